@@ -1,0 +1,48 @@
+"""Continuous-variable quantum kernels for scikit-learn, written in Blackbird."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .circuit import Circuit as Circuit
+    from .circuit import bundled_circuits as bundled_circuits
+    from .circuit import load_circuit as load_circuit
+    from .errors import CVKernelError as CVKernelError
+    from .kernels import CVKernel as CVKernel
+    from .learn import CVKernelClassifier as CVKernelClassifier
+    from .learn import CVKernelRegressor as CVKernelRegressor
+    from .readouts import Engine as Engine
+    from .readouts import vacuum_probability as vacuum_probability
+    from .strawberry import sf as sf
+    from .units import db_to_r as db_to_r
+    from .units import r_to_db as r_to_db
+
+__version__ = "0.1.0"
+
+# Names load on first use: Strawberry Fields alone takes seconds to import,
+# and most jobs never need it.
+_HOMES = {
+    "CVKernel": "kernels",
+    "CVKernelClassifier": "learn",
+    "CVKernelRegressor": "learn",
+    "Engine": "readouts",
+    "CVKernelError": "errors",
+    "Circuit": "circuit",
+    "bundled_circuits": "circuit",
+    "db_to_r": "units",
+    "load_circuit": "circuit",
+    "r_to_db": "units",
+    "sf": "strawberry",
+    "vacuum_probability": "readouts",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

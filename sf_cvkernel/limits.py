@@ -1,0 +1,59 @@
+"""How large a job may be. Past these limits it is refused before the work starts."""
+
+import psutil
+
+from .errors import LimitError
+
+CIRCUIT_BYTES = 1_000_000
+"""Blackbird text, included files counted in."""
+
+NESTING = 16
+"""Depth of includes within includes, and of loops within loops."""
+
+OPERATIONS = 50_000
+"""Operations once loops and includes are unrolled, and gates once those are decomposed."""
+
+EXPRESSION_STEPS = 1_000_000
+"""Arithmetic steps and array entries once loops and includes are unrolled."""
+
+MODES = 4096
+
+CONNECTED_MODES = 256
+"""Modes that gates join into one group."""
+
+PHOTONS = 1000
+"""Photons in one ``Fock`` preparation or ``select`` value."""
+
+FOCK_LEVELS = 4096
+"""Levels of one mode, the working space of a gate included."""
+
+FOCK_BASIS = 4_000_000
+"""Number states that one simulated state may occupy."""
+
+FOCK_ENTRIES = 2**26
+"""Entries of one row's ket or density matrix (1 GiB)."""
+
+CLICKS = 12
+"""Clicking detectors in a pair circuit's readout pattern."""
+
+_ALWAYS_FITS = 2**25
+
+
+def require_memory(size: float, purpose: str, advice: str) -> None:
+    """Refuse to go on unless `size` more bytes are free."""
+    if size > _ALWAYS_FITS and size > (free := _free_memory()):
+        raise LimitError(
+            f"{purpose} needs {size / 1e9:.3g} GB of memory, but {free / 1e9:.3g} GB is free. "
+            f"{advice}"
+        )
+
+
+def _free_memory() -> int:
+    """The least of what the machine has free and what `ulimit -v` still allows."""
+    free = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        ceiling, _ = process.rlimit(psutil.RLIMIT_AS)
+        if ceiling != psutil.RLIM_INFINITY:
+            free = min(free, ceiling - process.memory_info().vms)
+    return free
