@@ -1,0 +1,1 @@
+"""The bundled circuits, as Blackbird files."""

@@ -1,0 +1,64 @@
+"""Feedforward as a gate.
+
+Measuring q on one wire and displacing another by g·q gives, averaged over outcomes, the
+same state as a `shift` gate between them. So linear feedforward needs no sampling.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import CircuitError
+from .expressions import Expression, Substitution, Uses, Value, apply, symbols, uses, walk
+from .primitives import Gate
+
+
+class NonlinearFeedforward(CircuitError):
+    """The outcome-averaged circuit has no exact form."""
+
+    def __init__(self, origin: str) -> None:
+        super().__init__(origin)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} uses a measured value nonlinearly, so its average over outcomes has "
+            "no exact form. Feedforward must be a displacement (Xgate, Zgate, Dgate) that is "
+            "linear in homodyne or heterodyne outcomes."
+        )
+
+
+def deferred(gate: Gate) -> Iterator[Gate]:
+    """The gate with no outcomes in it. Here the outcome qN is the q of *wire* N."""
+    outcomes = symbols(gate.args, Uses.OUTCOME)
+    if not outcomes:
+        yield gate
+        return
+    if gate.name != "displace":
+        raise NonlinearFeedforward(gate.origin)
+    for outcome in outcomes:
+        gains = tuple(_slope(arg, outcome, gate.origin) for arg in gate.args)
+        yield Gate("shift", (int(outcome.args[0][1:]), *gate.wires), gains, gate.origin)
+    yield replace(gate, args=tuple(map(Substitution(dict.fromkeys(outcomes, 0.0)), gate.args)))
+
+
+def _slope(value: Value, outcome: Expression, origin: str) -> Value:
+    """The derivative of a value that is linear in the outcomes."""
+    slopes: dict[Value, Value] = {outcome: 1.0}
+    for node in walk([value], skip=lambda node: not node.uses & Uses.OUTCOME):
+        if node.function is None:
+            continue
+        varying = [bool(uses(arg) & Uses.OUTCOME) for arg in node.args]
+        if node.function in (np.add, np.subtract, np.negative, np.real, np.imag):
+            parts = [slopes.get(arg, 0.0) for arg in node.args]
+        elif (node.function, varying) in _SCALINGS:
+            parts = [
+                slopes.get(a, 0.0) if v else a for a, v in zip(node.args, varying, strict=True)
+            ]
+        else:
+            raise NonlinearFeedforward(origin)
+        slopes[node] = apply(node.function, *parts)
+    return slopes.get(value, 0.0)
+
+
+_SCALINGS = [(np.multiply, [True, False]), (np.multiply, [False, True]), (np.divide, [True, False])]
