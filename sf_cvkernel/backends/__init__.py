@@ -1,0 +1,17 @@
+"""Simulators: from a network and a batch of data to states."""
+
+from .base import Accuracy, Backend, Simulation
+from .cache import simulate
+from .selection import Choice, choose, find_backend
+from .vacuum import vacuum_probability
+
+__all__ = [
+    "Accuracy",
+    "Backend",
+    "Choice",
+    "Simulation",
+    "choose",
+    "find_backend",
+    "simulate",
+    "vacuum_probability",
+]

@@ -1,0 +1,124 @@
+"""One pass through a network for a chunk of rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from ...circuit.batch import Batch
+from ...circuit.network import Network
+from ...circuit.primitives import Gate, without_shifts
+from ...errors import CircuitError, LimitError
+from . import channels, gates, preparations
+from .folding import Fold, schedule
+from .register import Register
+
+PREPARATIONS: dict[str, Callable[..., Register]] = {
+    name: getattr(preparations, name)
+    for name in ("fock", "thermal", "cat", "gkp", "ket", "density")
+}
+ACTIONS: dict[str, Callable[..., Register]] = {
+    name: getattr(gates, name)
+    for name in ("displace", "rotate", "squeeze", "split", "kerr", "cross_kerr", "cubic")
+} | {name: getattr(channels, name) for name in ("loss", "amplify", "blur")}
+HERALDS: dict[str, Callable[..., Register]] = {
+    name: getattr(channels, name) for name in ("herald_q", "herald_count", "herald_click")
+}
+
+
+class Run:
+    """Simulates with each step dropping at most `budget` of the probability.
+
+    Attributes
+    ----------
+    chance : (B,)
+        The probability of all heralds so far. What was dropped counts 1/chance times more.
+    rarest_herald
+        The line at which `chance` fell most.
+    tails : (levels, B)
+        The most probability that any wire has had at or above each level.
+    """
+
+    def __init__(self, network: Network, batch: Batch, budget: float, track_tails: bool) -> None:
+        self.batch = batch
+        self.budget = budget
+        self.track_tails = track_tails
+        self.registers: dict[int, Register] = {}
+        self.chance = np.ones(1)
+        self.rarest_herald = (1.0, "")
+        self.heralded_mixture = False
+        self.levels = 1
+        self.tails = np.ones((1, batch.size))
+        self._run(schedule(network), network.outputs)
+        self.state = self._joint(network.outputs)
+
+    def _run(self, steps: Sequence[Gate | Fold], kept: Sequence[int]) -> None:
+        last_use = {wire: index for index, step in enumerate(steps) for wire in step.wires}
+        for index, step in enumerate(steps):
+            try:
+                if isinstance(step, Fold):
+                    self._fold(step)
+                else:
+                    self._apply(step.name, step.wires, self._arguments(step), step.origin)
+                for wire in step.wires:
+                    if last_use[wire] == index and wire not in kept and wire in self.registers:
+                        self._keep(self.registers.pop(wire).traced(wire))
+            except (CircuitError, LimitError) as error:
+                if not step.origin or str(error).startswith(step.origin):
+                    raise
+                raise type(error)(f"{step.origin}: {error}") from None
+
+    def _arguments(self, gate: Gate) -> list[np.ndarray]:
+        return [np.atleast_1d(self.batch[arg]) for arg in gate.args]
+
+    def _fold(self, fold: Fold) -> None:
+        if (steps := fold.steps(self.batch)) is None:
+            self._run(list(without_shifts(fold.network.gates)), fold.network.outputs)
+            return
+        (output,) = fold.network.outputs
+        if fold.source is not None:
+            register = self.registers.pop(fold.source)
+            wires = tuple(output if wire == fold.source else wire for wire in register.wires)
+            self._keep(replace(register, wires=wires))
+        for name, args in steps:
+            self._apply(name, (output,), args, fold.origin)
+
+    def _apply(
+        self, name: str, wires: tuple[int, ...], args: Sequence[np.ndarray], origin: str
+    ) -> None:
+        if name in PREPARATIONS:
+            register = PREPARATIONS[name](wires, self.budget, *args)
+        elif name in ACTIONS:
+            register = ACTIONS[name](self._joint(wires), wires, self.budget, *args)
+        else:
+            register = self._normalised(HERALDS[name](self._joint(wires), *wires, *args), origin)
+        self._keep(register)
+        for wire in wires:
+            self._measure_tail(register, wire)
+
+    def _normalised(self, register: Register, origin: str) -> Register:
+        chance = np.maximum(register.populations().sum(axis=0), 1e-100)
+        self.chance = np.maximum(self.chance * chance, 1e-100)
+        self.rarest_herald = min(self.rarest_herald, (chance.min(), origin))
+        self.heralded_mixture |= not register.pure
+        return register.scaled(chance[None] ** -0.5)
+
+    def _joint(self, wires: Sequence[int]) -> Register:
+        """One register that holds all these wires."""
+        parts = {self.registers.get(w) or Register.number_state((w,), [0]): None for w in wires}
+        if not parts:
+            return Register.number_state((), [])
+        return reduce(lambda a, b: a.tensor(b, self.budget), parts)
+
+    def _keep(self, register: Register) -> None:
+        self.registers.update(dict.fromkeys(register.wires, register))
+
+    def _measure_tail(self, register: Register, wire: int) -> None:
+        photons = register.photons(wire)
+        self.levels = max(self.levels, int(photons.max()) + 1)
+        if self.track_tails:
+            spread = np.zeros((self.levels, register.rows))
+            np.add.at(spread, photons, register.populations())
+            self.tails = np.pad(self.tails, ((0, self.levels - len(self.tails)), (0, 0)))
+            self.tails = np.maximum(self.tails, np.cumsum(spread[::-1], axis=0)[::-1])

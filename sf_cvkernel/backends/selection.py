@@ -1,0 +1,139 @@
+"""Which backend runs a group of modes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..circuit.batch import Batch
+from ..circuit.network import Network
+from ..errors import BackendError, SettingsError, suggest
+from ..states.hafnians import estimated_terms
+from ..states.photons import MOST_IN_ONE_MODE, hafnian_order, is_tractable
+from .base import Accuracy, Backend
+from .fock import FockBackend
+from .gaussian import GaussianBackend, PhotonBackend, photon_inputs, propagate
+
+GAUSSIAN, PHOTONS, FOCK = GaussianBackend(), PhotonBackend(), FockBackend()
+_OURS = {backend.name: backend for backend in (GAUSSIAN, PHOTONS, FOCK)}
+NAMES = ("auto", *_OURS, "sf.gaussian", "sf.fock", "sf.bosonic")
+
+_STAND_IN_TOL = 1e-9
+"""Where `auto` gives up an exact method for speed, it asks at least this of the other."""
+
+_NEGLIGIBLE_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Choice:
+    backend: Backend
+    accuracy: Accuracy
+    reason: str
+
+
+def find_backend(backend: Any) -> Backend | None:
+    """The backend that a user named or passed; None for "auto"."""
+    if isinstance(backend, Backend):
+        return backend
+    if not isinstance(backend, str):
+        from .stock import stock_backend
+
+        return stock_backend(backend)
+    if backend not in NAMES:
+        raise SettingsError(f"There is no backend {backend!r}. {suggest(backend, NAMES)}")
+    return _named_stock(backend) if backend.startswith("sf.") else _OURS.get(backend)
+
+
+@cache
+def _named_stock(name: str) -> Backend:
+    from .stock import stock_backend
+
+    return stock_backend(name.removeprefix("sf."))
+
+
+def is_exact(requested: Backend | None, network: Network) -> bool:
+    """Whether the network runs on compiled loops alone, at well under a microsecond a state."""
+    if requested is not None:
+        return not requested.is_costly
+    return any(network.names <= set(backend.primitives) for backend in (GAUSSIAN, PHOTONS))
+
+
+Side = tuple[Network, Batch]
+
+
+def choose(
+    requested: Backend | None, sides: Sequence[Side], pairs: int, accuracy: Accuracy
+) -> Choice:
+    """The backend for `pairs` overlaps between the states of two sides, or of one with itself."""
+    networks = [network for network, _ in sides]
+    names = frozenset().union(*(network.names for network in networks))
+    both = networks[0], networks[-1]
+    photons = tuple(n for network in both for n in photon_inputs(network).values())
+    pure = all(network.is_pure for network in networks)
+    if requested is not None:
+        for network in networks:
+            requested.check(network)
+        if requested is PHOTONS and not is_tractable(photons, pure):
+            raise BackendError(
+                'The circuit has too many photons for the backend "photons", which takes '
+                f'{MOST_IN_ONE_MODE} in one mode, or about as many in all. Use backend="auto".'
+            )
+        return Choice(requested, accuracy, "it was asked for")
+
+    if names <= set(GAUSSIAN.primitives):
+        return Choice(GAUSSIAN, accuracy, "every gate is Gaussian")
+    if beyond := [g for n in networks for g in n.gates if g.name not in PHOTONS.primitives]:
+        hardest = next((g for g in beyond if g.name != "herald_q"), beyond[0])
+        return Choice(FOCK, accuracy, f"no exact method covers {hardest.origin}")
+    if not is_tractable(photons, pure):
+        return Choice(FOCK, accuracy, "there are too many photons for the exact method")
+
+    reason = "number states pass through Gaussian gates"
+    exact = pairs * _photon_seconds(len(networks[0].outputs), photons, pure)
+    if exact < _NEGLIGIBLE_SECONDS or accuracy.cutoff is not None:
+        return Choice(PHOTONS, accuracy, reason)
+    truncated = _fock_seconds(sides, pairs, pure)
+    reason += f"; estimated {exact:.2g} s with photons and {truncated:.2g} s with fock"
+    if exact <= 1.5 * truncated:
+        return Choice(PHOTONS, accuracy, reason)
+    return Choice(FOCK, replace(accuracy, tol=min(accuracy.tol, _STAND_IN_TOL)), reason)
+
+
+# The constants below are seconds on one core of the benchmark machine. Only their ratios matter.
+
+
+def _photon_seconds(modes: int, photons: tuple[int, ...], pure: bool) -> float:
+    size = 2 * modes + 2 * len(photons) + 1
+    elimination = (size**3 - (size - 2 * modes) ** 3) / 6 + 2 * size**2
+    return 0.06e-9 * elimination + 0.3e-9 * estimated_terms(hafnian_order(photons, pure)) + 2e-9
+
+
+def _fock_seconds(sides: Sequence[Side], pairs: int, pure: bool) -> float:
+    seconds, smallest = 0.0, math.inf
+    for network, batch in sides:
+        modes, top = len(network.outputs), _top_photons(network, batch)
+        if top > 1000:
+            return math.inf
+        basis = float(min(math.comb(top + modes, modes), 10**12))
+        entries = basis if pure else basis**2
+        per_gate = 1e-4 + batch.size * entries * (8e-9 + 0.1e-9 * top)
+        seconds += per_gate * len(network.gates)
+        smallest = min(smallest, basis)
+    compared = smallest / 2 ** min(modes, 4)
+    return seconds + pairs * (2e-9 + (0.08e-9 * 2 * compared if pure else 0.02e-9 * compared**2))
+
+
+def _top_photons(network: Network, batch: Batch) -> int:
+    """About the largest total photon number that the Fock basis would need."""
+    photons = sum(photon_inputs(network).values())
+    if network.names <= {"fock", "rotate", "split", "loss"}:
+        return photons
+    sample = batch.take(np.arange(0, batch.size, math.ceil(batch.size / 256)))
+    states, _ = propagate(network, sample)
+    widest = np.linalg.eigvalsh(states.covariance.transpose(2, 0, 1)).max()
+    tail = 44 / math.log((widest + 1) / (widest - 1 + 1e-9)) if widest < 1e4 else 1e4
+    amplitude = math.sqrt(np.square(states.mean).sum(axis=0).max()) / 2
+    return round(min((amplitude + math.sqrt(photons * widest) + 3.5) ** 2 + tail, 1e4))

@@ -1,0 +1,17 @@
+"""Batches of states that know their overlaps."""
+
+from .base import States, Tile, overlap_product
+from .fock import FockStates
+from .gaussian import GaussianStates
+from .mixtures import GaussianMixtures
+from .photons import PhotonStates
+
+__all__ = [
+    "FockStates",
+    "GaussianMixtures",
+    "GaussianStates",
+    "PhotonStates",
+    "States",
+    "Tile",
+    "overlap_product",
+]

@@ -1,0 +1,255 @@
+"""Gaussian states. With S = V + V′ and δ = μ - μ′, tr ρρ′ = exp(-δᵀS⁻¹δ/2) / √det(S/2)."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from ..errors import BackendError
+from . import gaussian_loops as loops
+from .base import States, Tile, product
+from .lanes import padded, scratch
+
+SAFE_CONDITION = 4e8
+"""Up to this `condition`, elimination on covariances loses less than 1e-7."""
+
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianStates(States):
+    """Gaussian states with ħ = 2, quadratures in the order q₀, p₀, q₁, p₁, ...
+
+    Attributes
+    ----------
+    mean : (2M, n)
+    root : (2M, 2M, n), or (2M, 2M, 1) if all the states share it
+        Lower triangular, with covariance = root rootᵀ. The root keeps the squeezed
+        variances, which rounding wipes out of a strongly squeezed covariance.
+    """
+
+    mean: np.ndarray
+    root: np.ndarray
+
+    @classmethod
+    def from_covariance(cls, mean: np.ndarray, covariance: np.ndarray) -> GaussianStates:
+        """From means (n, 2M) and covariances (n, 2M, 2M)."""
+        try:
+            states = cls(mean.T, np.linalg.cholesky(covariance).transpose(1, 2, 0))
+            if states.condition <= SAFE_CONDITION:
+                return states
+        except np.linalg.LinAlgError:
+            pass
+        raise BackendError(
+            "The state is squeezed too strongly for its covariance matrix to hold it accurately. "
+            'The backend "gaussian" can simulate it.'
+        )
+
+    @classmethod
+    def vacuum(cls, modes: int) -> GaussianStates:
+        return cls(np.zeros((2 * modes, 1)), np.eye(2 * modes)[:, :, None])
+
+    def __len__(self) -> int:
+        return self.mean.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.mean.nbytes + self.root.nbytes
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """Shape (2M, 2M, n or 1)."""
+        if len(self.root) <= 8:
+            return np.einsum("akn,bkn->abn", self.root, self.root)
+        root = np.ascontiguousarray(self.root.transpose(2, 0, 1))
+        return (root @ root.transpose(0, 2, 1)).transpose(1, 2, 0)
+
+    @cached_property
+    def condition(self) -> float:
+        """The most that any variance shrinks once the earlier quadratures are known."""
+        variances = np.einsum("akn,akn->an", self.root, self.root)
+        with np.errstate(all="ignore"):
+            return float(np.max(variances / np.einsum("aan->an", self.root) ** 2, initial=1))
+
+    def take(self, index: slice | np.ndarray) -> GaussianStates:
+        return GaussianStates(self.mean[:, index], take_shared(self.root, index))
+
+    @classmethod
+    def join(cls, batches: Sequence[GaussianStates]) -> GaussianStates:
+        means = np.concatenate([batch.mean for batch in batches], axis=-1)
+        return cls(means, np.concatenate([spread(b.root, len(b)) for b in batches], axis=-1))
+
+    def overlaps(self, other: GaussianStates, tol: float) -> Tile:
+        return product(self.overlap_factors([(self, other)], 1, tol))
+
+    @classmethod
+    def overlap_factors(cls, pairs: Sequence[Pair], columns: int, tol: float) -> list[Tile]:
+        """Factors that the same loop can do share one pass, and one exponential."""
+        routes: dict[tuple[Callable[[list[Pair], int], Tile], int], list[Pair]] = defaultdict(list)
+        for left, right in pairs:
+            size = len(left.mean)
+            if left.root.shape[-1] == right.root.shape[-1] == 1:
+                routes[_shared_covariance, 0].append((left, right))
+            elif size == 2:
+                routes[_one_mode, size].append((left, right))
+            elif max(left.condition, right.condition) <= SAFE_CONDITION:
+                routes[_many_modes, size].append((left, right))
+            else:
+                routes[_ill_conditioned, size].append((left, right))
+        return [route(members, columns) for (route, _), members in routes.items()]
+
+
+Pair: TypeAlias = tuple[GaussianStates, GaussianStates]
+
+
+def take_shared(array: np.ndarray, index: slice | np.ndarray) -> np.ndarray:
+    """Index the last axis, unless it is one entry that the whole batch shares."""
+    return array if array.shape[-1] == 1 else array[..., index]
+
+
+def spread(array: np.ndarray, count: int) -> np.ndarray:
+    """A shared last axis, repeated for a batch of `count`."""
+    return array if array.shape[-1] == count else np.repeat(array, count, axis=-1)
+
+
+def pack(parts: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """Entries of shape (k, n or 1), stacked as the tuned loops read them."""
+    packed = np.empty((sum(map(len, parts)), count))
+    row = 0
+    for part in parts:
+        packed[row : (row := row + len(part))] = part
+    return packed
+
+
+def lower_rows(states: GaussianStates) -> np.ndarray:
+    """The covariance's lower triangle, by rows."""
+    return states.covariance[np.tri(len(states.mean), dtype=bool)]
+
+
+def tiles(
+    left: np.ndarray,
+    right: np.ndarray,
+    loop: Callable[..., None],
+    registers: int,
+    *settings: object,
+) -> Tile:
+    """A tile that runs a tuned loop on packed states, and finishes ``scale * exp(exponent)``."""
+    left = np.ascontiguousarray(left.T)
+
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        width = columns.stop - columns.start
+        scale, exponent = np.empty((2, rows.stop - rows.start, padded(width)))
+        memory = scratch(registers + len(right))
+        loop(left[rows], right, columns.start, *settings, memory, scale, exponent)
+        np.exp(exponent, out=exponent)
+        if not exponent.min() > _TINY:  # So far apart that the other factor may have overflowed.
+            scale[~(exponent > 0)] = exponent[~(exponent > 0)] = 0
+        return np.multiply(scale, exponent, out=scale)[:, :width]
+
+    return tile
+
+
+def _packed(
+    side: Sequence[GaussianStates],
+    entries: Callable[[GaussianStates], list[np.ndarray]],
+    columns: int,
+) -> np.ndarray:
+    """The entries of every factor of one side, with each column as further factors."""
+    return _unstacked(pack([part for s in side for part in entries(s)], len(side[0])), columns)
+
+
+def _unstacked(packed: np.ndarray, columns: int) -> np.ndarray:
+    """From (k, columns · n) to (columns · k, n)."""
+    count = packed.shape[1] // columns
+    return np.ascontiguousarray(packed.reshape(-1, columns, count).swapaxes(0, 1)).reshape(
+        -1, count
+    )
+
+
+def _one_mode(pairs: list[Pair], columns: int) -> Tile:
+    displaced = any(states.mean.any() for pair in pairs for states in pair)
+
+    def entries(states: GaussianStates) -> list[np.ndarray]:
+        return [states.root[:, 0], states.root[1, 1:] ** 2, *([states.mean] if displaced else [])]
+
+    left, right = (_packed(side, entries, columns) for side in zip(*pairs, strict=True))
+    if displaced:
+        return tiles(left, right, loops.one_mode, 0, 5)
+    left = np.ascontiguousarray(left.T)
+
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        width = columns.stop - columns.start
+        scale = np.empty((rows.stop - rows.start, padded(width)))
+        loops.one_mode(left[rows], right, columns.start, 3, scratch(len(right)), scale, scale)
+        return scale[:, :width]
+
+    return tile
+
+
+def _many_modes(pairs: list[Pair], columns: int) -> Tile:
+    mine, theirs = zip(*pairs, strict=True)
+    left = _packed(mine, lambda states: [lower_rows(states), states.mean], columns)
+    right = _packed(theirs, lambda states: [lower_rows(states), -states.mean], columns)
+    size = len(pairs[0][0].mean)
+    return tiles(left, right, loops.many_modes, (size + 4) ** 2 // 2, size)
+
+
+def _shared_covariance(pairs: list[Pair], columns: int) -> Tile:
+    """Only the means vary, so this is an RBF kernel of whitened means."""
+    scale = 1.0
+    whitened = []
+    for pair in pairs:
+        triangle = _sum_root(pair[0].root[..., 0], pair[1].root[..., 0])
+        scale *= np.prod(np.sqrt(2) / np.abs(triangle.diagonal())) ** columns
+        size = len(triangle)
+        means = np.concatenate([s.mean.reshape(size, columns, -1) for s in pair], axis=2)
+        # Measured from a state, not from 0, so that a large common offset costs no digits.
+        offsets = (means - means[..., :1]).reshape(size, -1)
+        whitened.append(
+            (np.linalg.inv(np.sqrt(2) * triangle) @ offsets).reshape(size * columns, -1)
+        )
+    points = np.concatenate(whitened)
+    points = points[points.any(axis=1)]
+    count = len(pairs[0][0]) // columns
+    left, right = (np.ascontiguousarray(side) for side in (points[:, :count].T, points[:, count:]))
+
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        width = columns.stop - columns.start
+        block = np.empty((rows.stop - rows.start, padded(width)))
+        loops.distances(left[rows], right, columns.start, scratch(len(right)), block)
+        np.exp(block, out=block)
+        return np.multiply(block, scale, out=block)[:, :width]
+
+    return tile
+
+
+def _ill_conditioned(pairs: list[Pair], columns: int) -> Tile:
+    pairs = [(a.column(k, columns), b.column(k, columns)) for a, b in pairs for k in range(columns)]
+
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        block = np.ones((rows.stop - rows.start, columns.stop - columns.start))
+        for left, right in pairs:
+            for row, index in zip(block, range(rows.start, rows.stop), strict=True):
+                row *= square_root_overlaps(left.take(np.array([index])), right.take(columns))
+        return block
+
+    return tile
+
+
+def _sum_root(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The lower triangular root of V + V′, from their roots and without forming either."""
+    stacked = np.concatenate(np.broadcast_arrays(first, second), axis=-1)
+    return np.linalg.qr(stacked.swapaxes(-1, -2), mode="r").swapaxes(-1, -2)
+
+
+def square_root_overlaps(left: GaussianStates, right: GaussianStates) -> np.ndarray:
+    """Overlaps state by state, with broadcasting. Slow, but right at any squeezing."""
+    triangle = _sum_root(left.root.transpose(2, 0, 1), right.root.transpose(2, 0, 1))
+    whitened = np.linalg.solve(triangle, (left.mean - right.mean).T[..., None])
+    scale = np.prod(np.sqrt(2) / np.abs(np.einsum("naa->na", triangle)), axis=-1)
+    return scale * np.exp(-np.sum(whitened**2, axis=(1, 2)) / 2)

@@ -1,0 +1,78 @@
+"""The tuned loop for overlaps of photons in Gaussian channels. See `photons` for the method."""
+
+import numpy as np
+
+from .gaussian_loops import eliminate
+from .lanes import WIDTH, Lanes, Registers, compiled, gather, registers, splat, sqrt, store
+
+
+@compiled
+def overlaps(
+    left: np.ndarray,
+    right: np.ndarray,
+    start: int,
+    quadratures: int,
+    size: int,
+    layout: np.ndarray,
+    entries: np.ndarray,
+    ends: np.ndarray,
+    terms: np.ndarray,
+    pure: bool,
+    weight: float,
+    memory: np.ndarray,
+    scale: np.ndarray,
+    exponent: np.ndarray,
+) -> None:
+    """Fill a tile, as the loops in `gaussian_loops` do.
+
+    ``layout[k]`` says where packed entry k goes in the matrix of `size` rows to eliminate.
+    Each row of `entries` builds one entry of (A, b) from the eliminated matrix: the places
+    of its qq, pp, pq and qp parts, the signs s of its two variables, and a constant.
+    """
+    packed = size * (size + 1) // 2
+    work, scaled = registers(memory, 0), registers(memory, packed)
+    matrix = registers(memory, packed + 2 * quadratures)
+    values = registers(memory, packed + 2 * (quadratures + len(entries)))
+    theirs = registers(memory, packed + 2 * (quadratures + len(entries) + len(ends) + 1))
+    values[0], values[1] = splat(1.0), splat(0.0)
+    for block in range(0, scale.shape[1], WIDTH):
+        gather(theirs, right, start + block)
+        for row in range(len(left)):
+            for k in range(quadratures * (quadratures + 1) // 2, packed):
+                work[k] = splat(0.0)
+            for k in range(len(layout)):
+                work[layout[k]] = left[row, k] + theirs[k]
+            gaussian = weight * sqrt(eliminate(work, scaled, quadratures, size))
+            for k in range(len(entries)):
+                first, second = entries[k, 4], entries[k, 5]
+                matrix[2 * k] = (
+                    work[entries[k, 0]] - (first * second) * work[entries[k, 1]] + entries[k, 6]
+                )
+                matrix[2 * k + 1] = first * work[entries[k, 2]] + second * work[entries[k, 3]]
+            real, imaginary = _loop_hafnian(matrix, values, ends, terms)
+            store(
+                scale,
+                row,
+                block,
+                gaussian * (real * real + imaginary * imaginary if pure else real),
+            )
+            store(exponent, row, block, 0.5 * work[packed - 1])
+
+
+@compiled
+def _loop_hafnian(
+    matrix: Registers, values: Registers, ends: np.ndarray, terms: np.ndarray
+) -> tuple[Lanes, Lanes]:
+    """Run a `hafnians.Recurrence`. Complex numbers take two registers each."""
+    real, imaginary = values[0], values[1]
+    begin = 0
+    for step in range(len(ends)):
+        real, imaginary = splat(0.0), splat(0.0)
+        for k in range(begin, ends[step]):
+            a, b = matrix[2 * terms[k, 0]], matrix[2 * terms[k, 0] + 1]
+            c, d = values[2 * terms[k, 1]], values[2 * terms[k, 1] + 1]
+            real += terms[k, 2] * (a * c - b * d)
+            imaginary += terms[k, 2] * (a * d + b * c)
+        values[2 * step + 2], values[2 * step + 3] = real, imaginary
+        begin = ends[step]
+    return real, imaginary
