@@ -36,6 +36,14 @@ FOCK_ENTRIES = 2**26
 CLICKS = 12
 """Clicking detectors in a pair circuit's readout pattern."""
 
+FILE_BYTES = 4_000_000_000
+"""A table, a saved model or a measured kernel."""
+
+ARCHIVE_HEADER_BYTES = 16_000_000
+"""The JSON part of a saved model or a measured kernel."""
+
+TABLE_COLUMNS = 1_000_000
+
 _ALWAYS_FITS = 2**25
 
 

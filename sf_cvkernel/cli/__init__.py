@@ -1,0 +1,59 @@
+"""The ``sf-cvkernel`` command."""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..errors import CVKernelError, suggest
+
+# Each is the `command` of the module of that name. Only the one that runs is imported,
+# so the summaries for --help stand here.
+_COMMANDS = {
+    "classify": "Fit a classifier, and score it beside an RBF kernel.",
+    "regress": "Fit a regressor, and score it beside an RBF kernel.",
+    "predict": "Apply a saved model to new rows.",
+    "gram": "Write the kernel matrix of a table.",
+    "circuits": "List the bundled circuits.",
+    "show": "Print a circuit.",
+}
+
+
+class _Commands(click.Group):
+    """Loads commands on demand, and turns our errors into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _COMMANDS:
+            return import_module(f".{cmd_name}", __name__).command
+        if not (ctx.resilient_parsing or cmd_name.startswith("-")):
+            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except CVKernelError as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("There is not enough memory for this job.") from None
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="sf-cvkernel")
+def main() -> None:
+    """Continuous-variable quantum kernels from Blackbird circuits."""

@@ -1,0 +1,20 @@
+"""Tables, archives and safe output: the files that are not circuits."""
+
+from .archive import Archive, interpreting, read_archive, write_archive
+from .atomic import PathLike, check_writable, writing, writing_folder
+from .table import Table
+from .tables import read_table, write_table
+
+__all__ = [
+    "Archive",
+    "PathLike",
+    "Table",
+    "check_writable",
+    "interpreting",
+    "read_archive",
+    "read_table",
+    "write_archive",
+    "write_table",
+    "writing",
+    "writing_folder",
+]

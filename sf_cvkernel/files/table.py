@@ -1,0 +1,159 @@
+"""A table that has been read, and its columns as numbers, text or labels."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import DataError, suggest
+from .numerals import is_missing, is_number
+
+Column = str | int
+"""A column's name, or its position from 0. Negative positions count from the end."""
+
+_NO_LABEL = {"", "nan", "n/a", "#n/a", "<na>", "?"}
+"""Not "NA" or "None", which are real classes as often as not."""
+
+_CODE = re.compile(r"0\d+|\d{16,}|true|false", re.IGNORECASE)
+"""Labels that would come back spelled otherwise if they were read as numbers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table(ABC):
+    """Rows and columns. Make one with `read_table`.
+
+    Attributes
+    ----------
+    source
+        The file, for messages.
+    names
+        The columns' names, or None if there is no header.
+    """
+
+    source: str
+    names: tuple[str, ...] | None
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where a row is, such as "data.csv:12"."""
+
+    @abstractmethod
+    def _text(self, position: int) -> list[str]:
+        """One column's cells."""
+
+    @abstractmethod
+    def _floats(self, positions: Sequence[int]) -> np.ndarray:
+        """These columns, with NaN for each cell that is not a number."""
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def find(self, name: str) -> int | None:
+        """The position of a named column. Failing an exact match, case and spacing may differ."""
+        names = self.names or ()
+        matches = [i for i, known in enumerate(names) if known == name] or [
+            i for i, known in enumerate(names) if plain_name(known) == plain_name(name)
+        ]
+        if len(matches) > 1:
+            raise DataError(f"{self.source} has {len(matches)} columns named {name!r}.")
+        return matches[0] if matches else None
+
+    def position(self, column: Column) -> int:
+        """A column's position. Text that is no column's name may spell a position."""
+        width = self.shape[1]
+        if isinstance(column, str):
+            if (found := self.find(column)) is not None:
+                return found
+            if not re.fullmatch(r"-?\d{1,9}", column):
+                hint = suggest(column, self.names) if self.names else "It has no header."
+                raise DataError(f"{self.source} has no column {column!r}. {hint}")
+        if not -width <= int(column) < width:
+            raise DataError(f"{self.source} has no column {column}: they are 0 to {width - 1}.")
+        return int(column) % width
+
+    def describe(self, position: int) -> str:
+        """A column as messages call it."""
+        if self.names and self.names[position]:
+            return f"column {self.names[position]!r}"
+        return f"column {position} (counting from 0)"
+
+    def text(self, column: Column) -> list[str]:
+        """A column's cells."""
+        return self._text(self.position(column))
+
+    def numbers(self, columns: Iterable[Column] | None = None) -> np.ndarray:
+        """These columns, or all, as finite floats of shape (rows, columns)."""
+        positions = [
+            self.position(c) for c in (range(self.shape[1]) if columns is None else columns)
+        ]
+        values = self._floats(positions)
+        if not (is_finite := np.isfinite(values)).all():
+            row, index = np.unravel_index(is_finite.argmin(), values.shape)
+            raise self._not_a_number(int(row), positions[index])
+        return values
+
+    def labels(self, column: Column) -> np.ndarray:
+        """A column of classes: integers or floats if every cell is one, and otherwise text."""
+        position = self.position(column)
+        cells = self._text(position)
+        distinct = set(cells)
+        present = [cell for cell in distinct if not is_missing(cell)]
+        if present and all(is_number(cell) and not _CODE.fullmatch(cell) for cell in present):
+            values = self.numbers([position])[:, 0]
+            is_whole = np.all((values % 1 == 0) & (np.abs(values) < 2**53))
+            return values.astype(np.int64) if is_whole else values
+        if absent := {cell for cell in distinct if cell.lower() in _NO_LABEL}:
+            row = next(row for row, cell in enumerate(cells) if cell in absent)
+            raise self._not_a_number(row, position)
+        return np.array(cells, dtype=object)
+
+    def _not_a_number(self, row: int, position: int) -> DataError:
+        cell = self._text(position)[row]
+        shown = repr(cell[:60])
+        if is_missing(cell):
+            problem = f"has no value ({shown}). Fill it in, or remove the row"
+        elif is_number(cell) and re.search(r"[.,]", cell) and "e" not in cell.lower():
+            problem = (
+                f"has {shown}, and the file does not make clear which mark is the decimal one. "
+                "Write numbers like 1234.5 throughout"
+            )
+        else:
+            problem = f"has {shown}, which is not a finite number"
+        return DataError(f"{self.place(row)}: {self.describe(position)} {problem}.")
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayTable(Table):
+    """A table of a two-dimensional array of real numbers."""
+
+    array: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.array), self.array.shape[1]
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, row {row}"
+
+    def _text(self, position: int) -> list[str]:
+        return list(map(str, self.array[:, position].tolist()))
+
+    def _floats(self, positions: Sequence[int]) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return self.array.take(positions, axis=1).astype(float, copy=False)
+
+
+def plain_name(name: str) -> str:
+    """A column's name without what varies from one export to the next.
+
+    >>> plain_name(" Sepal_Length") == plain_name("sepal length")
+    True
+    """
+    return re.sub(r"[\s_]+", "", name).casefold()
