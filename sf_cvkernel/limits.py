@@ -44,6 +44,18 @@ ARCHIVE_HEADER_BYTES = 16_000_000
 
 TABLE_COLUMNS = 1_000_000
 
+EXACT_ROWS = 15_000
+"""Distinct training rows (a 1.8 GB matrix) past which the estimators turn to Nyström's method."""
+
+REPAIRED_ROWS = 6000
+"""The same, for a kernel whose matrix may need an eigendecomposition to repair it."""
+
+SHOTS = 10**15
+"""Shots for one circuit setting. Double precision counts no further in whole numbers."""
+
+LATTICE_POINTS = 2048
+"""Points of a measured kernel's lattice."""
+
 _ALWAYS_FITS = 2**25
 
 

@@ -59,6 +59,19 @@ class BaseKernel(Kernel):
         """Whether every Gram matrix is sure to be. If not, the estimators repair it."""
         return False
 
+    @property
+    def input_range(self) -> tuple[float, float] | None:
+        """The values that the kernel is known for, if not for all."""
+        return None
+
+    def frozen(self) -> Self:
+        """A copy that gives the same numbers at every call, and in every process."""
+        frozen = copy.copy(self)
+        for name, value in self._settings().items():
+            if isinstance(value, BaseKernel):
+                setattr(frozen, name, value.frozen())
+        return frozen
+
     def matrix(self, X: Any, Y: Any = None) -> Matrix:
         """The kernel matrix with its states simulated, ready to be computed tile by tile."""
         rows, others = as_pair(X, Y)

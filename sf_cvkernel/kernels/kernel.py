@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,12 +16,15 @@ from ..backends import Accuracy, find_backend
 from ..circuit import Circuit, CircuitLike, load_circuit
 from ..circuit.template import as_template
 from ..errors import DataError, SettingsError
+from ..readouts.detectors import Readout, find_readout
+from ..readouts.draws import as_seed
 from .base import BaseKernel, Trainable
 from .exact import describe, exact_diagonal, exact_matrix, is_overlap
 from .explanation import Explanation, Method
-from .inputs import as_rows
+from .inputs import as_pair, as_rows
 from .job import Job
 from .matrix import Matrix
+from .sampled import Sampling
 from .training_range import COLUMN_SCALES, trainables
 
 _TIGHTEST_TOL = 1e-12
@@ -49,6 +53,15 @@ class CVKernel(BaseKernel):
         Fock levels per mode that the states must fit in. None finds what they need.
     tol
         The most that truncation may change an entry of the matrix.
+    readout
+        "exact", or the detector that estimates each entry: "counts", "clicks", "parity",
+        "homodyne", or an object such as ``Clicks(efficiency=0.8)``.
+    shots
+        Shots for each circuit setting: for each pair and column, and each homodyne angle.
+        A readout needs them; ``math.inf`` gives its expectation.
+    random_state
+        With an integer, a pair's estimate depends on nothing but that pair. With None or a
+        NumPy generator, each call is a new run.
     normalize
         Divide by √(K(x, x) K(x′, x′)), so that mixed states also have a unit diagonal.
     column_scales
@@ -73,6 +86,9 @@ class CVKernel(BaseKernel):
         backend: Any = None,
         cutoff: int | None = None,
         tol: float = 1e-6,
+        readout: str | Readout = "exact",
+        shots: float | None = None,
+        random_state: Any = None,
         normalize: bool = False,
         column_scales: Any = None,
         trainable: Any = None,
@@ -82,6 +98,9 @@ class CVKernel(BaseKernel):
         self.backend = backend
         self.cutoff = cutoff
         self.tol = tol
+        self.readout = readout
+        self.shots = shots
+        self.random_state = random_state
         self.normalize = normalize
         self.column_scales = column_scales
         self.trainable = trainable
@@ -113,7 +132,43 @@ class CVKernel(BaseKernel):
 
     @property
     def is_positive_semidefinite(self) -> bool:
-        return is_overlap(self.job())
+        return find_readout(self.readout) is None and is_overlap(self.job())
+
+    def frozen(self) -> Self:
+        frozen = copy.copy(self)
+        if self._sampling() is not None:
+            frozen.random_state = as_seed(self.random_state)
+        return frozen
+
+    def expectation(self, X: Any, Y: Any = None) -> np.ndarray:
+        """The matrix that the readout tends to with ever more shots."""
+        return self._noiseless()(X, Y)
+
+    def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
+        """How far each entry of ``self(X, Y)`` strays from `expectation`, as a root mean square.
+
+        >>> kernel = CVKernel("coherent", readout="counts", shots=10_000)
+        >>> kernel.standard_error([[0.0]], [[1.0]]).round(4)
+        array([[0.0048]])
+        """
+        rows, others = self._inputs(*as_pair(X, Y))
+        shape = len(rows), len(rows if others is None else others)
+        if (sampling := self._sampling()) is None or 0 in shape:
+            return np.zeros(shape)
+        return sampling.errors(rows, others).fill()
+
+    def shots_for(self, error: float, X: Any, Y: Any = None) -> int:
+        """The fewest shots with which no entry has a standard error above `error`.
+
+        >>> CVKernel("coherent", readout="counts").shots_for(0.01, [[0.0], [1.0]])
+        2326
+        """
+        rows, others = self._inputs(*as_pair(X, Y))
+        if (sampling := self._noiseless()._sampling()) is None:
+            raise SettingsError('The exact kernel takes no shots. Set a readout, such as "counts".')
+        if not len(rows) or (others is not None and not len(others)):
+            raise DataError("The data must have a row to plan shots for.")
+        return sampling.shots_for(error, rows, others)
 
     def explain(self, X: Any) -> Explanation:
         """How ``self(X)`` is computed: the method for each group of modes, why, and how well.
@@ -126,6 +181,8 @@ class CVKernel(BaseKernel):
         rows = as_rows(X, "X")
         if not len(rows):
             raise DataError("X must have a row to explain.")
+        if (sampling := self._sampling()) is not None:
+            return sampling.explain(self.circuit_inputs(rows))
         log: list[Method] = []
         matrix = exact_matrix(replace(self.job(), log=log), self.circuit_inputs(rows), None)
         if not log:  # Each pair is a simulation of its own.
@@ -161,13 +218,39 @@ class CVKernel(BaseKernel):
             return None
         return as_rows([np.atleast_1d(self.column_scales)], COLUMN_SCALES)[0]
 
+    def _inputs(self, X: np.ndarray, Y: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.circuit_inputs(X), None if Y is None else self.circuit_inputs(Y)
+
+    def _sampling(self) -> Sampling | None:
+        """The readout's settings, checked; None for the exact kernel."""
+        if (readout := find_readout(self.readout)) is None:
+            if self.shots is not None:
+                raise SettingsError(
+                    f'shots={self.shots!r} needs a readout: "counts", "clicks", "parity" or '
+                    '"homodyne". The readout "exact" takes no shots.'
+                )
+            return None
+        job, shots = self.job(), readout.checked_shots(self.shots)
+        # Truncation varies with the batch, and must stay far too small to change a count.
+        is_drawn = shots < math.inf and job.accuracy.cutoff is None
+        job = _tightened(job) if is_drawn or self.normalize else job
+        return Sampling(job, readout, shots, self.normalize)
+
+    def _noiseless(self) -> Self:
+        noiseless = copy.copy(self)
+        if find_readout(self.readout) is not None:
+            noiseless.shots, noiseless.random_state = math.inf, 0
+        return noiseless
+
     def _matrix(self, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
-        rows, others = (None if data is None else self.circuit_inputs(data) for data in (X, Y))
+        rows, others = self._inputs(X, Y)
+        if (sampling := self._sampling()) is not None:
+            return sampling.estimates(rows, others, as_seed(self.random_state))
         job = self.job()
         if not self.normalize:
             return exact_matrix(job, rows, others)
         # Dividing by a small diagonal would magnify truncation errors, so allow next to none.
-        job = replace(job, accuracy=replace(job.accuracy, tol=max(self.tol / 1e4, _TIGHTEST_TOL)))
+        job = _tightened(job)
         norms = [self._norms(job, data) for data in (rows, others) if data is not None]
         matrix = exact_matrix(job, rows, others)
         return replace(
@@ -181,6 +264,8 @@ class CVKernel(BaseKernel):
         return np.sqrt(diagonal)
 
     def _diagonal(self, X: np.ndarray) -> np.ndarray:
+        if self._sampling() is not None:
+            return super()._diagonal(X)
         diagonal = exact_diagonal(self.job(), self.circuit_inputs(X))
         return np.ones(len(X)) if self.normalize else diagonal
 
@@ -194,7 +279,7 @@ class CVKernel(BaseKernel):
         self.params = {**(self.params or {}), **values}
 
     def _smooth(self) -> CVKernel:
-        smooth = copy.copy(self)
+        smooth = self._noiseless()
         smooth.backend = self.job().backend or "auto"
         smooth.cutoff, smooth.tol = None, min(self.tol, _DIFFERENCING_TOL)
         return smooth
@@ -220,3 +305,8 @@ class CVKernel(BaseKernel):
             given = {name: value for name, value in own.items() if value is not None}
             self.params = {**(self.params or {}), **given}
         return self
+
+
+def _tightened(job: Job) -> Job:
+    tol = max(job.accuracy.tol / 1e4, _TIGHTEST_TOL)
+    return replace(job, accuracy=replace(job.accuracy, tol=tol))

@@ -1,0 +1,39 @@
+"""Tuned loops that draw each setting's estimate from its distribution, without its shots."""
+
+import math
+
+import numpy as np
+
+from ..states.lanes import compiled
+from .draws import binomial, normal_moments, scrambled
+from .tomography import possible_covariance, vacuum_overlap
+
+
+@compiled
+def frequencies(chances: np.ndarray, keys: np.ndarray, shots: float, result: np.ndarray) -> None:
+    """The share of the shots in which an event of each chance happens."""
+    for k in range(len(keys)):
+        result[k] = binomial(scrambled(keys[k]), shots, chances[k]) / shots
+
+
+@compiled
+def tomograms(axes: np.ndarray, keys: np.ndarray, shots: float, result: np.ndarray) -> None:
+    """The vacuum probability that `tomography.fit` finds from shots at 0, π/4 and π/2.
+
+    `axes` holds each state's q, p, Vq and Vp along its principal axes, where Vqp = 0.
+    """
+    half = math.sqrt(0.5)
+    for k in range(len(keys)):
+        q, p, vq, vp = axes[0, k], axes[1, k], axes[2, k], axes[3, k]
+        between = (vq + vp) / 2
+        counter, q_error, q_ratio = normal_moments(scrambled(keys[k]), shots)
+        counter, p_error, p_ratio = normal_moments(counter, shots)
+        counter, diagonal_error, diagonal_ratio = normal_moments(counter, shots)
+        q_error, p_error = q_error * math.sqrt(vq), p_error * math.sqrt(vp)
+        misfit = diagonal_error * math.sqrt(between) - half * (q_error + p_error)
+
+        vq, vp, diagonal = vq * q_ratio, vp * p_ratio, between * diagonal_ratio
+        between = (vq + vp) / 2
+        share = half * misfit / (diagonal + between)
+        vqp = possible_covariance(vq, vp, diagonal - between)
+        result[k] = vacuum_overlap(q + q_error + share * vq, p + p_error + share * vp, vq, vp, vqp)
