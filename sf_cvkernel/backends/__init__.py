@@ -3,7 +3,6 @@
 from .base import Accuracy, Backend, Simulation
 from .cache import simulate
 from .selection import Choice, choose, find_backend
-from .vacuum import vacuum_probability
 
 __all__ = [
     "Accuracy",
@@ -13,5 +12,4 @@ __all__ = [
     "choose",
     "find_backend",
     "simulate",
-    "vacuum_probability",
 ]

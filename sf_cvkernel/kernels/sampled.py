@@ -206,8 +206,9 @@ def _matrix(
 
 def _positive(diagonal: np.ndarray, side: KeyedValues) -> np.ndarray:
     if not diagonal.min() > 1e-150:
+        where = side.describe(int(diagonal.argmin()))
         raise DataError(
-            f"K(x, x) came out as {diagonal.min():.2g} for {side.describe(int(diagonal.argmin()))}, "
+            f"K(x, x) came out as {diagonal.min():.2g} for {where}, "
             "so it cannot be normalised. Take more shots, or leave normalize off."
         )
     return diagonal

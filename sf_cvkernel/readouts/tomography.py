@@ -6,6 +6,7 @@ The quadrature at angle φ is q cos φ + p sin φ, in units where the vacuum's v
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -45,8 +46,10 @@ class Tomogram:
     standard_error: float
 
 
-def tomography(samples: Mapping[float, Any], hbar: float = 2.0) -> Tomogram:
+def tomography(samples: Mapping[float, Any], hbar: float | None = None) -> Tomogram:
     """Estimate a Gaussian state from homodyne samples at three or more angles, in radians.
+
+    The samples' vacuum variance is `hbar`/2. By default that is 1, unless ``sf.hbar`` was set.
 
     Examples
     --------
@@ -56,6 +59,8 @@ def tomography(samples: Mapping[float, Any], hbar: float = 2.0) -> Tomogram:
     >>> round(state.vacuum_probability, 2), round(state.standard_error, 4)
     (0.5, 0.0012)
     """
+    if hbar is None:  # Nobody has set sf.hbar unless Strawberry Fields is imported.
+        hbar = getattr(sys.modules.get("strawberryfields"), "hbar", 2.0)
     if not (isinstance(hbar, Real) and 0 < hbar < math.inf):
         raise DataError(f"hbar must be a positive number, but is {hbar!r}.")
     if not all(isinstance(angle, Real) and math.isfinite(angle) for angle in samples):

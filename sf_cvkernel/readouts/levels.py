@@ -1,0 +1,42 @@
+"""Loss and pure squeezing, from the levels that a homodyne detector measured."""
+
+import math
+from typing import NamedTuple
+
+from ..errors import DataError
+
+
+class Source(NamedTuple):
+    """A pure squeezed state, and the loss between it and the detector."""
+
+    loss: float
+    squeezing_db: float
+
+
+def infer_loss(squeezing_db: float, antisqueezing_db: float) -> Source:
+    """Solve V∓ = 1 - η + η e^{∓2r} for levels in decibels above the vacuum's.
+
+    Phase noise and electronic noise count as loss.
+
+    Examples
+    --------
+    >>> source = infer_loss(-4.8, 8.9)
+    >>> round(source.loss, 3), round(source.squeezing_db, 2)
+    (0.258, 10.05)
+    """
+    if not -200 < squeezing_db < 0 < antisqueezing_db < 200:
+        raise DataError(
+            "The squeezing level must be below 0 dB and the antisqueezing level above it, "
+            f"as in -4.8 and 8.9, but they are {squeezing_db:g} and {antisqueezing_db:g}."
+        )
+    if -squeezing_db > antisqueezing_db:
+        raise DataError(
+            f"Levels of {squeezing_db:g} and {antisqueezing_db:g} dB break the uncertainty "
+            "principle. Check the vacuum level."
+        )
+    below, above = (
+        abs(math.expm1(level * math.log(10) / 10)) for level in (squeezing_db, antisqueezing_db)
+    )
+    if above <= below:
+        raise DataError("The levels are too close to the vacuum's to tell the loss.")
+    return Source(max(1 - below * above / (above - below), 0.0), 10 * math.log10(above / below))

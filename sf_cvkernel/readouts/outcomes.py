@@ -1,0 +1,140 @@
+"""Shots of a network: the joint outcomes of detectors on its wires.
+
+Feedforward is a gate here, so every detector can wait until the end and see one state.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from ..backends import Accuracy
+from ..backends.fock.channels import position_waves
+from ..backends.selection import FOCK, GAUSSIAN
+from ..circuit.instruction import NO_DATA
+from ..circuit.network import Network, groups
+from ..limits import require_memory
+from ..states import FockStates, GaussianStates
+from ..states.fock import distinct_rows
+
+_CELL = 0.01
+"""The width in q within which a non-Gaussian density counts as flat. It adds 2e-5 to a variance."""
+
+_NEGLIGIBLE = 1e-13
+
+
+def is_gaussian(network: Network) -> bool:
+    return network.names <= set(GAUSSIAN.primitives)
+
+
+def gaussian_state(network: Network) -> GaussianStates:
+    states = GAUSSIAN.simulate(network, NO_DATA, Accuracy()).states
+    assert isinstance(states, GaussianStates)
+    return states
+
+
+def fock_state(network: Network, accuracy: Accuracy) -> FockStates:
+    states = FOCK.simulate(network, NO_DATA, accuracy).states
+    assert isinstance(states, FockStates)
+    return states
+
+
+def draw_outcomes(
+    network: Network,
+    counted: Collection[int],
+    shots: int,
+    generator: np.random.Generator,
+    accuracy: Accuracy,
+) -> dict[int, np.ndarray]:
+    """For each output wire, `shots` values: of its photon number if `counted`, else of its q."""
+    require_memory(32 * shots * len(network.outputs), f"Taking {shots} shots", "Take fewer.")
+    outcomes: dict[int, np.ndarray] = {}
+    for (group,) in groups(network):
+        if not group.outputs:
+            continue
+        is_counted = [wire in counted for wire in group.outputs]
+        if is_gaussian(group) and not any(is_counted):
+            values = _quadratures(gaussian_state(group), shots, generator)
+        elif all(is_counted):
+            basis, chances = fock_state(group, accuracy).populations()
+            values = basis[_choose(np.maximum(chances[0], 0), shots, generator)].T
+        else:
+            values = _mixed_outcomes(fock_state(group, accuracy), is_counted, shots, generator)
+        outcomes.update(zip(group.outputs, values, strict=True))
+    return outcomes
+
+
+def density_matrix(states: FockStates) -> tuple[np.ndarray, np.ndarray]:
+    """The number states (D, M) that a mixed state occupies, and its matrix (D, D) on them."""
+    basis, places = distinct_rows(np.concatenate(np.split(states.support, 2, axis=1)))
+    require_memory(64 * len(basis) ** 2, "The density matrix", "Measure fewer modes.")
+    packed = np.zeros((len(basis), len(basis)))
+    packed[tuple(places.reshape(2, -1))] = states.values[0]
+    return basis, (packed + packed.T) / 2 + 0.5j * (packed - packed.T)
+
+
+def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generator) -> np.ndarray:
+    root = np.linalg.qr(state.root[::2, :, 0].T, mode="r").T
+    values = root @ generator.standard_normal((len(root), shots))
+    values += state.mean[::2]
+    return values
+
+
+def _choose(weights: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals, generator.random(shots) * totals[-1], side="right")
+
+
+def _mixed_outcomes(
+    states: FockStates, is_counted: Sequence[bool], shots: int, generator: np.random.Generator
+) -> list[np.ndarray]:
+    """Measure wire after wire. Shots with the same outcomes so far share a conditional ket."""
+    kets = _purified(states)
+    sizes = zip(kets.shape[1:], is_counted, strict=True)
+    grids = [None, *(None if counted else _grid(levels) for levels, counted in sizes)]
+    waves = [
+        None if grid is None else position_waves(levels, grid).T.copy()
+        for levels, grid in zip(kets.shape, grids, strict=True)
+    ]
+    picks = np.empty((kets.ndim, shots), int)
+
+    def measure(ket: np.ndarray, members: np.ndarray) -> None:
+        axis = kets.ndim - ket.ndim
+        flat, wave = ket.reshape(len(ket), -1), waves[axis]
+        parts = flat.view(float)
+        if wave is not None:  # The wire's own state has a root no wider than its levels.
+            parts = wave @ np.linalg.qr(parts.T, mode="r").T
+        found = _choose(np.einsum("ab,ab->a", parts, parts), len(members), generator)
+        picks[axis, members] = found
+        if ket.ndim > 1:
+            order = np.argsort(found)
+            distinct, starts = np.unique(found[order], return_index=True)
+            for pick, alike in zip(distinct, np.split(members[order], starts[1:]), strict=True):
+                rest = flat[pick] if wave is None else wave[pick] @ flat
+                measure(rest.reshape(ket.shape[1:]), alike)
+
+    measure(kets, np.arange(shots))
+    return [
+        pick if grid is None else grid[pick] + _CELL * (generator.random(shots) - 0.5)
+        for pick, grid in zip(picks[1:], grids[1:], strict=True)
+    ]
+
+
+def _purified(states: FockStates) -> np.ndarray:
+    """Kets, with a first axis over the parts of a mixture, whose projectors sum to the state."""
+    basis, vectors = states.support, states.values
+    if not states.pure:
+        basis, density = density_matrix(states)
+        weights, axes = np.linalg.eigh(density)
+        kept = weights > _NEGLIGIBLE
+        vectors = (axes[:, kept] * np.sqrt(weights[kept])).T
+    shape = len(vectors), *(basis.max(axis=0) + 1).tolist()
+    require_memory(48 * math.prod(shape), "Sampling the state", "Measure fewer modes.")
+    kets = np.zeros(shape, complex)
+    kets[:, *basis.T] = vectors
+    return kets
+
+
+def _grid(levels: int) -> np.ndarray:
+    reach = 2 * math.sqrt(levels) + 5
+    return np.arange(-reach, reach, _CELL)
