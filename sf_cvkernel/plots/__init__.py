@@ -1,0 +1,6 @@
+"""Pictures. Each function draws on the Matplotlib axes that it is given, and returns them."""
+
+from .boundary import decision_boundary
+from .kernels import gram_matrix, kernel_profile
+
+__all__ = ["decision_boundary", "gram_matrix", "kernel_profile"]

@@ -1,0 +1,33 @@
+"""Axes to draw on, and users' words on them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Text properties under which ``$x_`` is three characters and not a broken formula."""
+
+_LONGEST = 40
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # Picks a windowing backend, which callers with axes never need.
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def caption(name: object) -> str:
+    """A name or label on one line that leaves room for the plot."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+
+
+def literal_legend(ax: Axes, handles: list[Artist], names: Iterable[object], **style: Any) -> None:
+    """A legend of names as they are. Given to `legend`, one that starts with _ would vanish."""
+    legend = ax.legend(handles, ["name"] * len(handles), **style)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=caption(name), **LITERAL)

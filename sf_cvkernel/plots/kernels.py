@@ -1,0 +1,95 @@
+"""Pictures of a kernel: along one column, and among the rows of a data set."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..analysis.inputs import as_gram, as_kernel, as_point, encode_labels
+from ..errors import SettingsError
+from .canvas import LITERAL, axes_or_new, caption
+
+_POINTS = 401
+_MOST_NAMED_CLASSES = 12
+
+
+def kernel_profile(
+    kernel: Any,
+    ax: Axes | None = None,
+    *,
+    at: Any = None,
+    column: int = 0,
+    span: float | tuple[float, float] = np.pi,
+    **line: Any,
+) -> Axes:
+    """Draw K(x, x′) as x′ moves away from x along one column.
+
+    Parameters
+    ----------
+    kernel
+        A kernel, or a circuit to make one of.
+    ax
+        Where to draw. None makes a new figure.
+    at
+        The row x. None is a row of zeros.
+    column
+        The column in which x′ differs from x.
+    span
+        How far x′ moves either way, or its least and greatest offset.
+    **line
+        Passed to `Axes.plot`, such as ``label`` and ``color``.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> ax = kernel_profile("squeezing_phase", Figure().subplots(), label="8 dB")
+    >>> print(ax.lines[0].get_ydata().min().round(3))
+    0.309
+    """
+    kernel = as_kernel(kernel)
+    point = as_point(kernel, at)
+    if column not in range(point.shape[1]):
+        raise SettingsError(f"column must be from 0 to {point.shape[1] - 1}, but is {column!r}.")
+    low, high = span if isinstance(span, tuple | list) else (-span, span)
+    offsets = np.linspace(low, high, _POINTS)
+    others = point + np.outer(offsets, np.arange(point.shape[1]) == column)
+    values = kernel(point, others)[0]
+
+    ax = axes_or_new(ax)
+    ax.plot(offsets, values, **line)
+    ax.update_datalim([(low, 0)])
+    ax.autoscale_view()
+    ax.set(xlabel="x′ − x", ylabel="K(x, x′)")
+    return ax
+
+
+def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw a Gram matrix. With labels `y`, its rows are grouped by class.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> ax = gram_matrix(np.eye(3), ["b", "a", "b"], Figure().subplots())
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['a', 'b']
+    """
+    matrix = as_gram(gram)
+    classes, codes = encode_labels(np.zeros(len(matrix)) if y is None else y, len(matrix))
+    order = np.argsort(codes, kind="stable")
+
+    ax = axes_or_new(ax)
+    image = ax.imshow(matrix[np.ix_(order, order)], vmin=min(0, matrix.min()))
+    ax.figure.colorbar(image, ax=ax, label="K(x, x′)")
+    if y is None or len(classes) > _MOST_NAMED_CLASSES:
+        ax.set(xlabel="row" if y is None else "row, grouped by class")
+        return ax
+    sizes = np.bincount(codes)
+    edges = np.cumsum(sizes) - 0.5
+    names = [caption(name) for name in classes]
+    slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
+    ax.set_xticks(edges - sizes / 2, names, **slant, **LITERAL)
+    ax.set_yticks(edges - sizes / 2, names, **LITERAL)
+    for edge in edges[:-1]:
+        ax.axhline(edge, color="white", linewidth=0.6)
+        ax.axvline(edge, color="white", linewidth=0.6)
+    return ax
