@@ -7,17 +7,19 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from ..errors import SettingsError, suggest
+from ..limits import require_memory
+from .differences import derivative
 from .inputs import as_pair, as_rows
 from .matrix import Matrix
-
-_STEP = 1e-5
-"""Balances the differences' truncation error against rounding, at about 1e-10."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Trainable:
     low: float
     high: float
     is_scalar: bool = True
+
+    def setting(self, values: np.ndarray) -> Any:
+        """New values in the form that ``set_params`` takes."""
+        return float(values[0]) if self.is_scalar else values
 
 
 class BaseKernel(Kernel):
@@ -88,9 +94,12 @@ class BaseKernel(Kernel):
         gram = self.matrix(X, Y).fill()
         if not eval_gradient:
             return gram
-        gradient = np.empty((self.n_dims, *gram.shape))
-        for target, derivative in zip(gradient, self.derivatives(X, Y), strict=True):
-            target[:] = derivative
+        count = self.n_dims
+        advice = "Use fewer rows, or train_kernel, which holds one derivative at a time."
+        require_memory((count + 3) * gram.nbytes, f"The gradient by {count} parameters", advice)
+        gradient = np.empty((count, *gram.shape))
+        for target, slope in zip(gradient, self.derivatives(X, Y), strict=True):
+            target[:] = slope
         return gram, gradient.transpose(1, 2, 0)
 
     def diag(self, X: Any) -> np.ndarray:
@@ -99,22 +108,21 @@ class BaseKernel(Kernel):
         return self._diagonal(rows) if len(rows) else np.empty(0)
 
     def derivatives(self, X: Any, Y: Any = None) -> Iterator[np.ndarray]:
-        """The matrix's derivative by each entry of `theta` in turn, from second-order differences."""
-        theta, bounds, kernel = self.theta, self.bounds, self._smooth()
-        for index, (low, high) in enumerate(bounds):
-            step = _STEP * max(1.0, abs(theta[index]))
-            stencil = {-1: -0.5, 1: 0.5}
-            if not low + step <= theta[index] <= high - step:
-                stencil = {0: -1.5, 1: 2.0, 2: -0.5}
-                step *= 1 if theta[index] - low < high - theta[index] else -1
-            total: Any = 0.0
-            for offset, weight in stencil.items():
-                kernel.theta = theta + offset * step * (np.arange(len(theta)) == index)
-                gram = kernel(X, Y)
-                gram *= weight / step
-                gram += total
-                total = gram
-            yield total
+        """The matrix's derivative by each entry of `theta` in turn, from differences."""
+        if not (trainables := self.trainables):
+            return
+        smooth, (rows, others) = self._smooth(), as_pair(X, Y)
+        gram = smooth(rows, others)
+
+        def moved(trainable: Trainable, index: int, value: float) -> np.ndarray:
+            values, kernel = trainable.values.copy(), clone(smooth)
+            values[index] = value
+            kernel._set_trained({trainable.name: trainable.setting(values)})
+            return kernel(rows, others)
+
+        for t in trainables:
+            for index, point in enumerate(t.values):
+                yield derivative(partial(moved, t, index), point, gram, (t.low, t.high))
 
     @property
     def hyperparameters(self) -> list[Hyperparameter]:
@@ -134,12 +142,7 @@ class BaseKernel(Kernel):
         if len(theta) != ends[-1]:
             raise SettingsError(f"theta needs {ends[-1]} entries, but has {len(theta)}.")
         parts = np.split(np.array(theta, dtype=float), ends[1:])
-        self._set_trained(
-            {
-                t.name: float(v[0]) if t.is_scalar else v
-                for t, v in zip(trainables, parts, strict=False)
-            }
-        )
+        self._set_trained({t.name: t.setting(v) for t, v in zip(trainables, parts, strict=False)})
 
     def _set_trained(self, values: dict[str, Any]) -> None:
         self.set_params(**values)
@@ -160,19 +163,28 @@ class BaseKernel(Kernel):
         settings = self._settings()
         for name, value in params.items():
             if name not in settings:
-                raise SettingsError(
-                    f"{type(self).__name__} has no parameter {name!r}. {suggest(name, self.get_params())}"
-                )
+                hint = suggest(name, self.get_params())
+                raise SettingsError(f"{type(self).__name__} has no parameter {name!r}. {hint}")
             setattr(self, name, value)
         return self
 
     def __sklearn_clone__(self) -> Self:
         """A copy that shares what has been read already, and what cannot be copied."""
-        clone = copy.copy(self)
+        twin = copy.copy(self)
         for name, value in self._settings().items():
-            if isinstance(value, dict | list | np.ndarray):
-                setattr(clone, name, copy.deepcopy(value))
-        return clone
+            if isinstance(value, BaseKernel):
+                setattr(twin, name, clone(value))
+            elif isinstance(value, dict | list | np.ndarray):
+                setattr(twin, name, copy.deepcopy(value))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        packages = {
+            kind.__module__.partition(".")[0]
+            for value in vars(self).values()
+            for kind in type(value).__mro__
+        }
+        return _blank, (type(self), "strawberryfields" in packages), vars(self)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, BaseKernel) or type(self) is not type(other):
@@ -188,6 +200,13 @@ class BaseKernel(Kernel):
             if not np.array_equal(value, defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _blank(kind: type[BaseKernel], holds_stock_backend: bool) -> BaseKernel:
+    """The first step of unpickling. A worker can read a stock backend only after our import."""
+    if holds_stock_backend:
+        import_module("..strawberry", __package__)
+    return object.__new__(kind)
 
 
 def _short(value: Any) -> str:

@@ -1,0 +1,63 @@
+"""Kernels that are built on another kernel."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import Any, Self
+
+from ..errors import SettingsError
+from .base import BaseKernel, Trainable
+
+_NESTED = "kernel__"
+
+
+class Wrapper(BaseKernel):
+    """A kernel built on `kernel`, whose parameters it offers as ``kernel__name``."""
+
+    kernel: Any
+
+    def _inner(self) -> BaseKernel:
+        if not isinstance(self.kernel, BaseKernel):
+            raise SettingsError(
+                f"{type(self).__name__} needs a kernel such as CVKernel('entangled'), "
+                f"but got {self.kernel!r}."
+            )
+        return self.kernel
+
+    @property
+    def trainables(self) -> list[Trainable]:
+        return [replace(t, name=_NESTED + t.name) for t in self._inner().trainables]
+
+    @property
+    def input_range(self) -> tuple[float, float] | None:
+        return self._inner().input_range
+
+    def _smooth(self) -> Self:
+        smooth = copy.copy(self)
+        smooth.kernel = self._inner()._smooth()
+        return smooth
+
+    def _set_trained(self, values: dict[str, Any]) -> None:
+        own, nested = _split(values)
+        self.set_params(**own)
+        self._inner()._set_trained(nested)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments and, if `deep`, the parameters of `kernel`."""
+        nested = self._inner().get_params() if deep else {}
+        return self._settings() | {_NESTED + name: value for name, value in nested.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set constructor arguments, and the parameters of `kernel`."""
+        own, nested = _split(params)
+        super().set_params(**own)
+        if nested:
+            self._inner().set_params(**nested)
+        return self
+
+
+def _split(params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The wrapper's own parameters, and those of its kernel."""
+    own = {name: value for name, value in params.items() if not name.startswith(_NESTED)}
+    return own, {name.removeprefix(_NESTED): params[name] for name in params if name not in own}
