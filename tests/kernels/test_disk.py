@@ -1,0 +1,102 @@
+import io
+import shutil
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.gaussian_process.kernels import RBF
+
+from sf_cvkernel import CVKernel
+from sf_cvkernel.errors import CircuitError, DataError, LimitError, SettingsError
+from sf_cvkernel.kernels import write_gram
+from sf_cvkernel.kernels.matrix import reporting
+
+
+@given(st.integers(0, 40), st.none() | st.integers(0, 40), st.none() | st.integers(3, 50))
+def test_the_file_holds_the_closed_form_for_any_shape_and_tile(tmp_path_factory, n, m, tile):
+    rng = np.random.default_rng(n)
+    X, Y = rng.normal(size=(n, 2)), None if m is None else rng.normal(size=(m, 2))
+    path = tmp_path_factory.mktemp("gram") / "gram.npy"
+    write_gram(CVKernel("coherent"), path, X, Y, tile=tile)
+    expected = np.exp(-np.square(X[:, None] - (X if Y is None else Y)).sum(axis=-1))
+    assert np.load(path).shape == expected.shape
+    np.testing.assert_allclose(np.load(path), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        CVKernel("measurement_induced"),
+        CVKernel("kerr"),
+        CVKernel("single_photon", {"eta": 0.7}, normalize=True),
+        CVKernel("coherent", readout="counts", shots=100, random_state=0),
+    ],
+    ids=repr,
+)
+def test_the_file_is_the_kernels_own_matrix_and_exactly_symmetric(kernel, rng, tmp_path):
+    X = rng.uniform(-1, 1, (330, 2))
+    write_gram(kernel, tmp_path / "gram.npy", X, tile=300)
+    gram = np.load(tmp_path / "gram.npy")
+    np.testing.assert_allclose(gram, kernel(X), atol=1e-13)
+    np.testing.assert_array_equal(gram, gram.T)
+
+
+def test_the_bytes_are_those_that_numpy_would_save(rng, tmp_path):
+    write_gram(CVKernel(), tmp_path / "gram.npy", rng.normal(size=(9, 2)), tile=4)
+    np.save(saved := io.BytesIO(), np.load(tmp_path / "gram.npy"))
+    assert (tmp_path / "gram.npy").read_bytes() == saved.getvalue()
+
+
+def test_a_symmetric_matrix_is_simulated_once_and_computes_half_its_tiles(rng, tmp_path):
+    simulated, computed, reports = [], [], []
+
+    class Counting(CVKernel):
+        def _matrix(self, X, Y):
+            simulated.append(len(X))
+            matrix = super()._matrix(X, Y)
+            return replace(matrix, tile=lambda *at: computed.append(at) or matrix.tile(*at))
+
+    with reporting(lambda *report: reports.append(report)):
+        write_gram(Counting(), tmp_path / "gram.npy", rng.normal(size=(40, 2)), tile=10)
+    assert simulated.count(40) == 1
+    assert len(computed) == 10
+    assert reports == [(1, 10)] * 10
+
+
+def test_memory_stays_far_below_the_size_of_the_matrix(rng, tmp_path, monkeypatch):
+    monkeypatch.setattr("sf_cvkernel.parallel.thread_count", lambda: 2)
+    X = rng.normal(size=(2500, 2))
+    CVKernel()(X[:2])
+    tracemalloc.start()
+    write_gram(CVKernel(), tmp_path / "gram.npy", X, tile=250)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < (tmp_path / "gram.npy").stat().st_size / 5
+
+
+def test_too_little_disk_space_is_refused_before_any_work(rng, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=10**6)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    with pytest.raises(LimitError, match=r"1000 × 1000 .* 0.008 GB of disk, but 0.001 GB"):
+        write_gram(CVKernel(), tmp_path / "gram.npy", rng.normal(size=(1000, 1)))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failure_leaves_the_old_file_and_names_the_row_of_the_whole_data(tmp_path):
+    (path := tmp_path / "gram.npy").write_bytes(b"old")
+    kernel = CVKernel("name lossy\nversion 1.0\nCoherent(1) | 0\nLossChannel({x0}) | 0")
+    with pytest.raises(CircuitError, match="row 3"):
+        write_gram(kernel, path, [[0.1], [0.2], [0.3], [1.4]], tile=2)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_bad_settings_are_named(tmp_path):
+    with pytest.raises(SettingsError, match="tile must be"):
+        write_gram(CVKernel(), tmp_path / "gram.npy", [[0.0]], tile=0)
+    with pytest.raises(SettingsError, match="need a CVKernel"):
+        write_gram(RBF(), tmp_path / "gram.npy", [[0.0]])
+    with pytest.raises(DataError, match="cannot be written"):
+        write_gram(CVKernel(), tmp_path / "absent" / "gram.npy", [[0.0]])
