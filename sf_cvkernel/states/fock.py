@@ -82,6 +82,15 @@ class FockStates(States):
         pairs = np.hstack([self.support[rows], self.support[columns]])
         return FockStates(pairs, entries.real + entries.imag, pure=False)
 
+    def densities(self) -> tuple[np.ndarray, np.ndarray]:
+        """Number states (D, M), and the complex density matrices (n, D, D) on them."""
+        mixed = self.mixed()
+        basis, places = distinct_rows(np.concatenate(np.split(mixed.support, 2, axis=1)))
+        require_memory(64 * len(self) * len(basis) ** 2, "Making dense density matrices", _ADVICE)
+        halves = np.zeros((len(self), len(basis), len(basis)))
+        halves[:, *np.split(places, 2)] = mixed.values / 2
+        return basis, (1 + 1j) * halves + (1 - 1j) * halves.swapaxes(1, 2)
+
     def populations(self) -> tuple[np.ndarray, np.ndarray]:
         """Number states (D, M), and the probability (n, D) of each."""
         if self.pure:
