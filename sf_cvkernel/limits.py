@@ -56,6 +56,9 @@ SHOTS = 10**15
 LATTICE_POINTS = 2048
 """Points of a measured kernel's lattice."""
 
+POWER = 100
+"""The n in tr ρⁿρ′ⁿ."""
+
 _ALWAYS_FITS = 2**25
 
 
