@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .kernels import CVKernel as CVKernel
     from .learn import CVKernelClassifier as CVKernelClassifier
     from .learn import CVKernelRegressor as CVKernelRegressor
+    from .learn import load_model as load_model
+    from .learn import save_model as save_model
     from .readouts import Engine as Engine
     from .readouts import vacuum_probability as vacuum_probability
     from .strawberry import sf as sf
@@ -31,7 +33,9 @@ _HOMES = {
     "bundled_circuits": "circuit",
     "db_to_r": "units",
     "load_circuit": "circuit",
+    "load_model": "learn",
     "r_to_db": "units",
+    "save_model": "learn",
     "sf": "strawberry",
     "vacuum_probability": "readouts",
 }

@@ -1,6 +1,12 @@
 """The ``sf-cvkernel`` command."""
 
+import io
+import signal
+import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -40,13 +46,26 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), _orderly_termination():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except CVKernelError as error:
             raise click.ClickException(str(error)) from None
         except MemoryError:
             raise click.ClickException("There is not enough memory for this job.") from None
+
+
+@contextmanager
+def _orderly_termination() -> Iterator[None]:
+    """A batch system's SIGTERM unwinds as Ctrl-C does, so that unfinished files are removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
@@ -57,3 +76,5 @@ def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
 @click.version_option(__version__, prog_name="sf-cvkernel")
 def main() -> None:
     """Continuous-variable quantum kernels from Blackbird circuits."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

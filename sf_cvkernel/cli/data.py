@@ -1,10 +1,10 @@
-"""The command line's tables: which columns are features, and which is the label."""
+"""The command line's tables, as rows to learn from."""
 
 from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,24 +12,27 @@ import click
 import numpy as np
 
 from ..errors import DataError
-from ..files import Table, read_table
-from ..files.table import ArrayTable, plain_name
+from ..files import Columns, Table, read_table
+from ..files.numbered_header import LABEL_NAMES
+from ..files.numerals import is_number
+from ..files.table import ArrayTable, plain_label
+from .columns import choose_columns
 
 DATA_SETS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 """What scikit-learn ships, and so needs no network."""
 
-_IDENTIFIERS = {"id", "index", "idx", "row", "rowid", "rownames", "no", "no.", "nr", "#", "sample"}
-_COUNTED_ROWS = 10
-"""Fewer rows than this may count up by chance."""
+_FEW_CLASSES = 20
 
 
 class Labelled(NamedTuple):
-    """Rows to learn from. `names` are those of the features, if the file has a header."""
+    """Rows to learn from, and where the table had them."""
 
     X: np.ndarray
     y: np.ndarray
-    names: tuple[str, ...] | None
-    label_name: str | None
+    columns: Columns
+
+    def take(self, rows: np.ndarray) -> Labelled:
+        return Labelled(self.X[rows], self.y[rows], self.columns)
 
 
 @dataclass(frozen=True)
@@ -42,58 +45,105 @@ class DataOptions:
 
     def table(self, data: str) -> Table:
         """The table in a file or, if there is no such file, the data set of that name."""
-        if os.path.lexists(data):
-            return read_table(data, self.header)
-        if data not in DATA_SETS:
-            raise DataError(
-                f"{data}: there is no such file, nor data set ({', '.join(DATA_SETS)})."
-            )
-        return _data_set(data)
+        if data in DATA_SETS and not os.path.isfile(data):  # noqa: PTH113
+            return _data_set(data)
+        if not os.path.lexists(data):
+            raise DataError(f"{data} is neither a file nor one of {', '.join(DATA_SETS)}.")
+        return read_table(data, self.header)
+
+    def columns(self, table: Table, label: str | int | None) -> Columns:
+        """The features of a table, and its label if one is named."""
+        dropped, kept = (set(map(table.position, given)) for given in (self.drop, self.keep))
+        return choose_columns(
+            table, None if label is None else table.position(label), dropped, kept
+        )
+
+    def matching(self, table: Table, columns: Columns) -> Columns:
+        """Where `table` has the columns of an earlier one."""
+        is_by_name = table.names and columns.feature_names
+        return columns.locate(table, [] if is_by_name else [*map(table.position, self.drop)])
 
     def labelled(self, data: str, label: str | None, *, numeric: bool = False) -> Labelled:
         """The features and the label, which is the last column unless `label` says otherwise."""
         table = self.table(data)
-        target = table.position(-1 if label is None else label)
-        features = self.features(table, target)
-        names = table.names and tuple(table.names[i] for i in features)
-        y = table.numbers([target])[:, 0] if numeric else table.labels(target)
-        return Labelled(
-            table.numbers(features), y, names, (table.names and table.names[target]) or None
-        )
+        dropped = set(map(table.position, self.drop))
+        last = max((i for i in range(table.shape[1]) if i not in dropped), default=-1)
+        columns = self.columns(table, last if label is None else label)
+        if label is None:
+            _check_default_label(table, columns)
+        X = features(table, columns)
+        assert columns.label is not None
+        y = table.numbers([columns.label])[:, 0] if numeric else _classes(table, columns.label)
+        return Labelled(X, y, columns)
 
-    def features(self, table: Table, target: int | None = None) -> list[int]:
-        """The positions of the columns that are not the label, dropped, or row identifiers."""
-        left_out = {target, *map(table.position, self.drop)}
-        kept = set(map(table.position, self.keep))
-        features = [i for i in range(table.shape[1]) if i not in left_out]
-        if not features:
-            raise DataError(f"{table.source} has no column left to use as a feature.")
-        if len(features) > 1:
-            for position in [i for i in features if i not in kept and _identifies_rows(table, i)]:
-                click.echo(
-                    f"{table.source}: {table.describe(position)} identifies the rows, so it is "
-                    "left out. --keep makes it a feature.",
-                    err=True,
+    def labelled_like(self, data: str, training: Labelled, *, numeric: bool = False) -> Labelled:
+        """A second table, with its columns and its kind of label matched to the first."""
+        table = self.table(data)
+        columns = self.matching(table, training.columns)
+        if columns.label is None:
+            raise DataError(f"{table.source} lacks the label's column, so it cannot be scored.")
+        y = table.numbers([columns.label])[:, 0] if numeric else table.labels(columns.label)
+        if not numeric:
+            y = _as_known(y, table.text(columns.label), training.y)
+            if not set(y) & set(training.y):
+                raise DataError(
+                    f"{table.source} has none of the training classes: it has {y[0]!s:.40} where "
+                    f"they are such as {training.y[0]!s:.40}."
                 )
-                features.remove(position)
-        return features
+        return Labelled(features(table, columns), y, columns)
 
 
-def _identifies_rows(table: Table, position: int) -> bool:
-    """In a file sorted by class, a row number would give the label away."""
-    name = table.names[position] if table.names else ""
-    is_named_so = plain_name(name) in _IDENTIFIERS or name.lower().endswith(("_id", " id", ".id"))
-    if not is_named_so and (position or len(table) < _COUNTED_ROWS):
-        return False
-    cells = table.text(position)
-    if is_named_so:
-        return len(set(cells)) > 0.9 * len(cells) and not any("." in cell for cell in cells)
-    if any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1)):
+def features(table: Table, columns: Columns) -> np.ndarray:
+    """The feature columns, as numbers."""
+    try:
+        return table.numbers(columns.features)
+    except DataError as error:
+        for position in columns.features:
+            if table.describe(position) in str(error):
+                if not any(map(is_number, table.text(position))):
+                    raise DataError(f"{error} Name the column in --label or --drop.") from None
+                break
+        raise
+
+
+def _classes(table: Table, position: int) -> np.ndarray:
+    labels = table.labels(position)
+    count = len(set(labels))
+    if labels.dtype != object and count > max(_FEW_CLASSES, len(labels) / 4):
         raise DataError(
-            f"{table.source}: {table.describe(0)} counts the rows. Pass --drop 0 if it is an "
-            "index, or --keep 0 if it is a feature."
+            f"{table.source}: {table.describe(position)} has {count} different numbers in "
+            f"{len(labels)} rows, so they are no classes. Use regress, or another --label."
         )
-    return False
+    # scikit-learn takes no fractions for classes.
+    return labels.astype(str).astype(object) if labels.dtype == float else labels
+
+
+def _as_known(labels: np.ndarray, cells: list[str], known: np.ndarray) -> np.ndarray:
+    """Labels as the training table has them, which may be text where these look like numbers."""
+    classes = {spelling: label for label in set(known) for spelling in _spellings(label)}
+    found = (
+        next((classes[key] for key in (cell, *_spellings(label)) if key in classes), label)
+        for label, cell in zip(labels, cells, strict=True)
+    )
+    return np.fromiter(found, dtype=object)
+
+
+def _spellings(label: Any) -> list[str]:
+    return (
+        [label, plain_label(label)] if isinstance(label, str) else [str(label), str(float(label))]
+    )
+
+
+def _check_default_label(table: Table, columns: Columns) -> None:
+    """A header that calls another column the label overrules the habit of putting it last."""
+    if not table.names or (columns.label_name or "").lower() in LABEL_NAMES:
+        return
+    for position in columns.features:
+        if table.names[position].lower() in ("label", "class", "target"):
+            raise DataError(
+                f"{table.source}: the label could be {table.describe(position)} or the last one, "
+                f"{columns.label_name!r}. Say which with --label."
+            )
 
 
 def _data_set(name: str) -> Table:
@@ -110,16 +160,18 @@ label_option = click.option(
     help="The label's column: a name, or a position from 0.  [default: the last]",
 )
 
+header_option = click.option(
+    "--header/--no-header",
+    default=None,
+    help="Whether a row names the columns.  [default: tell from the file]",
+)
+
 _DATA_OPTIONS = [
     click.option("--drop", metavar="COLUMN", multiple=True, help="A column to leave out."),
     click.option(
         "--keep", metavar="COLUMN", multiple=True, help="A feature that looks like a row number."
     ),
-    click.option(
-        "--header/--no-header",
-        default=None,
-        help="Whether a row names the columns.  [default: tell from the file]",
-    ),
+    header_option,
 ]
 
 
@@ -127,9 +179,7 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options for tables, which it receives as `reading: DataOptions`."""
 
     @functools.wraps(command)
-    def gathered(
-        drop: Sequence[str], keep: Sequence[str], header: bool | None, **rest: Any
-    ) -> None:
-        command(reading=DataOptions(tuple(drop), tuple(keep), header), **rest)
+    def gathered(drop: Any, keep: Any, header: bool | None, **arguments: Any) -> None:
+        command(reading=DataOptions(drop, keep, header), **arguments)
 
     return functools.reduce(lambda f, option: option(f), reversed(_DATA_OPTIONS), gathered)

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -17,9 +14,9 @@ import click
 from ..errors import SettingsError
 from ..files import PathLike, check_writable
 from ..kernels import CVKernel
-from ..kernels.matrix import reporting
-from ..units import db_to_r
 from .data import DataOptions, Labelled, data_options, label_option
+from .parameters import set_option
+from .terminal import progress
 
 __all__ = [
     "DataOptions",
@@ -33,30 +30,6 @@ __all__ = [
     "set_option",
 ]
 
-
-def _parse_settings(_context: Any, _option: Any, settings: Iterable[str]) -> dict[str, complex]:
-    values: dict[str, complex] = {}
-    for setting in settings:
-        name, _, text = (part.strip() for part in setting.partition("="))
-        if name in values:
-            raise click.BadParameter(f"{name} is set twice.")
-        try:
-            is_decibels = text.lower().endswith("db")
-            value = db_to_r(float(text[:-2])) if is_decibels else complex(text)
-        except ValueError:
-            raise click.BadParameter(f"{setting!r} is not like r=0.9 or r=8dB.") from None
-        values[name] = value if value.imag else value.real
-    return values
-
-
-set_option = click.option(
-    "--set",
-    "params",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=_parse_settings,
-    help="A circuit parameter, such as r=0.9 or r=8dB. May be repeated.",
-)
 
 _KERNEL_OPTIONS = [
     set_option,
@@ -126,24 +99,3 @@ def check_output(output: PathLike | None, inputs: Iterable[PathLike | None]) -> 
     for source in filter(None, inputs):
         if Path(output).is_file() and os.path.isfile(source) and Path(output).samefile(source):  # noqa: PTH113
             raise SettingsError(f"{output} is an input of this command. Choose another output.")
-
-
-@contextmanager
-def progress(description: str) -> Iterator[None]:
-    """Show how far each kernel matrix has come, if standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from tqdm import tqdm
-
-    lock = threading.Lock()
-    with tqdm(desc=description, unit="tile", leave=False, delay=0.5) as bar:
-
-        def advance(finished: int, total: int) -> None:
-            with lock:
-                if bar.total != total or bar.n >= total:
-                    bar.reset(total)
-                bar.update(finished)
-
-        with reporting(advance):
-            yield

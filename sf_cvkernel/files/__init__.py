@@ -2,11 +2,13 @@
 
 from .archive import Archive, interpreting, read_archive, write_archive
 from .atomic import PathLike, check_writable, writing, writing_folder
+from .columns import Columns
 from .table import Table
 from .tables import read_table, write_table
 
 __all__ = [
     "Archive",
+    "Columns",
     "PathLike",
     "Table",
     "check_writable",

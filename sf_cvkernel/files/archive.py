@@ -34,6 +34,7 @@ def write_archive(
     The same contents always give the same bytes.
     """
     envelope = {"format": _FORMAT, "kind": kind, "version": version, "header": header}
+    envelope["arrays"] = list(arrays)  # A zip's own list of members has no checksum.
     text = json.dumps(envelope, indent=1, allow_nan=False)
     if len(text) > ARCHIVE_HEADER_BYTES:
         raise LimitError(f"{path}: the header is past the limit of {ARCHIVE_HEADER_BYTES} bytes.")
@@ -57,8 +58,8 @@ def read_archive(path: PathLike, kind: str, newest: int = 1) -> Archive:
         envelope = json.loads(archive.read(members.pop(_HEADER)))
         _check_envelope(path, envelope, kind, newest)
         arrays = {
-            name.removesuffix(".npy"): parse_array(archive.read(member), f"{path}: {name}")
-            for name, member in members.items()
+            name: parse_array(archive.read(members.pop(f"{name}.npy")), f"{path}: {name}")
+            for name in envelope["arrays"]
         }
         return Archive(envelope["version"], {**envelope["header"]}, arrays)
 

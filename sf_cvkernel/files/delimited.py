@@ -49,7 +49,7 @@ class TextTable(Table):
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
         fields = [self.fields[position] for position in positions]
-        # NumPy's parser is exact and quick, but knows only plain numbers, and quotes by other rules.
+        # NumPy's parser is exact and quick, but knows only plain numbers and plain quoting.
         if fields and not any('"' in record for record in self.records):
             try:
                 delimiter = None if self.separator == " " else self.separator

@@ -1,23 +1,21 @@
 """Where a table's titles end, which row names its columns, and where its data begin."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from ..errors import DataError, LimitError
 from ..limits import TABLE_COLUMNS
-from .numerals import is_missing, is_number, to_floats
+from .numbered_header import is_numbered_header
+from .numerals import is_integer, is_missing, is_number
 from .records import probe, split, usual_width
 
 Row = list[str]
 
 _PREAMBLE_ROWS = 200
-_INTEGER = re.compile(r"[-+]?\d+")
 _UNIT = re.compile(r"|-|\(.*\)|\[.*\]|%|°C?|[kcmµμunp]?(?:[msgVAW]|Hz)|deg|rad|dB|a\.u\.")
-_LABEL_NAMES = {"label", "labels", "class", "target", "y", "category", "species"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Layout:
         if start == len(self.records):
             raise DataError(f"{self.source} has no rows of data.")
         (first,) = self._rows(start, start + 1)
-        if self.header or (self.header is None and self._is_numbered_heading(first, start)):
+        if self.header or (self.header is None and self._names_columns(first, start)):
             return first, start + 1
         if start and self.header is None:
             self._check_title(start - 1)
@@ -94,9 +92,13 @@ class Layout:
         cells = [cell for cell in row if cell]
         if not self.numeric or not cells or is_number(cells[0]) or is_missing(cells[0]):
             return False
-        if self.separator == " ":
-            return not all(map(is_number, cells[1:])) or len(cells) == 1 < len(self.filled)
-        return len(cells) != len(self.filled) and not any(map(is_number, cells))
+        if self._is_label((self.filled[0], cells[0])) and len(row) == len(self.sample[0]):
+            return False  # A row whose values are missing.
+        if self.separator == " ":  # A title falls into words, and one may be a year.
+            is_text = sum(not is_number(cell) for cell in cells) > len(cells) / 2
+        else:
+            is_text = not any(map(is_number, cells))
+        return is_text and len(cells) != len(self.filled)
 
     @cached_property
     def has_row_names(self) -> bool:
@@ -112,16 +114,19 @@ class Layout:
     def _is_data(self, row: Row) -> bool:
         return all(i < len(row) and is_number(row[i]) for i in self.numeric)
 
+    def _is_label(self, placed: tuple[int, str]) -> bool:
+        """Whether the data have this text in this column too."""
+        column, cell = placed
+        return bool(cell) and any(row[column : column + 1] == [cell] for row in self.sample)
+
     def _is_units(self, row: Row) -> bool:
-        return all(map(_UNIT.fullmatch, row)) and not all(map(is_missing, row))
+        return all(map(_UNIT.fullmatch, row)) and not any(map(self._is_label, enumerate(row)))
 
     def _is_title_of(self, index: int, below: Row) -> bool:
         """Whether a row that could be the header is a title, with the header under it."""
         is_apart = self.lines[index + 1] > self.lines[index] + 1
         is_prose = " " in self.records[index].strip()
-        is_labelled = any(
-            below[i] == row[i] for row in self.sample for i in self.filled if i < len(below)
-        )
+        is_labelled = any(map(self._is_label, enumerate(below)))
         is_header = self.is_heading(below) and not self._is_units(below) and not is_labelled
         return (is_apart or is_prose) and is_header
 
@@ -131,49 +136,31 @@ class Layout:
         (row,) = self._rows(index, index + 1)
         count = sum(map(bool, row))
         could_be_decimals = self.separator == "," and len(self.filled) == 2
-        could_be_decimals &= all(_INTEGER.fullmatch(cell) for row in self.sample for cell in row)
+        could_be_decimals &= all(is_integer(cell) for row in self.sample for cell in row)
         if (count > 1 and " " not in record) or (count == 1 and could_be_decimals):
             raise DataError(
                 f"{self.source}:{self.lines[index]}: the header has {count} name(s), but the rows "
                 f"have {len(self.filled)} cells. If commas are decimal marks, write points instead."
             )
 
-    def _is_numbered_heading(self, row: Row, index: int) -> bool:
-        """Whether a first row that has numbers in it names the columns all the same."""
+    def _names_columns(self, row: Row, index: int) -> bool:
+        """Whether a first row that is not plainly a header is one all the same."""
         if not self.numeric:
             return True
-        body = [
-            r for r in self._rows(index + 1, index + 1 + len(self.sample)) if len(r) == len(row)
-        ]
+        below = self._rows(index + 1, index + 1 + max(len(self.sample), 10))
+        body = [other for other in below if len(other) == len(row)]
         if not body or len(row) <= self.filled[-1]:
             return False
-        words = [i for i in self.filled if row[i] and not is_number(row[i])]
-        if any(row[i].lower() in _LABEL_NAMES and self._is_lone(row[i], i, index) for i in words):
-            return True
-        counted = [i for i in self.numeric if is_number(row[i])]
-        if [row[i] for i in counted] != [str(i) for i in range(len(counted))] or not counted:
-            return False
-        if len(counted) > 1 and len(counted) < len(self.numeric):
-            return True  # As in ",0,1" and "0,1,outcome".
-        return self._counts_columns(row, body, counted, index)
+        words = [i for i in self.filled if row[i] and not is_number(row[i])][:20]
+        lone = [i for i in words if self._occurs_once(row[i], i, index)]
+        verdict = is_numbered_header(row, body, self.numeric, lone)
+        if verdict is None:
+            raise DataError(
+                f"{self.source}:{self.lines[index]}: {self.records[index][:40]!r} could be column "
+                "names or data. Name the columns in words, or pass --header or --no-header."
+            )
+        return verdict
 
-    def _is_lone(self, cell: str, column: int, index: int) -> bool:
+    def _occurs_once(self, cell: str, column: int, index: int) -> bool:
         rows = split((r for r in self.records[index + 1 :] if cell in r), self.separator)
         return not any(row[column : column + 1] == [cell] for row in rows)
-
-    def _counts_columns(self, row: Row, body: list[Row], counted: list[int], index: int) -> bool:
-        """Whether "0,1,2" is the header that pandas gives to unnamed columns."""
-        spellings = [Counter(bool(_INTEGER.fullmatch(r[i])) for r in body) for i in counted]
-        first = to_floats([r[counted[0]] for r in (row, *body)], self.separator)
-        is_ascending = len(body) > 1 and all(a < b for a, b in pairwise(first))
-        is_whole = all(False not in spelling for spelling in spellings)
-        if len(counted) >= (8 if is_whole else 3) and not (is_whole and is_ascending):
-            return True
-        if any(len(spelling) > 1 for spelling in spellings):
-            return False  # pandas spells a column one way.
-        if is_ascending or (is_whole and len(counted) < 3):
-            return False
-        raise DataError(
-            f"{self.source}:{self.lines[index]}: {self.records[index][:40]!r} could be column "
-            "names or data. Give the columns names, or pass --header or --no-header."
-        )

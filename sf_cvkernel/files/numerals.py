@@ -27,6 +27,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_integer(cell: str) -> bool:
+    """Whether the cell is digits alone, perhaps with a sign."""
+    return cell.lstrip("+-").isdecimal()
+
+
 def is_missing(cell: str) -> bool:
     """Whether the cell is empty, or holds one of the usual signs for no value."""
     return _MISSING.fullmatch(cell) is not None

@@ -1,6 +1,7 @@
 """Text cut into records, and records into cells."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,9 @@ ONE_COLUMN = "\x1f"
 """The separator of a file that has none."""
 
 _SEPARATORS = "\t;|, "
-_BLANK = re.compile(r'[\s,;|"]*')
+_FIRST_RECORDS = 500
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
+_BLANK = re.compile(r'[\s,;|"]*|```\w*')
 _COMMENT = re.compile(r"\s*#+(?:\s|$)")
 _DECIMAL_WITH_ZERO = re.compile(r"[-+]?\d+,0\d+|-0,\d+")
 _INTEGER_OR_DECIMAL = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
@@ -25,7 +28,7 @@ def holds_cells(line: str) -> bool:
 
 def probe(records: Sequence[str]) -> Sequence[str]:
     """A few records that lie below any title and header, and not at the very end."""
-    end = min(len(records), 500) - len(records[:500]) // 5
+    end = math.ceil(0.8 * min(len(records), _FIRST_RECORDS))
     count = max(1, min(40, 100_000 // len(records[end - 1])))
     return records[max(end // 2, end - count) : end]
 
@@ -51,10 +54,13 @@ def find_separator(lines: Sequence[str]) -> str:
     >>> find_separator(["a;b", "1,5;2,5"]), find_separator(["a, b", "1, 5"])
     (';', ',')
     """
+    lines = lines[:_FIRST_RECORDS]
+    if any(line.count('"') % 2 for line in lines):
+        lines = _QUOTED.sub(lambda cell: cell[0].replace("\n", "_"), "\n".join(lines)).split("\n")
     sample = [line[:2000] for line in probe(lines)]
     # No program writes the integer 5 as "05", so that comma is a decimal mark.
     if all(_INTEGER_OR_DECIMAL.fullmatch(line.strip()) for line in sample) and any(
-        _DECIMAL_WITH_ZERO.fullmatch(line.strip()) for line in lines[:500]
+        _DECIMAL_WITH_ZERO.fullmatch(line.strip()) for line in lines
     ):
         return ONE_COLUMN
     digits = {}

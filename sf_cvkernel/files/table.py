@@ -1,7 +1,9 @@
 """A table that has been read, and its columns as numbers, text or labels."""
 
 import re
+import unicodedata
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -112,7 +114,8 @@ class Table(ABC):
         if absent := {cell for cell in distinct if cell.lower() in _NO_LABEL}:
             row = next(row for row, cell in enumerate(cells) if cell in absent)
             raise self._not_a_number(row, position)
-        return np.array(cells, dtype=object)
+        spelling = _usual_spellings(cells)
+        return np.array([spelling[cell] for cell in cells], dtype=object)
 
     def _not_a_number(self, row: int, position: int) -> DataError:
         cell = self._text(position)[row]
@@ -126,6 +129,7 @@ class Table(ABC):
             )
         else:
             problem = f"has {shown}, which is not a finite number"
+            problem += ". If this row is a header, pass --header" * (row == 0 and not self.names)
         return DataError(f"{self.place(row)}: {self.describe(position)} {problem}.")
 
 
@@ -150,10 +154,24 @@ class ArrayTable(Table):
             return self.array.take(positions, axis=1).astype(float, copy=False)
 
 
+def _usual_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """Labels that look the same, as with a no-break space, are one class: the commonest."""
+    usual: dict[str, str] = {}
+    return {
+        label: usual.setdefault(plain_label(label), label)
+        for label, _ in Counter(labels).most_common()
+    }
+
+
+def plain_label(label: str) -> str:
+    """A label without the differences that nobody can see."""
+    return " ".join(unicodedata.normalize("NFC", label).split())
+
+
 def plain_name(name: str) -> str:
     """A column's name without what varies from one export to the next.
 
     >>> plain_name(" Sepal_Length") == plain_name("sepal length")
     True
     """
-    return re.sub(r"[\s_]+", "", name).casefold()
+    return re.sub(r"[\s_]+", "", plain_label(name)).casefold()

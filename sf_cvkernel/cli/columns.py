@@ -1,0 +1,57 @@
+"""Which columns of a table are features."""
+
+import re
+from collections.abc import Collection
+
+import click
+
+from ..errors import DataError
+from ..files import Columns, Table
+
+_IDENTIFIER = re.compile(
+    r"(?i:id|index|idx|row(?:[ _.]?(?:id|names?|number))?|no\.?|nr|#|sample|.*[ _.]id)|.*[a-z]I[dD]"
+)
+_AXIS = re.compile(r"[a-z]_?\d*|time|step|hour|day|week|month|year", re.IGNORECASE)
+"""Names of features that may well count 0, 1, 2, ..."""
+
+_COUNTED_ROWS = 10
+"""Fewer rows than this may count up by chance."""
+
+
+def choose_columns(
+    table: Table, label: int | None, dropped: Collection[int], kept: Collection[int]
+) -> Columns:
+    """Every column is a feature that is not the label, dropped, or an identifier of rows."""
+    features = [i for i in range(table.shape[1]) if i != label and i not in dropped]
+    for position in [i for i in features if i not in kept]:
+        if len(features) > 1 and _identifies_rows(table, position):
+            click.echo(
+                f"{table.source}: {table.describe(position)} identifies the rows, so it is left "
+                "out. --keep makes it a feature.",
+                err=True,
+            )
+            features.remove(position)
+    if not features:
+        raise DataError(f"{table.source} has no column left to use as a feature.")
+    return Columns(table.shape[1], tuple(features), label, table.names)
+
+
+def _identifies_rows(table: Table, position: int) -> bool:
+    """In a file sorted by class, a row number would give the label away."""
+    name = table.names[position] if table.names else ""
+    if _IDENTIFIER.fullmatch(name):
+        cells = table.text(position)
+        return len(set(cells)) > 0.9 * len(cells) and not any(map(_has_fraction, cells))
+    if position or len(table) < _COUNTED_ROWS or _AXIS.fullmatch(name):
+        return False
+    cells = table.text(position)
+    if any(all(cell == str(i) for i, cell in enumerate(cells, first)) for first in (0, 1)):
+        raise DataError(
+            f"{table.source}: {table.describe(0)} counts the rows. Pass --drop 0 if it is an "
+            "index, or --keep 0 if it is a feature."
+        )
+    return False
+
+
+def _has_fraction(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?\d*[.,]\d*[1-9].*", cell) is not None

@@ -1,0 +1,106 @@
+"""``sf-cvkernel gram``"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+import numpy as np
+
+from ..errors import SettingsError
+from ..files import writing
+from ..kernels import write_gram
+from .data import DataOptions, data_options, features
+from .options import KernelOptions, check_output, kernel_options, progress
+
+_CONNECT_SECONDS = 10
+
+
+@click.command("gram")
+@click.argument("circuit")
+@click.argument("data")
+@click.argument("other", required=False)
+@click.option("-o", "--output", metavar="FILE", help="A .npy or .csv file.  [default: print CSV]")
+@click.option("--label", metavar="COLUMN", help="A label column to leave out; -1 is the last.")
+@data_options
+@kernel_options
+@click.option("--scheduler", metavar="ADDRESS", help="Compute on this dask.distributed cluster.")
+@click.option("--workers", type=click.IntRange(1), help="Compute on this many local processes.")
+def command(
+    circuit: str,
+    data: str,
+    other: str | None,
+    output: str | None,
+    label: str | None,
+    scheduler: str | None,
+    workers: int | None,
+    reading: DataOptions,
+    settings: KernelOptions,
+) -> None:
+    """Write the kernel matrix of DATA's rows against themselves, or against those of OTHER.
+
+    CIRCUIT is a bundled name, a Blackbird file or a measured kernel. The data reach it as they
+    are, unscaled. A .npy file is written in tiles, so it may be larger than memory.
+
+    \b
+      sf-cvkernel gram squeezing_phase data.csv --set r=8dB -o K.npy
+    """
+    suffix = Path(output or "").suffix.lower()
+    if suffix not in (".npy", ".csv", ""):
+        raise SettingsError(f"{output}: the output must be a .npy or .csv file.")
+    if scheduler and workers:
+        raise SettingsError("Give --scheduler or --workers, but not both.")
+    if (scheduler or workers) and suffix != ".npy":
+        raise SettingsError("A cluster writes a .npy file. Name one with -o.")
+    check_output(output, [circuit, data, other])
+    kernel = settings.kernel(circuit)
+    X, Y = _rows(reading, data, other, label)
+
+    with _cluster(scheduler, workers) as client, progress("Kernel matrix"):
+        gram = None if suffix == ".npy" else kernel(X, Y)
+        if output and gram is None:
+            write_gram(kernel, output, X, Y, client=client)
+        elif output:
+            with writing(output) as draft, draft.open("w", encoding="utf-8") as file:
+                _write_csv(file, gram)
+    if output:
+        click.echo(f"Wrote a {len(X)} × {len(X if Y is None else Y)} matrix to {output}.", err=True)
+    else:
+        _write_csv(sys.stdout, gram)
+
+
+def _rows(
+    reading: DataOptions, data: str, other: str | None, label: str | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    table = reading.table(data)
+    columns = reading.columns(table, label)
+    rows = features(table, columns)
+    if other is None:
+        return rows, None
+    table = reading.table(other)
+    return rows, features(table, reading.matching(table, columns))
+
+
+def _write_csv(file: TextIO, gram: Any) -> None:
+    """No header, and the shortest digits that read back to the same float."""
+    file.writelines(",".join(map(repr, row.tolist())) + "\n" for row in gram)
+
+
+@contextmanager
+def _cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
+    if not (scheduler or workers):
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SettingsError("A cluster needs: pip install 'sf_cvkernel[cluster]'") from None
+    local = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None}
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS) if scheduler else Client(**local)
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"The cluster cannot be reached: {error}") from None
+    with client:
+        yield client

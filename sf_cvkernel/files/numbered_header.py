@@ -1,0 +1,59 @@
+"""Headers that have numbers for names: pandas' 0, 1, 2, or wavelengths and years."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .numerals import is_integer, is_number, to_floats
+
+LABEL_NAMES = {"label", "labels", "class", "target", "y", "category", "species"}
+
+Row = list[str]
+
+
+def is_numbered_header(
+    row: Row, body: Sequence[Row], numeric: Sequence[int], lone: Sequence[int]
+) -> bool | None:
+    """Whether a first row with numbers in it names the columns. None if there is no telling.
+
+    Parameters
+    ----------
+    body
+        The next rows.
+    numeric
+        The columns of numbers.
+    lone
+        The columns in which the first row has a word that no other row has.
+    """
+    if any(row[i].lower() in LABEL_NAMES for i in lone):
+        return True
+    numbered = [i for i in numeric if is_number(row[i])]
+    if not numbered:
+        return False
+    cells = [row[i] for i in numbered]
+    # For each column, whether its cells are spelled as integers, as fractions, or both ways.
+    spellings = [{is_integer(other[i]) for other in body} for i in numbered]
+    has_odd_label = any(2 * len({other[i] for other in body}) <= len(body) for i in lone)
+    if cells == [str(i) for i in range(len(cells))]:
+        if len(cells) > 1 and (has_odd_label or not row[0] or set(lone) & set(numeric)):
+            return True  # As in ",0,1" and "0,1,outcome".
+        return _counts_columns(spellings, [other[numbered[0]] for other in (row, *body)])
+    is_apart = len(cells) > 2 < len(body) and all(map(is_integer, cells))
+    is_apart &= all(spelling == {False} for spelling in spellings)
+    return None if (is_apart or has_odd_label) and _ascends(cells) else False
+
+
+def _counts_columns(spellings: Sequence[set[bool]], first_column: Sequence[str]) -> bool | None:
+    """Whether "0,1,2" is the header that pandas gives to unnamed columns."""
+    is_whole = all(spelling == {True} for spelling in spellings)
+    is_grid = len(first_column) > 2 and _ascends(first_column)
+    if len(spellings) >= (8 if is_whole else 3) and not (is_whole and is_grid):
+        return True if all(len(spelling) == 1 for spelling in spellings) else None
+    if any(len(spelling) > 1 for spelling in spellings):
+        return False  # pandas spells a column one way.
+    return False if is_grid or (is_whole and len(spellings) < 3) else None
+
+
+def _ascends(cells: Sequence[str]) -> bool:
+    values = to_floats(cells, ";")
+    return len(values) > 1 and bool(np.all(values[:-1] < values[1:]))

@@ -1,0 +1,116 @@
+"""Fitted models in files that hold no code."""
+
+import copy
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
+
+from ..errors import DataError, SettingsError
+from ..files import Columns, PathLike, interpreting, read_archive, write_archive
+from ..files.objects import Codec, Storable, arguments_of
+from ..kernels.storage import KERNEL_CLASSES
+from .classifier import CVKernelClassifier
+from .regressor import CVKernelRegressor
+from .scaling import ColumnScaler
+
+Model = CVKernelClassifier | CVKernelRegressor
+
+_KIND = "model"
+_VERSION = 1
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Save a fitted model, circuit included, in a versioned file without pickle.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "model.npz"
+    >>> model = CVKernelClassifier("squeezing_phase").fit([[0.0], [1.0]], ["off", "on"])
+    >>> save_model(model, path)
+    >>> load_model(path).predict([[0.9]]).tolist()
+    ['on']
+    """
+    if not isinstance(model, Model):
+        raise SettingsError(
+            f"save_model takes a CVKernelClassifier or CVKernelRegressor, but got "
+            f"{type(model).__name__}. Of a search, pass its best_estimator_."
+        )
+    if not model.__sklearn_is_fitted__():
+        raise SettingsError("The model must be fitted before it is saved.")
+    codec = Codec(_CLASSES)
+    write_archive(path, _KIND, _VERSION, {"model": codec.encode(model)}, codec.arrays)
+
+
+def load_model(path: PathLike) -> Model:
+    """Read what `save_model` wrote. The model predicts exactly as it did before.
+
+    The file can neither run code nor cause another file to be read.
+    """
+    _, header, arrays = read_archive(path, _KIND, _VERSION)
+    with interpreting(path, _KIND):
+        model = Codec(_CLASSES, arrays).decode(header["model"])
+        if not isinstance(model, Model):
+            raise DataError(f"{path} does not hold a classifier or a regressor.")
+        _check_arrays(model)
+        _rehearse(model)
+    return model
+
+
+def _model_arguments(model: Model) -> dict[str, Any]:
+    """A kernel that was given is saved as it was fitted, since its file may have changed."""
+    seed = model.random_state
+    return arguments_of(model) | {
+        "kernel": None if model.kernel is None else model.kernel_,
+        "random_state": None if isinstance(seed, np.random.RandomState) else seed,
+    }
+
+
+def _build_model(kind: type[Model], kernel: Any, **arguments: Any) -> Model:
+    if not isinstance(kernel, Kernel | None):
+        raise ValueError("its kernel setting is not a kernel")
+    return kind(kernel, **arguments)
+
+
+def _check_arrays(model: Model) -> None:
+    """Shapes that NumPy would broadcast, and so predict from without complaint."""
+    count, outputs = model.n_features_in_, np.size(model.intercept_)
+    if model.support_vectors_.shape != (len(model.support_), count):
+        raise ValueError("its support vectors have the wrong shape")
+    if model.dual_coef_.shape != (outputs, len(model.support_)):
+        raise ValueError("its coefficients have the wrong shape")
+    if not isinstance(model.kernel_, Kernel) or not isinstance(model.scaler_, ColumnScaler | None):
+        raise ValueError("its kernel or its scaler is of the wrong type")
+    if len(getattr(model, "feature_names_in_", range(count))) != count:
+        raise ValueError("its features' names do not match their number")
+    if isinstance(model, CVKernelClassifier):
+        classes = len(model.classes_)
+        if outputs not in (classes, classes * (classes - 1) // 2):
+            raise ValueError("its classes do not match its coefficients")
+
+
+def _rehearse(model: Model) -> None:
+    """Use every part once, cheaply, so that a fault shows now and as the file's."""
+    model.kernel_(model.support_vectors_[:1], model.support_vectors_[-1:])
+    stand_in = copy.copy(model)
+    stand_in.kernel_ = ConstantKernel()
+    row = np.zeros((1, model.n_features_in_))
+    with warnings.catch_warnings(action="ignore"):
+        stand_in.predict(row)
+        outputs = stand_in.predict_proba(row) if is_classifier(model) else stand_in.predict(row)  # type: ignore[union-attr]
+    if not np.isfinite(outputs).all():
+        raise ValueError("its coefficients are not finite")
+
+
+_CLASSES = [
+    *KERNEL_CLASSES,
+    Storable(Columns),
+    Storable(ColumnScaler, is_fitted=True),
+    *(
+        Storable(kind, _model_arguments, partial(_build_model, kind), is_fitted=True)
+        for kind in (CVKernelClassifier, CVKernelRegressor)
+    ),
+]
