@@ -59,6 +59,12 @@ LATTICE_POINTS = 2048
 POWER = 100
 """The n in tr ρⁿρ′ⁿ."""
 
+WIGNER_PHOTONS = 300
+"""Photons in one mode of a non-Gaussian state whose Wigner function is wanted."""
+
+WITNESS_NODES = 2**23
+"""Quadrature nodes for one pair's witness, with a probe in the number basis."""
+
 _ALWAYS_FITS = 2**25
 
 
