@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .circuit import load_circuit as load_circuit
     from .errors import CVKernelError as CVKernelError
     from .kernels import CVKernel as CVKernel
+    from .kernels import MeasuredKernel as MeasuredKernel
     from .learn import CVKernelClassifier as CVKernelClassifier
     from .learn import CVKernelRegressor as CVKernelRegressor
     from .learn import load_model as load_model
@@ -28,6 +29,7 @@ _HOMES = {
     "CVKernelClassifier": "learn",
     "CVKernelRegressor": "learn",
     "Engine": "readouts",
+    "MeasuredKernel": "kernels",
     "CVKernelError": "errors",
     "Circuit": "circuit",
     "bundled_circuits": "circuit",

@@ -22,6 +22,7 @@ _COMMANDS = {
     "regress": "Fit a regressor, and score it beside an RBF kernel.",
     "predict": "Apply a saved model to new rows.",
     "gram": "Write the kernel matrix of a table.",
+    "lab": "Plan a lab run, and turn its records into a kernel.",
     "circuits": "List the bundled circuits.",
     "show": "Print a circuit.",
 }

@@ -4,5 +4,19 @@ from .cluster import gram_array
 from .disk import write_gram
 from .explanation import Explanation
 from .kernel import CVKernel
+from .lattice import Lattice
+from .measured import MeasuredKernel
+from .measured_plan import plan_run, simulate_run
+from .measured_run import read_run
 
-__all__ = ["CVKernel", "Explanation", "gram_array", "write_gram"]
+__all__ = [
+    "CVKernel",
+    "Explanation",
+    "Lattice",
+    "MeasuredKernel",
+    "gram_array",
+    "plan_run",
+    "read_run",
+    "simulate_run",
+    "write_gram",
+]

@@ -3,7 +3,9 @@
 from .detectors import READOUTS, Clicks, Counts, Homodyne, Parity, Readout
 from .engine import Engine
 from .levels import infer_loss
-from .tomography import Tomogram, tomography
+from .records import RecordFormat, read_record
+from .tomogram import Tomogram, tomography
+from .traces import ModeFunction
 from .vacuum import vacuum_probability
 
 __all__ = [
@@ -12,10 +14,13 @@ __all__ = [
     "Counts",
     "Engine",
     "Homodyne",
+    "ModeFunction",
     "Parity",
     "Readout",
+    "RecordFormat",
     "Tomogram",
     "infer_loss",
+    "read_record",
     "tomography",
     "vacuum_probability",
 ]

@@ -20,7 +20,8 @@ def principal_axes(states: States) -> np.ndarray:
         states = _from_moments(states)
     assert isinstance(states, GaussianStates)
     axes = np.empty((4, len(states)))
-    _turn(*map(np.ascontiguousarray, (states.mean, spread(states.root, len(states)))), axes)
+    root = spread(states.root, len(states))
+    _turn(np.ascontiguousarray(states.mean), np.ascontiguousarray(root), axes)
     return axes
 
 

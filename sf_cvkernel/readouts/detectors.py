@@ -12,7 +12,7 @@ import numpy as np
 from .. import limits
 from ..errors import LimitError, SettingsError, suggest
 from . import shot_loops
-from .tomography import ANGLES, relative_variance
+from .tomogram import ANGLES, relative_variance
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ READOUTS: dict[str, type[Readout]] = {
 
 def find_readout(readout: Any) -> Readout | None:
     """The readout that a user named or passed; None for "exact"."""
-    if isinstance(readout, tuple(READOUTS.values())):
+    if isinstance(readout, Counts | Clicks | Parity | Homodyne):
         return readout
     names = ["exact", *READOUTS]
     if not (isinstance(readout, str) and readout in names):
@@ -166,5 +166,5 @@ def find_readout(readout: Any) -> Readout | None:
 
 
 def _check_efficiency(efficiency: Any) -> None:
-    if not (isinstance(efficiency, Real) and 0 < efficiency <= 1):
+    if not (isinstance(efficiency, Real) and 0 < float(efficiency) <= 1):
         raise SettingsError(f"efficiency must be in (0, 1], but is {efficiency!r}.")

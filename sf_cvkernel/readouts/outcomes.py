@@ -4,7 +4,7 @@ Feedforward is a gate here, so every detector can wait until the end and see one
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -53,6 +53,7 @@ def draw_outcomes(
         if not group.outputs:
             continue
         is_counted = [wire in counted for wire in group.outputs]
+        values: Iterable[np.ndarray]
         if is_gaussian(group) and not any(is_counted):
             values = _quadratures(gaussian_state(group), shots, generator)
         elif all(is_counted):
@@ -74,10 +75,15 @@ def density_matrix(states: FockStates) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generator) -> np.ndarray:
-    root = np.linalg.qr(state.root[::2, :, 0].T, mode="r").T
+    root = _narrow_root(state.root[::2, :, 0])
     values = root @ generator.standard_normal((len(root), shots))
     values += state.mean[::2]
     return values
+
+
+def _narrow_root(root: np.ndarray) -> np.ndarray:
+    """A matrix with the same root rootᵀ, and no more columns than rows."""
+    return np.transpose(np.linalg.qr(root.T, mode="r"))
 
 
 def _choose(weights: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
@@ -103,7 +109,7 @@ def _mixed_outcomes(
         flat, wave = ket.reshape(len(ket), -1), waves[axis]
         parts = flat.view(float)
         if wave is not None:  # The wire's own state has a root no wider than its levels.
-            parts = wave @ np.linalg.qr(parts.T, mode="r").T
+            parts = wave @ _narrow_root(parts)
         found = _choose(np.einsum("ab,ab->a", parts, parts), len(members), generator)
         picks[axis, members] = found
         if ket.ndim > 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..states.lanes import compiled
 from .draws import binomial, normal_moments, scrambled
-from .tomography import possible_covariance, vacuum_overlap
+from .tomogram import possible_covariance, vacuum_overlap
 
 
 @compiled
@@ -18,7 +18,7 @@ def frequencies(chances: np.ndarray, keys: np.ndarray, shots: float, result: np.
 
 @compiled
 def tomograms(axes: np.ndarray, keys: np.ndarray, shots: float, result: np.ndarray) -> None:
-    """The vacuum probability that `tomography.fit` finds from shots at 0, π/4 and π/2.
+    """The vacuum probability that `tomogram.fit` finds from shots at 0, π/4 and π/2.
 
     `axes` holds each state's q, p, Vq and Vp along its principal axes, where Vqp = 0.
     """

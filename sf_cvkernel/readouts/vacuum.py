@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backends.stock_states import with_vacuum
 from ..errors import DataError
-from .tomography import tomography
+from .tomogram import tomography
 
 _BY_ANGLE = "Pass homodyne samples at three angles as {angle: samples}"
 

@@ -61,13 +61,13 @@ def tomography(samples: Mapping[float, Any], hbar: float | None = None) -> Tomog
     """
     if hbar is None:  # Nobody has set sf.hbar unless Strawberry Fields is imported.
         hbar = getattr(sys.modules.get("strawberryfields"), "hbar", 2.0)
-    if not (isinstance(hbar, Real) and 0 < hbar < math.inf):
+    if not (isinstance(hbar, Real) and 0 < float(hbar) < math.inf):
         raise DataError(f"hbar must be a positive number, but is {hbar!r}.")
     if not all(isinstance(angle, Real) and math.isfinite(angle) for angle in samples):
         raise DataError(f"The keys must be angles in radians, but are {list(samples)[:5]}.")
     require_three_angles(list(samples), "The samples")
     columns = [
-        gaussian_samples(values, f"The angle {angle:.4g}") * math.sqrt(2 / hbar)
+        gaussian_samples(values, f"The angle {angle:.4g}") * math.sqrt(2 / float(hbar))
         for angle, values in samples.items()
     ]
     moments = np.array([(len(column), column.mean(), column.var(ddof=1)) for column in columns])
