@@ -17,6 +17,7 @@ from ..files.numbered_header import LABEL_NAMES
 from ..files.numerals import is_number
 from ..files.table import ArrayTable, plain_label
 from .columns import choose_columns
+from .parameters import with_options
 
 DATA_SETS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 """What scikit-learn ships, and so needs no network."""
@@ -182,4 +183,4 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     def gathered(drop: Any, keep: Any, header: bool | None, **arguments: Any) -> None:
         command(reading=DataOptions(drop, keep, header), **arguments)
 
-    return functools.reduce(lambda f, option: option(f), reversed(_DATA_OPTIONS), gathered)
+    return with_options(_DATA_OPTIONS, gathered)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import Any
 
 import click
 
+from ..circuit import bundled_circuits
 from ..errors import SettingsError
 from ..files import PathLike, check_writable
 from ..kernels import CVKernel
+from ..kernels.measured import MeasuredKernel
 from .data import DataOptions, Labelled, data_options, label_option
-from .parameters import set_option
+from .parameters import set_option, with_options
 from .terminal import progress
 
 __all__ = [
@@ -28,6 +31,7 @@ __all__ = [
     "label_option",
     "progress",
     "set_option",
+    "with_options",
 ]
 
 
@@ -76,8 +80,16 @@ class KernelOptions:
 
     def kernel(self, circuit: str) -> Any:
         """The kernel of a bundled name, a Blackbird file or a measured kernel's file."""
-        seed = {} if self.readout is None else {"random_state": self.random_state}
-        return CVKernel(circuit, **self.given, **seed)
+        if circuit in bundled_circuits() or not _is_archive(circuit):
+            return CVKernel(circuit, random_state=self.random_state, **self.given).frozen()
+        if self.given:
+            option = next(iter(self.given)).replace("params", "set")
+            raise SettingsError(f"{circuit} is a measured kernel, so --{option} does not apply.")
+        return MeasuredKernel.load(circuit)
+
+
+def _is_archive(path: str) -> bool:
+    return os.path.isfile(path) and (path.lower().endswith(".npz") or zipfile.is_zipfile(path))  # noqa: PTH113
 
 
 def kernel_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -88,13 +100,15 @@ def kernel_options(command: Callable[..., None]) -> Callable[..., None]:
         values = {field.name: arguments.pop(field.name) for field in fields(KernelOptions)}
         command(settings=KernelOptions(**values), **arguments)
 
-    return functools.reduce(lambda f, option: option(f), reversed(_KERNEL_OPTIONS), gathered)
+    return with_options(_KERNEL_OPTIONS, gathered)
 
 
 def check_output(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
     """Refuse, before the work starts, an output that is also an input or cannot be written."""
     if output is None:
         return
+    if Path(output).suffix.lower() == ".xbb":  # The circuit may include it.
+        raise SettingsError(f"{output} is the name of a circuit file. Choose another output.")
     check_writable(output)
     for source in filter(None, inputs):
         if Path(output).is_file() and os.path.isfile(source) and Path(output).samefile(source):  # noqa: PTH113

@@ -1,11 +1,18 @@
-"""The option that sets a circuit's parameters."""
+"""Options that need nothing of the kernel, and so load quickly."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
 
 from ..units import db_to_r
+
+
+def with_options(options: Sequence[Any], command: Callable[..., None]) -> Callable[..., None]:
+    """Apply Click's decorators, so that --help lists them in this order."""
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def _parse_settings(_context: Any, _option: Any, settings: Iterable[str]) -> dict[str, complex]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,10 @@ from sklearn.base import clone, is_regressor
 from sklearn.metrics import mean_squared_error, r2_score
 
 from ..errors import DataError
+from ..kernels import CVKernel
 from ..learn import rbf_baseline, save_model
 from .data import DataOptions, Labelled, data_options, label_option
-from .options import KernelOptions, check_output, kernel_options
+from .options import KernelOptions, check_output, kernel_options, with_options
 from .terminal import progress
 
 _DEFAULT_CIRCUIT = "squeezing_phase"
@@ -48,7 +48,7 @@ _OPTIONS = [
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the arguments of `Study`, which it receives as keywords."""
-    return functools.reduce(lambda f, option: option(f), reversed(_OPTIONS), command)
+    return with_options(_OPTIONS, command)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Study:
             with progress("Fitting on all rows"):
                 model = clone(model).fit(training.X, training.y)
         if not circuit and (self.save or len(splits) == 1):
-            click.echo(f"Chosen: {model.kernel_!r}")
+            click.echo(f"Chosen: {_describe(model.kernel_)}")
         if self.save:
             self._save(model, training)
 
@@ -145,6 +145,13 @@ def _model_name(circuit: str | None) -> str:
     if circuit is None:
         return "CV kernel (tuned)"
     return "CV kernel" if "|" in circuit else Path(circuit).name
+
+
+def _describe(kernel: Any) -> str:
+    if not isinstance(kernel, CVKernel):
+        return repr(kernel)
+    values = (f"{name}={value:.4g}" for name, value in kernel.parameter_values.items())
+    return ", ".join([kernel.loaded_circuit.name, *values])
 
 
 def _baseline_name(rows: Labelled) -> str:

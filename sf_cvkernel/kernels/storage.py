@@ -8,7 +8,11 @@ from sklearn.gaussian_process import kernels as classical
 from ..circuit import Circuit
 from ..circuit.reader import read_blackbird
 from ..files.objects import Storable, arguments_of
+from ..readouts import READOUTS
 from .kernel import CVKernel
+from .measured import MeasuredKernel
+from .power import PowerKernel
+from .projected import ProjectedKernel
 
 _CLASSICAL = (
     classical.ConstantKernel,
@@ -49,5 +53,5 @@ def _build_kernel(circuit: Any, **arguments: Any) -> CVKernel:
 KERNEL_CLASSES = [
     Storable(Circuit, _circuit_arguments, _build_circuit),
     Storable(CVKernel, _kernel_arguments, _build_kernel),
-    *map(Storable, _CLASSICAL),
+    *map(Storable, (MeasuredKernel, PowerKernel, ProjectedKernel, *READOUTS.values(), *_CLASSICAL)),
 ]
