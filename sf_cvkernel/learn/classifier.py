@@ -1,28 +1,69 @@
 """Classification with a circuit's kernel."""
 
-from __future__ import annotations
-
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
-from ..errors import DataError
+from ..errors import DataError, SettingsError
+from .criterion import SVM_PENALTIES, Criterion, squared_hinge
 from .examples import Examples
-from .inputs import as_data_errors, check_positive, checked_rows, checked_weights
+from .inputs import check_positive, checked_labels, checked_rows, checked_weights
 from .model import KernelModel
-from .repair import Gram
-from .ridge import leave_one_out
-from .scores import calibrate, signs, worst_margins
-from .svm import cross_validate, natural_penalty, solve_svc
+from .nystroem import Nystroem
+from .problem import Problem
+from .scores import temperature, worst_margins
+from .svm import solve_svc
 
 
 class CVKernelClassifier(ClassifierMixin, KernelModel):
-    """A support vector classifier on the kernel of a photonic circuit."""
+    """A support vector classifier on the kernel of a photonic circuit.
+
+    Whatever is left as None is chosen from the training data. A matrix that is not positive
+    semidefinite, as a sampled kernel's may be, is repaired.
+
+    Parameters
+    ----------
+    kernel
+        A kernel, a scikit-learn expression of kernels, or a circuit in any form that `CVKernel`
+        takes. It keeps its parameters. None chooses the circuit, its squeezing and the scaling.
+    C
+        The cost of a margin error, as in ``SVC``.
+    scale
+        True maps each column onto [-π/2, π/2] for a given kernel, and otherwise chooses among
+        the methods of `ColumnScaler`. Name one to fix it. False leaves the data as they are.
+    class_weight
+        A factor on the weights of each class's rows, by label, or "balanced".
+    n_components
+        Fit least squares on this many Nyström landmarks, in bounded memory. None is always
+        exact. "auto" is exact up to 15,000 rows, or 6,000 if the kernel may need repair.
+    random_state
+        Seeds the draw of landmarks, and of the rows on which a large set's settings are chosen.
+
+    Attributes
+    ----------
+    classes_ : (classes,)
+    kernel_, scaler_, C_, n_components_
+        The settings in use. `kernel_` takes rows after `scaler_`, which is None without scaling.
+    support_, support_vectors_ : (support,), (support, columns)
+        Where the support vectors are in the training data, and their scaled values.
+    dual_coef_, intercept_ : (machines, support), (machines,)
+        A machine for each pair of classes i < j, positive for j. With landmarks, for each class.
+    temperature_ : float
+        Probabilities are the softmax of the classes' scores over this.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = CVKernelClassifier().fit(X[::2], y[::2])
+    >>> model.predict(X[1::50])
+    array([0, 1, 2])
+    """
 
     def __init__(
         self,
@@ -30,7 +71,7 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         *,
         C: float | None = None,
         scale: bool | str = True,
-        class_weight: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         n_components: int | str | None = "auto",
         random_state: Any = 0,
     ) -> None:
@@ -42,58 +83,27 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose whatever was left unset, from these data alone, and fit."""
-        seed = self._start_fit()
+        """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
+        self._start_fit()
         check_positive("C", self.C)
         examples = self._examples(X, y, sample_weight)
-        examples = self._fit_kernel(examples, lambda s: signs(s.targets), _loss, None, seed)
-        self.n_components_ = self._landmark_count(len(examples))
-        sample = examples.sample(1500, seed)
-        gram = Gram.of(self.kernel_, sample.rows).values
-        if self.n_components_ is not None:
-            alphas, scores = leave_one_out(
-                gram, signs(sample.targets), sample.weights, self.C and 0.5 / self.C
-            )
-            best = (_loss(scores, sample) @ sample.weights).argmin()
-            self.C_ = float(0.5 / alphas[best])
-            self.temperature_, _ = calibrate(scores[best], sample.targets, sample.weights)
-            self._fit_nystroem(examples, signs(examples.targets), alphas[best], seed)
-            return self
-        results = []
-        for C in (
-            [self.C] if self.C else natural_penalty(gram, sample.weights) * 4.0 ** np.arange(-1, 4)
-        ):
-            held, outputs = cross_validate(partial(solve_svc, C=C), gram, sample)
-            scores = self._class_scores(outputs) if len(held) else outputs
-            results.append(
-                (*calibrate(scores, sample.targets[held], sample.weights[held]), float(C))
-            )
-        self.temperature_, _, self.C_ = min(results, key=lambda result: result[1])
-        whole = Gram.of(self.kernel_, examples.rows)
-        coefficients, intercepts = solve_svc(whole.values, examples, self.C_)
-        self._keep(examples, whole.for_raw_rows(coefficients), intercepts)
+        # ½‖f‖² + C·loss is loss + alpha‖f‖² with alpha = 1/(2C).
+        alpha = None if self.C is None else 0.5 / self.C
+        problem = self._pose(examples, Criterion(squared_hinge, SVM_PENALTIES, alpha))
+        self.C_ = float(self.C or 0.5 / problem.alpha)
+        if self.n_components_ is None:
+            self._fit_machines(problem)
+        else:
+            self.temperature_ = temperature(problem.held_out.predictions, problem.sample)
+            solver = partial(Nystroem.ridge, alpha=problem.alpha)
+            self._keep(*problem.approximate(self.n_components_, solver))
         return self
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
-        rows = checked_rows(self, X, reset=True)
-        with as_data_errors():
-            y = column_or_1d(y, warn=True)
-            assert_all_finite(y, input_name="y")
-            check_consistent_length(rows, y)
-            check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise DataError("y must have two classes or more, but has one class.")
-        return Examples.distinct(rows, labels, checked_weights(sample_weight, len(rows)))
-
-    def _class_scores(self, outputs: np.ndarray) -> np.ndarray:
-        return worst_margins(outputs, len(self.classes_)) if self.n_components_ is None else outputs
-
-    def _scores(self, X: Any) -> np.ndarray:
-        return np.concatenate([self._class_scores(outputs) for outputs in self._outputs(X)])
-
     def decision_function(self, X: Any) -> np.ndarray:
-        """A score for each class, (rows, classes); for two classes, the second one's, (rows,)."""
+        """Scores of shape (rows, classes), or for two classes the second one's, (rows,).
+
+        A class's score is its least margin against any other class.
+        """
         scores = self._scores(X)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
@@ -106,6 +116,47 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         """The probability of each of `classes_`. The predicted class always has the highest."""
         return softmax(self._scores(X) / self.temperature_, axis=1)
 
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+        """The checked data. A class with no weight is as absent as a row with none."""
+        rows = checked_rows(self, X, reset=True)
+        classes, codes = checked_labels(y, len(rows))
+        weights = checked_weights(sample_weight, len(rows))
+        factors = self._class_factors(classes.tolist(), np.bincount(codes, weights))
+        examples = Examples.distinct(rows, codes, weights * factors[codes])
+        present, codes = np.unique(examples.targets, return_inverse=True)
+        self.classes_ = classes[present]
+        if len(present) < 2:
+            raise DataError(
+                "y needs two classes or more, but has no more than one class of any weight: "
+                f"{self.classes_.tolist()}."
+            )
+        return replace(examples, targets=codes)
 
-def _loss(predictions: np.ndarray, sample: Examples) -> np.ndarray:
-    return (np.maximum(1 - predictions * signs(sample.targets), 0) ** 2).sum(axis=2)
+    def _class_factors(self, classes: list[Any], totals: np.ndarray) -> np.ndarray:
+        given = {} if self.class_weight is None else self.class_weight
+        if isinstance(given, str) and given == "balanced":
+            return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
+        if not isinstance(given, Mapping):
+            raise SettingsError(
+                f"class_weight must be None, 'balanced' or a dictionary, but is {given!r}."
+            )
+        # A fold may lack a rare class, so an unknown label is a slip only if a class has none.
+        if (unknown := set(given) - set(classes)) and set(classes) - set(given):
+            raise SettingsError(
+                f"class_weight has the label {unknown.pop()!r}, which is not among {classes[:20]}."
+            )
+        for label, factor in given.items():
+            check_positive(f"class_weight[{label!r}]", factor, or_zero=True)
+        return np.array([1 if (f := given.get(label)) is None else f for label in classes], float)
+
+    def _fit_machines(self, problem: Problem) -> None:
+        solver = partial(solve_svc, C=self.C_)
+        held, outputs = problem.cross_validate(solver)
+        self.temperature_ = temperature(self._class_scores(outputs), held) if len(held) else 1.0
+        self._keep(*problem.solve(solver))
+
+    def _scores(self, X: Any) -> np.ndarray:
+        return np.concatenate([self._class_scores(outputs) for outputs in self._outputs(X)])
+
+    def _class_scores(self, outputs: np.ndarray) -> np.ndarray:
+        return worst_margins(outputs, len(self.classes_)) if self.n_components_ is None else outputs

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 _FEW_LEVELS = 32
+_MANY_REPEATS = 1.5
+_RARE = 1 / 8
+"""A class below this fraction of the mean size is drawn from as if it had that size."""
 
 
 @dataclass(frozen=True)
@@ -49,44 +52,55 @@ class Examples:
     def has_classes(self) -> bool:
         return self.targets.ndim == 1
 
+    def responses(self) -> np.ndarray:
+        """What least squares fits, (n, outputs). For classes, 1 for a row's own and else -1."""
+        if not self.has_classes:
+            return self.targets
+        return np.where(self.targets[:, None] == np.arange(self.targets.max() + 1), 1.0, -1.0)
+
     def take(self, index: np.ndarray) -> Examples:
         return Examples(*(values[index] for values in vars(self).values()))
 
-    def sample(self, size: int, seed: int) -> Examples:
-        """About `size` rows at most, in random order, on which to compare models."""
-        pool = self._unmerged(size) if self._repeats_by_chance() else self
-        order = np.random.default_rng(seed).permutation(len(pool))
-        if len(pool) <= size or not self.has_classes:
-            return pool.take(order[:size])
+    def strata(self) -> np.ndarray:
+        """The groups that a sample or a fold should hold in proportion."""
+        return self.targets if self.has_classes else np.zeros(len(self), dtype=int)
 
-        # A rare class keeps enough rows to be learnt, at a weight that keeps its share.
-        counts = np.bincount(pool.targets)
-        quotas = np.minimum(
-            counts, np.maximum(counts * size // len(pool), size // 8 // len(counts))
-        )
-        quotas = np.maximum(quotas, 1)
-        drawn = pool.take(order[ranks_within(pool.targets[order]) < quotas[pool.targets[order]]])
-        boost = counts / quotas * len(drawn) / len(pool)
-        return replace(drawn, weights=drawn.weights * boost[drawn.targets])
+    def draw(self, count: int, seed: int) -> np.ndarray:
+        """The places of `count` random rows. Rare classes get more than their share."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        strata = self.strata()[order]
+        sizes = np.bincount(strata)
+        turns = _ranks_within(strata) / np.maximum(sizes, _RARE * sizes.mean())[strata]
+        return np.sort(order[np.argsort(turns, kind="stable")[:count]])
+
+    def sample(self, size: int, seed: int) -> Examples:
+        """The rows on which to compare settings: at most `size`, or else two for each class."""
+        pool = self._unmerged(size) if self._repeats_by_chance() else self
+        sizes = np.bincount(pool.strata())
+        drawn = pool.take(pool.draw(max(size, 2 * len(sizes)), seed))
+        excess = np.bincount(drawn.strata()) / len(drawn) / (sizes / len(pool))
+        return replace(drawn, weights=drawn.weights / excess[drawn.strata()])
 
     def _repeats_by_chance(self) -> bool:
-        """Whether so few rows are possible that new data will repeat the training rows."""
-        if self.weights.max() < 2 or self.weights.min() < 1:
+        """Whether so few rows are possible (the birthday bound) that new data will repeat them.
+
+        A held-out row must then keep its copies in training, as a new row would find them.
+        """
+        if self.weights.mean() < _MANY_REPEATS:
             return False
         levels = np.array([len(np.unique(column)) for column in self.rows.T])
         return levels.max() <= _FEW_LEVELS and np.log(levels).sum() < 2 * np.log(self.weights.sum())
 
     def _unmerged(self, size: int) -> Examples:
-        """Rows of weight 1, each about as often as its weight says, or in that proportion."""
-        mass = np.cumsum(self.weights)
-        count = int(min(mass[-1], max(size, len(self))))
-        pool = self.take(np.searchsorted(mass, (np.arange(count) + 0.5) * mass[-1] / count))
-        if self.has_classes and len(np.unique(pool.targets)) < len(np.unique(self.targets)):
-            return self
-        return replace(pool, weights=np.ones(count))
+        """Each row split into equal copies: as many as its weight, or in that proportion."""
+        thinning = min(1.0, max(size, 2 * len(self)) / self.weights.sum())
+        copies = np.maximum(np.rint(self.weights * thinning), 1).astype(int)
+        return replace(self, weights=self.weights * thinning / copies).take(
+            np.repeat(np.arange(len(self)), copies)
+        )
 
 
-def ranks_within(groups: np.ndarray) -> np.ndarray:
+def _ranks_within(groups: np.ndarray) -> np.ndarray:
     """For each entry, how many earlier ones belong to its group."""
     order = np.argsort(groups, kind="stable")
     ranks = np.empty(len(groups), dtype=int)

@@ -1,16 +1,21 @@
 """Checks on what an estimator is given."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
 from ..errors import DataError, SettingsError
 from ..kernels.inputs import as_rows
+from ..limits import require_memory
 
 
 @contextmanager
@@ -24,9 +29,52 @@ def as_data_errors() -> Iterator[None]:
 
 def checked_rows(estimator: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
     """`X` as finite floats. Its columns are recorded if `reset`, and else held to the record."""
-    with as_data_errors():
+    if issparse(X):
+        require_memory(8 * math.prod(X.shape), "X as a dense array", "Reduce its columns first.")
+        X = X.toarray()
+    try:
         rows = validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+    except ValueError as error:
+        kinds = X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ()
+        text = [name for name, kind in kinds if kind.kind == "O"]
+        hint = f"\nThese columns do not hold numbers: {text[:20]}." if text else ""
+        raise DataError(f"{error}{hint}") from None
     return as_rows(X if np.ma.is_masked(X) else rows, "X")
+
+
+def checked_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and the place among them of each of `count` labels."""
+    with as_data_errors():
+        labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+    _check_complete(y, count)
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        kinds = sorted({type(label).__name__ for label in labels})
+        raise DataError(f"y must have labels of one type, but has {', '.join(kinds)}.") from None
+    with as_data_errors():
+        check_classification_targets(labels)
+    return classes, codes
+
+
+def checked_targets(y: Any, count: int, several: bool) -> np.ndarray:
+    """Finite floats for `count` rows: one column, or if `several`, any number."""
+    if y is None:
+        raise DataError("Regression requires y to be passed, but the target y is None.")
+    with as_data_errors():
+        targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        if not several:
+            targets = column_or_1d(targets, warn=True)
+    _check_complete(y, count)
+    return targets
+
+
+def _check_complete(y: Any, count: int) -> None:
+    if np.ma.is_masked(y):
+        raise DataError(f"y is masked in row {np.argwhere(y.mask)[0, 0]}.")
+    if (found := len(np.asarray(y))) != count:
+        raise DataError(f"X has {count} rows, but y has {found}.")
 
 
 def checked_weights(sample_weight: Any, count: int) -> np.ndarray:

@@ -1,29 +1,31 @@
 """What the classifier and the regressor share: f(x) = Σ cᵢ K(x, xᵢ) + b over support vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .. import limits
+from ..circuit import load_circuit
 from ..errors import SettingsError
-from ..kernels import CVKernel
+from .criterion import Criterion
 from .examples import Examples
+from .given import adopt, own_copy
 from .inputs import checked_rows
-from .nystroem import blocks, solve_nystroem
+from .nystroem import blocks
+from .problem import Problem
 from .repair import is_sure_semidefinite
-from .scaling import ColumnScaler
-from .search import Loss, Search, choose_kernel, scaled
+from .ridge import Solution
+from .scaling import METHODS, ColumnScaler, scaled
+from .search import explore, refine
 
-_SEARCH_ROWS = 600
+_SMALL_SAMPLE, _LARGE_SAMPLE = 600, 2000
 _LANDMARKS = 2000
 
 
@@ -35,95 +37,85 @@ class KernelModel(BaseEstimator):
     n_components: int | str | None
     random_state: Any
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # An sf.Program with feedforward cannot be copied or pickled, so it is read at once.
+        is_program = name == "kernel" and hasattr(value, "reg_refs")
+        super().__setattr__(name, load_circuit(value) if is_program else value)
+
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``kernel__r`` also works where `kernel` is a circuit."""
-        kernel = params.get("kernel", self.kernel)
-        if kernel is not None and any(name.startswith("kernel__") for name in params):
-            params["kernel"] = _own_copy(kernel)
+        """Set parameters. Those of the kernel, such as ``kernel__r``, are set on a copy of it."""
+        if nested := [name for name in params if name.startswith("kernel__")]:
+            if (kernel := params.get("kernel", self.kernel)) is None:
+                raise SettingsError(f"{nested[0]} needs a kernel: try kernel='squeezing_phase'.")
+            params["kernel"] = own_copy(kernel)
         return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dual_coef_")
 
-    def _start_fit(self) -> int:
-        """Forget any earlier fit, which a failure would leave half replaced. Returns a seed."""
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _start_fit(self) -> None:
+        """Forget any earlier fit, which a failure would leave half replaced."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def _fit_kernel(
-        self, examples: Examples, targets: Any, loss: Loss, alpha: float | None, seed: int
-    ) -> Examples:
-        """Settle `scaler_` and `kernel_`, and return the examples as the kernel sees them."""
-        scalers = [
-            None
-            if method is None
-            else ColumnScaler(method).fit(examples.rows, None, examples.weights)
-            for method in self._scalings()
-        ]
-        if self.kernel is None:
-            sample = examples.sample(_SEARCH_ROWS, seed)
-            self.scaler_, self.kernel_ = choose_kernel(
-                Search(sample, targets(sample), loss, alpha), scalers
-            )
-        else:
-            self.scaler_, self.kernel_ = scalers[0], _own_copy(self.kernel)
-        return replace(examples, rows=scaled(self.scaler_, examples.rows))
-
-    def _scalings(self) -> list[str | None]:
-        if isinstance(self.scale, str):
-            return [self.scale]
-        if not isinstance(self.scale, bool | np.bool_):
+        if not isinstance(self.scale, bool | np.bool_ | str):
             raise SettingsError(f"scale must be True, False or a name, but is {self.scale!r}.")
-        if not self.scale:
-            return [None]
-        return ["standard", "robust", "common", "range"] if self.kernel is None else ["range"]
+        count = self.n_components
+        if not (count in (None, "auto") or (isinstance(count, Integral) and int(count) >= 1)):
+            raise SettingsError(
+                f"n_components must be 'auto', None or a whole number from 1, but is {count!r}."
+            )
+
+    def _pose(self, examples: Examples, criterion: Criterion) -> Problem:
+        """Settle `scaler_`, `kernel_` and `n_components_`."""
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        # A quarter of the rows, so that choosing costs no more than fitting.
+        sample = examples.sample(np.clip(len(examples) // 4, _SMALL_SAMPLE, _LARGE_SAMPLE), seed)
+        self.scaler_, self.kernel_ = (
+            self._chosen(examples, sample, criterion, seed)
+            if self.kernel is None
+            else adopt(self.kernel, self.scale, examples)
+        )
+        self.n_components_ = self._landmark_count(len(examples))
+        examples, sample = (
+            replace(part, rows=scaled(self.scaler_, part.rows)) for part in (examples, sample)
+        )
+        return Problem(self.kernel_, examples, sample, criterion, seed)
+
+    def _chosen(
+        self, examples: Examples, sample: Examples, criterion: Criterion, seed: int
+    ) -> tuple[ColumnScaler | None, Kernel]:
+        methods = [self.scale] if isinstance(self.scale, str) else METHODS if self.scale else []
+        scalers = [ColumnScaler(m).fit(examples.rows, None, examples.weights) for m in methods]
+        small = examples.sample(_SMALL_SAMPLE, seed)
+        best = explore(small, criterion, scalers or [None])
+        if len(sample) > len(small):
+            best = refine(sample, criterion, best)
+        return best.scaler, best.kernel(sample)
 
     def _landmark_count(self, rows: int) -> int | None:
         """How many landmarks Nyström's method gets, or None for the exact solution."""
-        if self.n_components is None:
-            return None
-        if isinstance(self.n_components, Integral) and self.n_components >= 1:
-            return min(int(self.n_components), rows)
         if self.n_components != "auto":
-            raise SettingsError(
-                "n_components must be 'auto', None or a whole number from 1, "
-                f"but is {self.n_components!r}."
-            )
+            return None if self.n_components is None else min(int(self.n_components), rows)
         most = limits.EXACT_ROWS if is_sure_semidefinite(self.kernel_) else limits.REPAIRED_ROWS
-        return None if rows <= most else _LANDMARKS
+        return None if rows <= most else min(_LANDMARKS, rows)
 
-    def _fit_nystroem(
-        self, examples: Examples, targets: np.ndarray, alpha: float, seed: int
-    ) -> None:
-        assert self.n_components_ is not None
-        landmarks = examples.take(
-            np.random.default_rng(seed).permutation(len(examples))[: self.n_components_]
-        )
-        solution = solve_nystroem(
-            self.kernel_, landmarks.rows, examples.rows, targets, examples.weights, alpha
-        )
-        self._keep(landmarks, *solution)
-
-    def _keep(self, examples: Examples, coefficients: np.ndarray, intercepts: np.ndarray) -> None:
+    def _keep(self, examples: Examples, solution: Solution) -> None:
         """Store the solution, without the rows that take no part in it."""
+        coefficients, self.intercept_ = solution
         used = np.flatnonzero(coefficients.any(axis=0))
         used = used[np.argsort(examples.origins[used])]
         self.support_, self.support_vectors_ = examples.origins[used], examples.rows[used]
-        self.intercept_ = intercepts
-        self.dual_coef_ = np.ascontiguousarray(coefficients[:, used])
+        self.dual_coef_ = coefficients.take(used, axis=1)
 
     def _outputs(self, X: Any) -> Iterator[np.ndarray]:
         """f(x), of shape (rows, outputs), for one block of rows after another."""
         check_is_fitted(self)
-        rows = scaled(self.scaler_, checked_rows(self, X, reset=False))
+        rows = checked_rows(self, X, reset=False)
         for block in blocks(len(rows), max(self.dual_coef_.shape)):
-            yield (
-                self.kernel_(rows[block], self.support_vectors_) @ self.dual_coef_.T
-                + self.intercept_
-            )
-
-
-def _own_copy(kernel: Any) -> Kernel:
-    """A kernel that we may change, from a kernel or a circuit."""
-    return clone(kernel) if isinstance(kernel, Kernel) else CVKernel(kernel)
+            values = self.kernel_(scaled(self.scaler_, rows[block]), self.support_vectors_)
+            yield values @ self.dual_coef_.T + self.intercept_

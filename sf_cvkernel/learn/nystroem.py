@@ -1,58 +1,78 @@
-"""Ridge regression on Nyström features, in memory that does not grow with the rows."""
+"""Linear models on Nyström features, in memory that does not grow with the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from ..kernels.matrix import spans
 from ..limits import require_memory
-from .ridge import solve_shifted
+from .examples import Examples
+from .ridge import Solution, solve_shifted
 
 _BLOCK_ENTRIES = 2**23
+_REWEIGHTINGS = 6
+
+
+@dataclass(frozen=True)
+class Nystroem:
+    """Models confined to the span of the landmarks' states. Coefficients are the landmarks'."""
+
+    kernel: Kernel
+    landmarks: np.ndarray
+
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        """Combinations of the landmarks that are orthonormal in feature space.
+
+        scikit-learn's transformer inverts every singular value, which would turn an indefinite
+        matrix's noise into its largest features. Noise reaches as far above zero as below it,
+        so everything within that distance goes.
+        """
+        count = len(self.landmarks)
+        require_memory(40 * count**2, f"A basis of {count} landmarks", "Lower n_components.")
+        eigenvalues, vectors = np.linalg.eigh(self.kernel(self.landmarks))
+        kept = eigenvalues > max(-eigenvalues[0], 1e-13 * eigenvalues[-1])
+        return vectors[:, kept] / np.sqrt(eigenvalues[kept])
+
+    def ridge(self, examples: Examples, alpha: float) -> Solution:
+        """Ridge regression, from normal equations that are summed in one pass over the rows."""
+        targets, weights, rank = examples.responses(), examples.weights, self._basis.shape[1]
+        mean = np.average(targets, axis=0, weights=weights)
+        roots = np.sqrt(weights)
+        scatter, total = np.zeros((rank, rank)), np.zeros(rank)
+        cross = np.zeros((rank, targets.shape[1]))
+        for block, values in self._kernel_blocks(examples):
+            features = values @ self._basis
+            features *= roots[block, None]
+            scatter += features.T @ features
+            cross += features.T @ (roots[block, None] * (targets[block] - mean))
+            total += roots[block] @ features
+
+        center = total / weights.sum()
+        slopes = solve_shifted(scatter - np.outer(total, center), alpha, cross)
+        return (self._basis @ slopes).T, mean - center @ slopes
+
+    def huber(self, examples: Examples, C: float, width: float) -> Solution:
+        """Close to the least ½‖f‖² + C Σ w|error|, with |error| a parabola within `width` of 0.
+
+        Each round is ridge regression that weighs a row by the inverse of its last error.
+        """
+        errors = np.ones(len(examples))
+        for _ in range(_REWEIGHTINGS):
+            weights = examples.weights / np.maximum(errors, width)
+            coefficients, intercepts = self.ridge(replace(examples, weights=weights), 1 / C)
+            fitted = np.concatenate([k @ coefficients[0] for _, k in self._kernel_blocks(examples)])
+            errors = np.abs(fitted + intercepts - examples.targets[:, 0])
+        return coefficients, intercepts
+
+    def _kernel_blocks(self, examples: Examples) -> Iterator[tuple[slice, np.ndarray]]:
+        for block in blocks(len(examples), len(self.landmarks)):
+            yield block, self.kernel(examples.rows[block], self.landmarks)
 
 
 def blocks(rows: int, width: int) -> list[slice]:
     """Slices of the rows whose kernel values against `width` others take 64 MiB at most."""
     return spans(rows, max(1, _BLOCK_ENTRIES // max(width, 1)))
-
-
-def solve_nystroem(
-    kernel: Kernel,
-    landmarks: np.ndarray,
-    rows: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    alpha: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """`solve_ridge` with f confined to the landmarks' span: coefficients (outputs, landmarks)."""
-    count = len(landmarks)
-    require_memory(40 * count**2, f"Nyström's method with {count} landmarks", "Lower n_components.")
-    basis = _orthonormal_basis(kernel(landmarks))
-    mean = np.average(targets, axis=0, weights=weights)
-    roots = np.sqrt(weights)
-
-    covariance = np.zeros((basis.shape[1],) * 2)
-    cross = np.zeros((basis.shape[1], targets.shape[1]))
-    total = np.zeros(basis.shape[1])
-    for block in blocks(len(rows), count):
-        features = kernel(rows[block], landmarks) @ basis
-        features *= roots[block, None]
-        covariance += features.T @ features
-        cross += features.T @ (roots[block, None] * (targets[block] - mean))
-        total += roots[block] @ features
-
-    center = total / weights.sum()
-    covariance -= np.outer(total, center)
-    slopes = solve_shifted(covariance, alpha, cross)
-    return (basis @ slopes).T, mean - center @ slopes
-
-
-def _orthonormal_basis(gram: np.ndarray) -> np.ndarray:
-    """Combinations of the landmarks that are orthonormal in feature space.
-
-    scikit-learn's `Nystroem` inverts every singular value, which would turn an indefinite
-    matrix's noise into its largest features. Noise reaches as far above zero as below it,
-    so everything within that distance goes.
-    """
-    eigenvalues, vectors = np.linalg.eigh(gram)
-    kept = eigenvalues > max(-eigenvalues[0], 1e-13 * eigenvalues[-1])
-    return vectors[:, kept] / np.sqrt(eigenvalues[kept])

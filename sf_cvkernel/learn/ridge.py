@@ -4,15 +4,15 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from ..errors import SettingsError
+from .examples import Examples
 
-_PENALTIES = np.logspace(0.5, -8, 18)
-"""Relative to the sum of the centred matrix's eigenvalues, from the strongest down."""
+Solution = tuple[np.ndarray, np.ndarray]
+"""Coefficients (outputs, n) and intercepts (outputs,)."""
 
 
-def solve_ridge(
-    gram: np.ndarray, targets: np.ndarray, weights: np.ndarray, alpha: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Coefficients (outputs, n) and intercepts. `gram` is overwritten."""
+def solve_ridge(gram: np.ndarray, examples: Examples, alpha: float) -> Solution:
+    """The exact solution. `gram` is overwritten."""
+    targets, weights = examples.responses(), examples.weights
     mean = np.average(targets, axis=0, weights=weights)
     solved = solve_shifted(
         gram, alpha / weights, np.column_stack([np.ones(len(gram)), targets - mean])
@@ -36,25 +36,21 @@ def solve_shifted(matrix: np.ndarray, shift: np.ndarray | float, right: np.ndarr
 
 
 def leave_one_out(
-    gram: np.ndarray, targets: np.ndarray, weights: np.ndarray, alpha: float | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Penalties, and under each the prediction for every row from all the others.
+    gram: np.ndarray, targets: np.ndarray, weights: np.ndarray, alphas: np.ndarray
+) -> np.ndarray:
+    """The prediction for each row from all the others, of shape (alphas, n, outputs).
 
-    One eigendecomposition serves them all. With no `alpha` they span the useful range.
-    The predictions have the shape (penalties, n, outputs).
+    If R takes targets to residuals, leaving row i out divides its residual by Rᵢᵢ. One
+    eigendecomposition gives R for every penalty.
     """
+    if len(gram) == 1:
+        return np.broadcast_to(targets, (len(alphas), *targets.shape))
     roots = np.sqrt(weights)
     eigenvalues, vectors = _centred_spectrum(gram, weights)
-    # Where the kernel is all but constant, its own size keeps the penalty above rounding.
-    size = max(eigenvalues.sum(), 1e-5 * weights @ gram.diagonal()) or 1.0
-    alphas = _PENALTIES * size if alpha is None else np.array([alpha])
-    if len(gram) == 1:
-        return alphas, np.broadcast_to(targets, (len(alphas), *targets.shape))
-
     unexplained = alphas[:, None] / (eigenvalues + alphas[:, None])
     components = vectors.T @ (roots[:, None] * targets)
     residuals = np.tensordot(unexplained[:, :, None] * components, vectors, (1, 1)).swapaxes(1, 2)
-    return alphas, targets - residuals / (unexplained @ (vectors**2).T * roots)[:, :, None]
+    return targets - residuals / (unexplained @ (vectors**2).T * roots)[:, :, None]
 
 
 def _centred_spectrum(gram: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,17 +1,19 @@
 """Columns as angles: within [-π/2, π/2], so that no difference exceeds half a period."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import SettingsError, suggest
 from .inputs import checked_rows, checked_weights
 
-METHODS = ("range", "standard", "robust", "common")
+METHODS = ("standard", "robust", "common", "range")
+HALF_PERIOD = (-np.pi / 2, np.pi / 2)
 
-_EDGE = np.pi / 2
 _HEADROOM = 2.0
 """Except for "range", new values may lie this many times as far out as any in training."""
 
@@ -19,7 +21,7 @@ _HEADROOM = 2.0
 class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Map columns into [-π/2, π/2], and clip new values so that none wraps round the period.
 
-    A column that is constant in training becomes 0, whatever it holds later.
+    A column that is constant in training goes to the middle, whatever it holds later.
 
     Parameters
     ----------
@@ -28,13 +30,15 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values beyond the training range: "standard" gives the columns equal variance, "common"
         keeps their proportions, and "robust" equalises their interquartile ranges and draws
         long tails in with arcsinh.
+    interval
+        The least and greatest output, if not ±π/2.
 
     Attributes
     ----------
     center_, spread_ : (columns,)
     gain_ : float
-        The output is ``gain_ * z``, clipped, with z = (x - center_) / spread_, or its arcsinh
-        for "robust". A constant column has an infinite spread.
+        With z = (x - center_) / spread_, or its arcsinh for "robust", the output is ``gain_ * z``
+        from the middle of the interval, clipped. A constant column has an infinite spread.
 
     Examples
     --------
@@ -44,8 +48,9 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
            [ 1.571,  0.   ]])
     """
 
-    def __init__(self, method: str = "range") -> None:
+    def __init__(self, method: str = "range", interval: tuple[float, float] = HALF_PERIOD) -> None:
         self.method = method
+        self.interval = interval
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Measure the columns. Rows of zero weight do not count."""
@@ -53,9 +58,12 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise SettingsError(
                 f"There is no scaling {self.method!r}. {suggest(str(self.method), METHODS)}"
             )
+        if np.shape(self.interval) != (2,) or not 0 < np.diff(self.interval)[0] < np.inf:
+            raise SettingsError(f"interval must be (low, high), but is {self.interval!r}.")
         rows = checked_rows(self, X, reset=True)
         weights = checked_weights(sample_weight, len(rows))
-        rows, weights = rows[weights > 0], weights[weights > 0]
+        if not weights.all():
+            rows, weights = rows[weights > 0], weights[weights > 0]
 
         # In halves, and then in units of the range, so that no magnitude overflows.
         low, high = rows.min(axis=0) / 2, rows.max(axis=0) / 2
@@ -68,7 +76,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self.method == "common":
             self.spread_[varies] = self.spread_[varies].max(initial=0)
 
-        self.gain_ = _EDGE
+        self.gain_ = float(np.ptp(self.interval)) / 2
         if self.method != "range":
             farthest = np.abs(self._deviations(2 * np.array([low, high]))).max()
             self.gain_ /= _HEADROOM * float(farthest or 1)
@@ -81,12 +89,23 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def angles(self, rows: np.ndarray) -> np.ndarray:
         """`transform` for a float array that has been checked already."""
+        low, high = self.interval
         with np.errstate(over="ignore"):
-            return np.clip(self.gain_ * self._deviations(rows), -_EDGE, _EDGE)
+            return np.clip(self.gain_ * self._deviations(rows) + (low + high) / 2, low, high)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _deviations(self, rows: np.ndarray) -> np.ndarray:
         deviations = (rows / 2 - self.center_ / 2) / self.spread_ * 2
         return np.arcsinh(deviations) if self.method == "robust" else deviations
+
+
+def scaled(scaler: ColumnScaler | None, rows: np.ndarray) -> np.ndarray:
+    """Checked rows as the kernel is to see them."""
+    return rows if scaler is None else scaler.angles(rows)
 
 
 def moments(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +126,7 @@ def _quartiles(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np
     return median, np.where(upper > lower, upper - lower, 2.0)
 
 
-_STATISTICS = {
+_STATISTICS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]] = {
     "range": lambda columns, weights: (0.0, 1.0),
     "standard": moments,
     "robust": _quartiles,

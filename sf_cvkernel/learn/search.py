@@ -1,102 +1,92 @@
-"""The choice of scaling, circuit and squeezing, by leave-one-out error on the training data."""
-
-from __future__ import annotations
+"""The choice of scaling, circuit and squeezing, from the training data alone."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.gaussian_process.kernels import Kernel
 
 from ..kernels import CVKernel
 from ..parallel import thread_map
+from .criterion import Criterion
 from .examples import Examples
-from .ridge import leave_one_out
-from .scaling import ColumnScaler, moments
+from .scaling import ColumnScaler, moments, scaled
 
-Loss = Callable[[np.ndarray, Examples], np.ndarray]
-"""From held-out predictions (models, n, outputs) to each model's loss on each row (models, n)."""
-
-CIRCUITS: dict[str, Callable[[float], dict[str, float]]] = {
+_CIRCUITS: dict[str, Callable[[float], dict[str, float]]] = {
     "squeezing_phase": lambda gamma: {"r": math.asinh(math.sqrt(8 * gamma)) / 2},
     "coherent": lambda gamma: {"scale": math.sqrt(gamma)},
 }
 """Each circuit's parameters for a kernel that falls off at first like exp(-gamma Δ²)."""
 
-_SHARPNESS = range(-6, 13)
+_SHARPNESS = range(-6, 17)
+_FIRST_LOOK = (0, -3, 3, 6)
+_CAUTION = 1.0
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A scaler and a circuit, with gamma = 2^sharpness over the data's total variance."""
+    """A scaler and a circuit, with gamma = 2^sharpness over the scaled data's total variance."""
 
     scaler: ColumnScaler | None
-    circuit: str
-    sharpness: int
+    circuit: str = "squeezing_phase"
+    sharpness: int = 0
+
+    def kernel(self, examples: Examples) -> CVKernel:
+        _, spreads = moments(scaled(self.scaler, examples.rows), examples.weights)
+        gamma = 2.0**self.sharpness / (spreads @ spreads or 1.0)
+        return CVKernel(self.circuit, _CIRCUITS[self.circuit](gamma))
 
 
-@dataclass(frozen=True)
-class Trial:
-    """How a candidate did under its best penalty."""
+class Contest:
+    """Candidates compared on one sample, each with the one that holds the title.
 
-    candidate: Candidate
-    kernel: Kernel
-    loss: float
+    A challenger's score is the mean difference in loss plus its standard error, so that a small
+    sample's noise does not lead away from a sound default.
+    """
 
+    def __init__(self, sample: Examples, criterion: Criterion, holder: Candidate) -> None:
+        self._sample, self._criterion, self._holder = sample, criterion, holder
+        self._losses: dict[Candidate, np.ndarray] = {}
 
-@dataclass
-class Search:
-    """Candidates compared on one sample. None is tried twice."""
+    def best(self, candidates: Iterable[Candidate]) -> Candidate:
+        """The first of those with the least score."""
+        entrants = list(candidates)
+        new = [c for c in dict.fromkeys([self._holder, *entrants]) if c not in self._losses]
+        self._losses.update(zip(new, thread_map(self._try, new), strict=True))
+        return min(entrants, key=self._score)
 
-    sample: Examples
-    targets: np.ndarray
-    loss: Loss
-    alpha: float | None
-    trials: dict[Candidate, Trial] = field(default_factory=dict)
-
-    def best(self, candidates: Sequence[Candidate]) -> Trial:
-        """The first of those with the least loss."""
-        new = [candidate for candidate in candidates if candidate not in self.trials]
-        self.trials.update(zip(new, thread_map(self._try, new), strict=True))
-        return min((self.trials[c] for c in candidates), key=lambda trial: trial.loss)
-
-    def climb(self, start: Candidate, step: int) -> Trial:
+    def climb(self, start: Candidate) -> Candidate:
         """Change the sharpness for as long as that helps."""
-        while True:
-            nearby = [start.sharpness + offset for offset in (0, -step, step)]
-            best = self.best(
-                [Candidate(start.scaler, start.circuit, s) for s in nearby if s in _SHARPNESS]
-            )
-            if best.candidate == start:
-                return best
-            start = best.candidate
+        nearby = (start.sharpness + step for step in (0, -1, 1))
+        best = self.best(replace(start, sharpness=s) for s in nearby if s in _SHARPNESS)
+        return best if best == start else self.climb(best)
 
-    def _try(self, candidate: Candidate) -> Trial:
-        rows, weights = scaled(candidate.scaler, self.sample.rows), self.sample.weights
-        variance = np.sum(moments(rows, weights)[1] ** 2) or 1.0
-        params = CIRCUITS[candidate.circuit](2.0**candidate.sharpness / variance)
-        kernel = CVKernel(candidate.circuit, params)
-        _, predictions = leave_one_out(kernel(rows), self.targets, weights, self.alpha)
-        losses = self.loss(predictions, self.sample) @ weights / weights.sum()
-        return Trial(candidate, kernel, float(losses.min()))
+    def _try(self, candidate: Candidate) -> np.ndarray:
+        gram = candidate.kernel(self._sample)(scaled(candidate.scaler, self._sample.rows))
+        return self._criterion.assess(gram, self._sample).losses
+
+    def _score(self, candidate: Candidate) -> float:
+        weights = self._sample.weights
+        mean, deviation = moments(self._losses[candidate] - self._losses[self._holder], weights)
+        return float(mean + _CAUTION * deviation * np.linalg.norm(weights / weights.sum()))
 
 
-def choose_kernel(
-    search: Search, scalers: Sequence[ColumnScaler | None]
-) -> tuple[ColumnScaler | None, Kernel]:
-    first = search.climb(Candidate(scalers[0], "squeezing_phase", 0), 2).candidate
-    scaler = search.best([Candidate(s, first.circuit, first.sharpness) for s in scalers])
-    best = min(
-        (
-            search.climb(Candidate(scaler.candidate.scaler, circuit, first.sharpness), 1)
-            for circuit in CIRCUITS
-        ),
-        key=lambda trial: trial.loss,
+def explore(
+    sample: Examples, criterion: Criterion, scalers: Sequence[ColumnScaler | None]
+) -> Candidate:
+    """The best of every kind of candidate, one choice at a time, from the first scaler on."""
+    default = Candidate(scalers[0])
+    contest = Contest(sample, criterion, default)
+    best = contest.best(replace(default, sharpness=sharpness) for sharpness in _FIRST_LOOK)
+    # A scaling that suits the data badly says little of the sharpness that suits another.
+    best = contest.best(
+        Candidate(scaler, sharpness=sharpness)
+        for scaler in scalers
+        for sharpness in (best.sharpness, default.sharpness)
     )
-    return best.candidate.scaler, best.kernel
+    return contest.best(contest.climb(replace(best, circuit=circuit)) for circuit in _CIRCUITS)
 
 
-def scaled(scaler: ColumnScaler | None, rows: np.ndarray) -> np.ndarray:
-    """The rows as the kernel is to see them."""
-    return rows if scaler is None else scaler.angles(rows)
+def refine(sample: Examples, criterion: Criterion, start: Candidate) -> Candidate:
+    """The sharpness for a larger sample, which can show finer structure."""
+    return Contest(sample, criterion, start).climb(start)

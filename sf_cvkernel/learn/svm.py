@@ -1,5 +1,6 @@
 """Support vector machines on a Gram matrix, solved by scikit-learn's libsvm."""
 
+import math
 from collections.abc import Callable
 from itertools import combinations
 
@@ -10,9 +11,7 @@ from sklearn.svm import SVC, SVR
 from ..limits import require_memory
 from ..parallel import thread_map
 from .examples import Examples
-
-Solution = tuple[np.ndarray, np.ndarray]
-"""Coefficients (outputs, n) and intercepts (outputs,)."""
+from .ridge import Solution
 
 _FOLDS = 5
 
@@ -20,18 +19,19 @@ _FOLDS = 5
 def solve_svc(gram: np.ndarray, examples: Examples, C: float) -> Solution:
     """One machine for each pair of classes i < j, positive for j. `gram` is overwritten."""
     classes = examples.targets.max() + 1
-    pairs = list(combinations(range(classes), 2))
+    pairs = math.comb(classes, 2)
     require_memory(
-        8 * len(pairs) * len(gram),
+        24 * pairs * len(gram),
         f"A machine for each pair of {classes} classes",
         "Set n_components.",
     )
     size = _normalize(gram)
-    machine = _fit(SVC(kernel="precomputed", C=C * size), gram, examples.targets, examples.weights)
+    machine = SVC(kernel="precomputed", C=C * size, random_state=0)
+    _fit(machine, gram, examples.targets, examples.weights)
 
-    coefficients = np.zeros((len(pairs), len(gram)))
+    coefficients = np.zeros((pairs, len(gram)))
     members = np.split(np.arange(len(machine.support_)), np.cumsum(machine.n_support_))
-    for row, (i, j) in zip(coefficients, pairs, strict=True):
+    for row, (i, j) in zip(coefficients, combinations(range(classes), 2), strict=True):
         row[machine.support_[members[i]]] = machine.dual_coef_[j - 1, members[i]]
         row[machine.support_[members[j]]] = machine.dual_coef_[i, members[j]]
     sign = 1 if classes == 2 else -1  # scikit-learn turns libsvm's sign round for two classes.
@@ -53,7 +53,7 @@ def cross_validate(
     solve: Callable[[np.ndarray, Examples], Solution], gram: np.ndarray, sample: Examples
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that could be held out, and the outputs for them of machines fitted without."""
-    strata = sample.targets if sample.has_classes else np.zeros(len(sample), dtype=int)
+    strata = sample.strata()
     order = np.argsort(strata, kind="stable")
     order = order[np.bincount(strata)[strata[order]] > 1]  # A class's only row is always needed.
     folds = [order[start::_FOLDS] for start in range(min(_FOLDS, len(order)))]
@@ -68,12 +68,6 @@ def cross_validate(
     return np.concatenate(folds), np.concatenate(thread_map(outputs, folds))
 
 
-def natural_penalty(gram: np.ndarray, weights: np.ndarray) -> float:
-    """The C that is to this matrix and these weights what 1 is to data of unit variance."""
-    size = gram.diagonal().mean()
-    return float(1 / (max(size - gram.mean(), 1e-5 * size) or 1.0) / weights.mean())
-
-
 def _normalize(gram: np.ndarray) -> float:
     """Divide by the largest entry, since libsvm's single precision would lose a tiny kernel."""
     size = float(gram.diagonal().max()) or 1.0
@@ -83,10 +77,6 @@ def _normalize(gram: np.ndarray) -> float:
     return 1.0
 
 
-def _fit(machine: SVC | SVR, gram: np.ndarray, y: np.ndarray, weights: np.ndarray) -> SVC | SVR:
+def _fit(machine: SVC | SVR, gram: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        return (
-            machine.set_params(random_state=0).fit(gram, y, weights)
-            if isinstance(machine, SVC)
-            else machine.fit(gram, y, weights)
-        )
+        machine.fit(gram, y, weights)

@@ -1,0 +1,61 @@
+"""A training problem whose kernel is settled, and whose penalty may not be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
+
+from .criterion import Criterion, HeldOut
+from .examples import Examples
+from .nystroem import Nystroem
+from .repair import Gram
+from .ridge import Solution
+from .svm import cross_validate
+
+Solver = Callable[[np.ndarray, Examples], Solution]
+"""Fits a positive semidefinite Gram matrix, and may overwrite it."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Scaled examples, and the sample of them on which settings are compared."""
+
+    kernel: Kernel
+    examples: Examples
+    sample: Examples
+    criterion: Criterion
+    seed: int
+
+    @cached_property
+    def sample_gram(self) -> Gram:
+        return Gram.of(self.kernel, self.sample.rows)
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return self.criterion.assess(self.sample_gram.values, self.sample)
+
+    @property
+    def alpha(self) -> float:
+        """The penalty that was given, or else the best."""
+        return self.criterion.alpha or self.held_out.alpha
+
+    def cross_validate(self, solver: Solver) -> tuple[Examples, np.ndarray]:
+        """Rows of the sample, and the outputs for each of a machine that has not seen it."""
+        held, outputs = cross_validate(solver, self.sample_gram.values, self.sample)
+        return self.sample.take(held), outputs
+
+    def solve(self, solver: Solver) -> tuple[Examples, Solution]:
+        """The exact solution, for kernel rows as they come. Use the sample first, not after."""
+        is_whole = np.array_equal(self.sample.origins, self.examples.origins)
+        gram = self.sample_gram if is_whole else Gram.of(self.kernel, self.examples.rows)
+        coefficients, intercepts = solver(gram.values, self.examples)
+        return self.examples, (gram.for_raw_rows(coefficients), intercepts)
+
+    def approximate(
+        self, count: int, solver: Callable[[Nystroem, Examples], Solution]
+    ) -> tuple[Examples, Solution]:
+        """The solution on `count` random landmarks."""
+        landmarks = self.examples.take(self.examples.draw(count, self.seed))
+        return landmarks, solver(Nystroem(self.kernel, landmarks.rows), self.examples)
