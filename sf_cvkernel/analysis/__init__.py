@@ -1,0 +1,35 @@
+"""Whether a kernel is nonclassical, and whether it is any good."""
+
+from .diagnostics import Concentration, Spectrum, concentration, spectrum
+from .geometry import CentreOfMass, centre_of_mass, generalisation_term, squared_distances
+from .loss import loss_threshold
+from .nonclassicality import Witness, witness
+from .probe import NoWitness, Split, split
+from .rbf import GeometricDifference, geometric_difference
+from .sensing import Sensitivity, sensitivity
+from .shots import shots_to_resolve
+from .wigner import WignerFunction, wigner_function
+
+__all__ = [
+    "CentreOfMass",
+    "Concentration",
+    "GeometricDifference",
+    "NoWitness",
+    "Sensitivity",
+    "Spectrum",
+    "Split",
+    "WignerFunction",
+    "Witness",
+    "centre_of_mass",
+    "concentration",
+    "generalisation_term",
+    "geometric_difference",
+    "loss_threshold",
+    "sensitivity",
+    "shots_to_resolve",
+    "spectrum",
+    "split",
+    "squared_distances",
+    "wigner_function",
+    "witness",
+]

@@ -1,5 +1,6 @@
 """Checks on what an analysis is called with."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -53,3 +54,8 @@ def encode_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     if labels.shape != (rows,):
         raise DataError(f"y must hold one label for each of {rows} rows, not {labels.shape}.")
     return np.unique(labels, return_inverse=True)
+
+
+def check_regularisation(value: Any) -> None:
+    if not (isinstance(value, Real) and 1e-12 <= float(value) < np.inf):
+        raise SettingsError(f"regularisation must be a number from 1e-12, but is {value!r}.")

@@ -12,10 +12,9 @@ from matplotlib.axes import Axes
 from ..analysis.inputs import encode_labels
 from ..errors import DataError
 from ..kernels.inputs import as_rows
-from .canvas import LITERAL, axes_or_new, caption, literal_legend
+from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption, literal_legend
 
 _MARKERS = "o^sDv"
-_MOST_NAMED_CLASSES = 12
 _MARGIN = 0.05
 
 
@@ -88,7 +87,7 @@ def decision_boundary(
             ax.contourf(across, up, inside * 1.0, [0.5, 1.5], colors=[colour], alpha=0.22)
         style = {"marker": _MARKERS[code % len(_MARKERS)], "edgecolor": "white", "linewidth": 0.3}
         handles.append(ax.scatter(*plane.positions[codes == code].T, size, color=colour, **style))
-    if len(classes) <= _MOST_NAMED_CLASSES:
+    if len(classes) <= MOST_NAMED_CLASSES:
         literal_legend(ax, handles, classes, fontsize="small", ncols=1 + len(classes) // 6)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     ax.set_xlabel(caption(plane.names[0]), **LITERAL)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which ``$x_`` is three characters and not a broken formula."""
 
+MOST_NAMED_CLASSES = 12
 _LONGEST = 40
 
 

@@ -7,10 +7,9 @@ from matplotlib.axes import Axes
 
 from ..analysis.inputs import as_gram, as_kernel, as_point, encode_labels
 from ..errors import SettingsError
-from .canvas import LITERAL, axes_or_new, caption
+from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption
 
-_POINTS = 401
-_MOST_NAMED_CLASSES = 12
+Span = float | tuple[float, float]
 
 
 def kernel_profile(
@@ -19,7 +18,8 @@ def kernel_profile(
     *,
     at: Any = None,
     column: int = 0,
-    span: float | tuple[float, float] = np.pi,
+    span: Span = np.pi,
+    points: int = 401,
     **line: Any,
 ) -> Axes:
     """Draw K(x, x′) as x′ moves away from x along one column.
@@ -36,6 +36,8 @@ def kernel_profile(
         The column in which x′ differs from x.
     span
         How far x′ moves either way, or its least and greatest offset.
+    points
+        How many values of x′ to take.
     **line
         Passed to `Axes.plot`, such as ``label`` and ``color``.
 
@@ -47,20 +49,27 @@ def kernel_profile(
     0.309
     """
     kernel = as_kernel(kernel)
-    point = as_point(kernel, at)
-    if column not in range(point.shape[1]):
-        raise SettingsError(f"column must be from 0 to {point.shape[1] - 1}, but is {column!r}.")
-    low, high = span if isinstance(span, tuple | list) else (-span, span)
-    offsets = np.linspace(low, high, _POINTS)
-    others = point + np.outer(offsets, np.arange(point.shape[1]) == column)
+    offsets, point, others = line_of_rows(kernel, at, column, span, points)
     values = kernel(point, others)[0]
 
     ax = axes_or_new(ax)
     ax.plot(offsets, values, **line)
-    ax.update_datalim([(low, 0)])
+    ax.update_datalim([(offsets[0], 0)])
     ax.autoscale_view()
     ax.set(xlabel="x′ − x", ylabel="K(x, x′)")
     return ax
+
+
+def line_of_rows(
+    kernel: Any, at: Any, column: int, span: Span, points: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Offsets along one column, the row that they start from, and the rows that they reach."""
+    point = as_point(kernel, at)
+    if column not in range(point.shape[1]):
+        raise SettingsError(f"column must be from 0 to {point.shape[1] - 1}, but is {column!r}.")
+    low, high = span if isinstance(span, tuple | list) else (-span, span)
+    offsets = np.linspace(low, high, points)
+    return offsets, point, point + np.outer(offsets, np.arange(point.shape[1]) == column)
 
 
 def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:
@@ -80,7 +89,7 @@ def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     image = ax.imshow(matrix[np.ix_(order, order)], vmin=min(0, matrix.min()))
     ax.figure.colorbar(image, ax=ax, label="K(x, x′)")
-    if y is None or len(classes) > _MOST_NAMED_CLASSES:
+    if y is None or len(classes) > MOST_NAMED_CLASSES:
         ax.set(xlabel="row" if y is None else "row, grouped by class")
         return ax
     sizes = np.bincount(codes)

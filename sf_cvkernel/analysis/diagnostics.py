@@ -1,0 +1,96 @@
+"""Whether a Gram matrix has anything to learn from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import entr
+
+from ..errors import DataError
+from .inputs import as_gram
+
+_LEAST_CONTRAST = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """A Gram matrix's eigenvalues over its trace, largest first."""
+
+    eigenvalues: np.ndarray
+
+    @property
+    def effective_dimension(self) -> float:
+        """The exponential of the entropy: 1 if all rows are alike, and n if all are orthogonal."""
+        positive = np.maximum(self.eigenvalues, 0)
+        return float(np.exp(entr(positive / positive.sum()).sum()))
+
+    @property
+    def negative_share(self) -> float:
+        """The part of the eigenvalues' total size that is negative, as shot noise makes some."""
+        return float(np.maximum(-self.eigenvalues, 0).sum() / np.abs(self.eigenvalues).sum())
+
+
+def spectrum(gram: Any) -> Spectrum:
+    """The eigenvalues of a Gram matrix.
+
+    >>> round(spectrum(np.eye(5)).effective_dimension, 6)
+    5.0
+    """
+    return Spectrum(np.linalg.eigvalsh(with_unit_trace(gram))[::-1])
+
+
+def with_unit_trace(gram: Any) -> np.ndarray:
+    matrix = as_gram(gram)
+    if not np.trace(matrix) > 0:
+        raise DataError("The Gram matrix must have a positive trace.")
+    return matrix / np.trace(matrix)
+
+
+@dataclass(frozen=True)
+class Concentration:
+    """The values between different rows, as shares of the mean of the diagonal.
+
+    Attributes
+    ----------
+    typical
+        Their median.
+    contrast
+        How far a row's nearest neighbour stands above its farthest one; the median over rows.
+        A narrow kernel has a small `typical` too, but its neighbours still stand out.
+    """
+
+    typical: float
+    contrast: float
+
+    @property
+    def is_concentrated(self) -> bool:
+        """Whether the contrast is under 0.05: to this kernel, all other rows look much the same."""
+        return self.contrast < _LEAST_CONTRAST
+
+
+def concentration(gram: Any) -> Concentration:
+    """Whether the kernel's values crowd around one number.
+
+    >>> concentration(np.eye(5)).is_concentrated
+    True
+    """
+    matrix = with_unit_trace(gram)
+    _, typical, contrasts = neighbours(matrix * len(matrix))
+    return Concentration(float(np.median(typical)), float(np.median(contrasts)))
+
+
+def neighbours(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each row: its nearest other row, its median value, and the range of its values.
+
+    Copies of a row are not its neighbours, unless there are only two kinds of row.
+    """
+    if len(gram) < 3:
+        raise DataError(f"Concentration needs 3 rows or more, but there are {len(gram)}.")
+    diagonal = gram.diagonal()
+    is_copy = (gram == diagonal) & (gram == diagonal[:, None])
+    kinds = round(np.sum(1 / is_copy.sum(axis=1)))
+    others = np.where(is_copy if kinds > 2 else np.eye(len(gram), dtype=bool), np.nan, gram)
+    ranges = np.nanmax(others, axis=1) - np.nanmin(others, axis=1)
+    return np.nanargmax(others, axis=1), np.nanmedian(others, axis=1), ranges

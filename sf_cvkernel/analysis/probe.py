@@ -1,0 +1,128 @@
+"""A circuit read as a fixed probe state, and a Gaussian unitary that writes the data on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..circuit.expressions import Uses
+from ..circuit.network import Network
+from ..circuit.primitives import GAUSSIAN_UNITARIES, Gate, gate
+from ..circuit.template import Template
+from ..errors import CircuitError
+from ..kernels.exact import is_overlap
+from ..kernels.job import Job
+from ..kernels.pair_circuit import structure
+from .inputs import as_circuit_kernel
+
+_MOST_LISTED = 12
+
+
+class NoWitness(CircuitError):
+    """The witness has no meaning for this circuit. The message says why."""
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    """The probe, and the encoding that acts on its outputs. Print it to see their lines."""
+
+    probe: Network
+    encoding: Network
+
+    @property
+    def network(self) -> Network:
+        return Network(self.probe.gates + self.encoding.gates, self.probe.outputs)
+
+    @property
+    def only_displaces(self) -> bool:
+        """Whether the data enter through displacements alone, as in Ghobadi's examples."""
+        return all(g.name == "displace" for g in self.encoding.gates if g.uses & Uses.DATA)
+
+    def with_loss(self, transmissivity: float) -> Split:
+        """The same, with each mode of the probe attenuated just before it is encoded."""
+        losses = [gate("loss", wire, transmissivity) for wire in self.probe.outputs]
+        gates = (*self.probe.gates, *(loss for loss in losses if not loss.is_identity))
+        return replace(self, probe=Network(gates, self.probe.outputs))
+
+    def __repr__(self) -> str:
+        return (
+            f"probe: {_lines(self.probe.gates) or 'vacuum'}\n"
+            f"encoding: {_lines(self.encoding.gates) or 'nothing'}"
+        )
+
+
+def split(kernel: Any) -> Split:
+    """Cut a circuit where the data first enter.
+
+    A gate belongs to the encoding if it uses the data or follows such a gate on one of its
+    modes. Every other gate prepares the probe. Closing unitaries without data change no
+    overlap, and are left out.
+
+    Raises
+    ------
+    NoWitness
+        If the kernel is no overlap of states, or the encoding is no Gaussian unitary.
+
+    Examples
+    --------
+    >>> split("displaced_photon")
+    probe: Fock (line 6)
+    encoding: Xgate (line 8), Zgate (line 9)
+    """
+    return split_job(as_circuit_kernel(kernel).job())
+
+
+def split_job(job: Job) -> Split:
+    if not is_overlap(job):
+        raise NoWitness(
+            f"{job.template.circuit.source} is a pair circuit whose probability is not the "
+            "overlap of two encoded states, so the witness does not apply. It applies to feature "
+            "maps, and to pair circuits that encode xj and then exactly undo the encoding of xi."
+        )
+    network = _feature_map(job.template)
+    parts = split_network(network.marginal(network.outputs))
+    for step in parts.encoding.gates:
+        if step.name not in GAUSSIAN_UNITARIES:
+            problem = "is not a Gaussian unitary"
+        elif not set(step.wires) <= set(network.outputs):
+            problem = "involves a mode that is measured or discarded"
+        else:
+            continue
+        raise NoWitness(
+            f"{step.origin} {problem}, and it acts with or after the data. The witness holds only "
+            "where a Gaussian unitary writes the data on a fixed probe."
+        )
+    return parts
+
+
+def split_network(network: Network) -> Split:
+    probe: list[Gate] = []
+    encoding: list[Gate] = []
+    reached: set[int] = set()
+    for step in network.gates:
+        if step.uses & Uses.DATA or not reached.isdisjoint(step.wires):
+            reached.update(step.wires)
+            encoding.append(step)
+        else:
+            probe.append(step)
+    return Split(
+        Network(tuple(probe), network.outputs),
+        Network(tuple(encoding), network.outputs).without_closing_constants(),
+    )
+
+
+def _feature_map(template: Template) -> Network:
+    halves = structure(template).halves if template.is_pair else None
+    return template.network if halves is None else halves.state
+
+
+def _lines(gates: Iterable[Gate]) -> str:
+    """Such as "Fock (line 6), LossChannel (line 7)"."""
+    names = []
+    for origin in dict.fromkeys(step.origin for step in gates if step.origin):
+        place, _, name = origin.rpartition(": ")
+        line = place.rpartition(":")[2]
+        names.append(f"{name} (line {line})" if line.isdigit() else name)
+    rest = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest} more" if rest > 0 else "")

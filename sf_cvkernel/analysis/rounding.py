@@ -1,0 +1,39 @@
+"""How far rounding can move an overlap or its bound. The witness trusts no smaller difference."""
+
+import numpy as np
+
+from ..backends.gaussian import photon_inputs
+from ..circuit.batch import Batch
+from ..circuit.network import Network
+from ..states.gaussian import SAFE_CONDITION
+
+_PER_GATE = 8 * np.finfo(float).eps
+
+
+def rounding_errors(network: Network, batch: Batch) -> np.ndarray:
+    """For each setting, its share of the error of any pair that it is in.
+
+    Squeezing by a `gain` magnifies every earlier error, even if a later gate undoes it, and a
+    mean of size `reach` is known only to its last digit. Each photon's term in a loop hafnian
+    cancels a few more bits.
+    """
+    gains = dict.fromkeys(network.wires, np.ones(batch.size))
+    reaches = dict.fromkeys(network.wires, np.zeros(batch.size))
+    for step in network.gates:
+        stretch, offset = 1.0, 0.0
+        if step.name == "squeeze":
+            stretch = np.exp(np.abs(batch[step.args[0]]))
+        elif step.name == "shift":
+            stretch = 1 + np.hypot(*batch.all(step.args))
+        elif step.name in ("displace", "herald_q"):
+            offset = sum(map(np.abs, batch.all(step.args)))
+        with np.errstate(over="ignore"):
+            gain = stretch * np.max([gains[wire] for wire in step.wires], axis=0)
+            reach = stretch * np.max([reaches[wire] for wire in step.wires], axis=0) + offset
+        gains.update(dict.fromkeys(step.wires, gain))
+        reaches.update(dict.fromkeys(step.wires, reach))
+    gain, reach = (np.max(list(sizes.values()), axis=0) for sizes in (gains, reaches))
+    with np.errstate(over="ignore"):
+        magnification = gain * (gain + reach) + np.minimum(gain**4, SAFE_CONDITION)
+    photons = min(sum(photon_inputs(network).values()), 12)
+    return _PER_GATE * (1 + len(network.gates)) * 3.0**photons * magnification

@@ -1,0 +1,114 @@
+"""The circuit as a sensor: how small a change of a row it can tell, against the shot noise."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .comparison import Comparison
+from .inputs import as_circuit_kernel, as_point
+
+_FRACTIONS = 0.5 ** np.arange(5)
+_EXTRAPOLATION = np.linalg.inv(np.vander(_FRACTIONS))[-1]
+"""Weights that take values at these fractions of a step to their limit at no step."""
+
+_LONGEST_STEP = 0.05
+_LARGEST_DROP = 0.01
+_SMALLEST_DROP = 1e-12
+_FLAT = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Sensitivity:
+    """The least change that the probe resolves, in units of what a coherent state would.
+
+    Attributes
+    ----------
+    value
+        Below 1 beats the shot-noise limit. Infinite if the state does not move.
+    direction : (columns,)
+        The unit change of the row that `value` is for: the best one.
+    """
+
+    value: float
+    direction: np.ndarray
+
+
+def sensitivity(kernel: Any, at: Any = None, *, transmissivity: float = 1.0) -> Sensitivity:
+    """The limit of √((1 - f_c)/(1 - f)) for rows near `at`, in the best direction.
+
+    f is the relative purity and f_c its shot-noise limit; for displacements, 1 - f_c → |Δα|².
+    This is a property of the states, so the kernel's readout plays no part.
+
+    Parameters
+    ----------
+    kernel
+        A `CVKernel`, or a circuit.
+    at
+        The row to look near. None is a row of zeros.
+    transmissivity
+        Attenuate each mode of the probe by this much before the data are encoded.
+
+    Examples
+    --------
+    >>> round(sensitivity("displaced_photon").value, 6)
+    0.57735
+    """
+    kernel = as_circuit_kernel(kernel)
+    point = as_point(kernel, at)
+    comparison = Comparison(kernel, transmissivity, tol=1e-12)
+    steps, drops = natural_steps(comparison, point)
+    moves = np.diag(steps)[drops > _SMALLEST_DROP]
+    is_separable = kernel.job().template.columns is None
+    if len(moves):
+        mine, limit = _curvatures(comparison, point, moves, is_separable)
+        values, vectors = np.linalg.eigh(limit)
+        felt = values > _FLAT * values[-1]
+        whiten = vectors[:, felt] / np.sqrt(values[felt])
+        ratios, directions = np.linalg.eigh(whiten.T @ mine @ whiten)
+        if ratios.max(initial=0) > _FLAT:
+            direction = moves.T @ whiten @ directions[:, -1]
+            direction /= np.linalg.norm(direction) * np.sign(max(direction, key=abs))
+            return Sensitivity(float(ratios[-1] ** -0.5), direction)
+    return Sensitivity(math.inf, np.eye(len(steps))[0])
+
+
+def natural_steps(comparison: Comparison, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, a step within the peak of both f and f_c, and how far the lower drops."""
+    steps = np.full(point.shape[1], _LONGEST_STEP)
+    while True:
+        drops = _drops(comparison, point, np.diag(steps)).max(axis=0)
+        # A step that is lost in the row's own rounding cannot be made any shorter.
+        too_long = (drops > _LARGEST_DROP) & (steps > 1e-12 * np.abs(point[0]) + 1e-100)
+        if not too_long.any():
+            return steps, drops
+        steps[too_long] /= 2 * np.sqrt(drops[too_long] / _LARGEST_DROP)
+
+
+def _drops(comparison: Comparison, point: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """1 - f and 1 - f_c for each move: shape (2, moves)."""
+    found = comparison(point, np.vstack([point, point + moves]))
+    values = np.concatenate([found.kernel, found.bound])
+    return 1 - values[:, 1:] / values[:, :1]
+
+
+def _curvatures(
+    comparison: Comparison, point: np.ndarray, moves: np.ndarray, is_separable: bool
+) -> np.ndarray:
+    """The matrices H of 1 - f ≈ vᵀHv and of 1 - f_c, with v in units of the moves.
+
+    The steps only go up from `point`, which may be the least value that a gate allows.
+    """
+    count = len(moves)
+    first, second = np.diag_indices(count) if is_separable else np.triu_indices(count)
+    between = (moves[first] + moves[second]) / 2
+    drops = _drops(comparison, point, np.concatenate([f * between for f in _FRACTIONS]))
+    limits = (_EXTRAPOLATION / _FRACTIONS**2) @ drops.reshape(2, len(_FRACTIONS), -1)
+    diagonal = limits[:, first == second]
+    curvatures = np.zeros((2, count, count))
+    entries = 2 * limits - (diagonal[:, first] + diagonal[:, second]) / 2
+    curvatures[:, first, second] = curvatures[:, second, first] = entries
+    return curvatures
