@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from numbers import Number
 from typing import Any
 
 from ..errors import CircuitError, SettingsError, suggest
+from .diagram import draw
 from .expressions import DATA_NAME, Substitution, Uses, Value, number, placeholder, symbols
 from .instruction import Instruction
 from .programs import write_program
@@ -29,6 +31,9 @@ class Circuit:
     <BLANKLINE>
     Sgate(0.5, 1.2) | 0
     <BLANKLINE>
+    >>> print(load_circuit("single_photon"))
+    single_photon (eta=1, scale=1)
+    0: ─Fock(1)──LossChannel({eta})──Dgate({scale}*{x})─
     """
 
     name: str
@@ -146,3 +151,11 @@ class Circuit:
         return (
             f"<Circuit {self.name}: {len(self.instructions)} operations on {len(self.modes)} modes>"
         )
+
+    def __str__(self) -> str:
+        """A diagram with a line for each mode."""
+        return draw(self)
+
+    def _repr_html_(self) -> str:
+        """The diagram, as a notebook shows it."""
+        return f'<pre style="line-height: 1.2; white-space: pre">{html.escape(str(self))}</pre>'
