@@ -169,11 +169,5 @@ def _print(kernel: MeasuredKernel) -> None:
         "standard_error": kernel.errors,
     }
     measured = ~np.isnan(kernel.values)
-    write_columns(
-        sys.stdout,
-        {
-            name: [float(f"{x:.6g}") for x in c[measured]]
-            for name, c in columns.items()
-            if c is not None
-        },
-    )
+    shown = {name: [float(f"{x:.6g}") for x in c[measured]] for name, c in columns.items()}
+    write_columns(sys.stdout, shown)

@@ -32,7 +32,7 @@ class MeasuredKernel(BaseKernel):
     values
         κ at 0, 1, 2, ... steps of the lattice, which has as many points. NaN is not measured.
     errors
-        The standard error of each value.
+        The standard error of each value, if known.
     low, high
         The lattice's ends. Data outside them are refused; the estimators scale data to fit.
     correlations
@@ -83,14 +83,9 @@ class MeasuredKernel(BaseKernel):
         """Read what `save` wrote."""
         _, header, arrays = read_archive(path, _KIND, _VERSION)
         with interpreting(path, _KIND):
-            kernel = cls(
-                arrays["values"],
-                arrays.get("errors"),
-                header["low"],
-                header["high"],
-                correlations=arrays.get("correlations"),
-                source=str(path),
-            )
+            ends = header["low"], header["high"]
+            values, errors, correlations = (arrays[name] for name in _ARRAYS)
+            kernel = cls(values, errors, *ends, correlations=correlations, source=str(path))
             kernel._checked()
         return kernel
 
@@ -111,10 +106,10 @@ class MeasuredKernel(BaseKernel):
     def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
         """Each entry's standard error, to first order. Columns share values, and so errors."""
         arrays = self._checked()
-        if "errors" not in arrays:
-            raise SettingsError(f"{self.source} has no errors to propagate.")
+        if (np.isnan(arrays["errors"]) > np.isnan(arrays["values"])).any():
+            raise SettingsError(f"{self.source} does not have an error for each of its values.")
         values, errors = arrays["values"], np.nan_to_num(arrays["errors"])
-        covariance = np.outer(errors, errors) * arrays.get("correlations", np.eye(len(errors)))
+        covariance = np.outer(errors, errors) * arrays["correlations"]
         mine, theirs = self._indices(*as_pair(X, Y))
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
@@ -170,7 +165,7 @@ class MeasuredKernel(BaseKernel):
         return mine, theirs
 
     def _checked(self) -> dict[str, np.ndarray]:
-        """The arrays that were given."""
+        """The three arrays, with NaN for errors that are not known."""
         given = {n: np.asarray(a) for n in _ARRAYS if (a := getattr(self, n)) is not None}
         values = given.get("values", np.empty(0))
         for name, array in {"values": values, **given}.items():
@@ -180,7 +175,7 @@ class MeasuredKernel(BaseKernel):
         is_measured = ~np.isnan(values)
         if not (is_measured.any() and np.abs(values[is_measured]).max() <= 2):
             raise DataError(f"{self.source}: the values must be probabilities, and not all NaN.")
-        if not (given.get("errors", np.zeros(values.size))[is_measured] >= 0).all():
+        if (given.setdefault("errors", np.full(values.size, np.nan)) < 0).any():
             raise DataError(f"{self.source}: each value's error must be 0 or more.")
         if not (np.abs(given.get("correlations", 0)) <= 1 + 1e-9).all():
             raise DataError(f"{self.source}: the correlations must be in [-1, 1].")
@@ -188,16 +183,16 @@ class MeasuredKernel(BaseKernel):
             Lattice(self.low, self.high, values.size)
         except SettingsError as error:
             raise DataError(f"{self.source}: {error}") from None
-        return {name: array.astype(float) for name, array in given.items()}
+        if "correlations" not in given:
+            given["correlations"] = np.eye(values.size)
+        return {name: given[name].astype(float, copy=False) for name in _ARRAYS}
 
     def __eq__(self, other: object) -> bool:
         """Equal tables are equal, NaN included, wherever they came from."""
         if not isinstance(other, MeasuredKernel) or self.lattice != other.lattice:
             return False
         mine, theirs = self._checked(), other._checked()
-        return mine.keys() == theirs.keys() and all(
-            np.array_equal(mine[name], theirs[name], equal_nan=True) for name in mine
-        )
+        return all(np.array_equal(mine[name], theirs[name], equal_nan=True) for name in _ARRAYS)
 
     def __repr__(self) -> str:
         return f"<MeasuredKernel of {np.size(self.values)} values from {self.source}>"

@@ -12,7 +12,7 @@ from ..errors import CVKernelError, DataError
 from ..files import PathLike, Table, read_table
 from ..readouts.calibration import Moments, Vacuum, output_state
 from ..readouts.records import RecordFormat, read_record
-from ..readouts.tomogram import require_three_angles
+from ..readouts.tomogram import LARGEST_ANGLE, require_three_angles
 from .lattice import Lattice
 from .measured import MeasuredKernel
 from .measured_plan import FILE_TYPES, VACUUM_RECORD
@@ -51,7 +51,7 @@ class Run:
         numbers = table.numbers(["difference", "g", "angle", "shots"]).tolist()
         for row, name in enumerate(table.text("record")):
             (difference, gain, angle, shots), place = numbers[row], table.place(row)
-            if abs(angle) > 2 * math.pi + 0.01:
+            if abs(angle) > LARGEST_ANGLE:
                 raise DataError(f"{place}: the angle must be in radians, but is {angle:g}.")
             setting = Setting(gain, angle, shots, shelf.take(name, place), place)
             grouped[_steps(difference, lattice, place)].append(setting)
@@ -145,15 +145,17 @@ class _Shelf:
 
 def _lattice(table: Table) -> Lattice:
     """The lattice that the rows repeat, or else the default one."""
-    given = {}
-    for name in vars(Lattice()):
-        if table.find(name) is not None:
-            column = table.numbers([name])[:, 0]
-            if (others := np.flatnonzero(column != column[0])).size:
-                raise DataError(f"{table.place(others[0])}: every row must have the same {name}.")
-            given[name] = int(column[0]) if name == "points" else float(column[0])
+    names = ["low", "high", "points"]
+    if all(table.find(name) is None for name in names):
+        return Lattice()
+    rows = table.numbers(names)
+    if (others := np.flatnonzero((rows != rows[0]).any(axis=1))).size:
+        raise DataError(
+            f"{table.place(others[0])}: low, high and points must be alike in all rows."
+        )
+    low, high, points = rows[0].tolist()
     try:
-        return Lattice(**given)  # type: ignore[arg-type]
+        return Lattice(low, high, int(points) if points.is_integer() else points)
     except CVKernelError as error:
         raise DataError(f"{table.source}: {error}") from None
 

@@ -51,6 +51,8 @@ def draw_outcomes(
     outcomes: dict[int, np.ndarray] = {}
     for (group,) in groups(network):
         if not group.outputs:
+            if group.names & {"herald_count", "herald_click"}:
+                fock_state(group, accuracy)  # Refuses a selected outcome that never happens.
             continue
         is_counted = [wire in counted for wire in group.outputs]
         values: Iterable[np.ndarray]

@@ -19,7 +19,11 @@ from ..files.table import plain_name
 from ..limits import require_memory
 from .traces import ModeFunction, frame_layout
 
-_NAMES = {"time": ("time", "t"), "ancilla": ("ancilla", "hd1"), "output": ("output", "hd2")}
+_NAMES = {
+    "time": ("time", "t", "times", "timestamp", "second", "seconds"),
+    "ancilla": ("ancilla", "hd1"),
+    "output": ("output", "hd2"),
+}
 _UNIT = re.compile(r"(.+?)[(\[/](\w+)[)\]]?")
 _SECONDS = {"": 1, "s": 1, "sec": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "ps": 1e-12}
 
@@ -112,6 +116,8 @@ def _archive(path: PathLike) -> Columns:
             arrays = [parse_array(archive.read(m), f"{path}: {m.filename}") for m in members]
     except (zlib.error, OSError) as error:
         raise DataError(f"{path} is a damaged record file: {error}.") from None
+    if not members:
+        raise DataError(f"{path} holds no arrays.")
     names = [member.filename.removesuffix(".npy") for member in members]
 
     def column(index: int) -> np.ndarray:
@@ -134,6 +140,8 @@ def _roles(names: list[str], form: RecordFormat, source: str) -> dict[str, int]:
         given = vars(form).get(role)
         wanted = {_split_unit(given)[0]} if given else set(known)
         found = [k for k, name in enumerate(names) if _split_unit(name)[0] in wanted]
+        if role == "time" and not found:
+            found = [k for k, name in enumerate(names) if (_split_unit(name)[1] or "-") in _SECONDS]
         if given and not found:
             raise DataError(f"{source} has no column {given!r}. {suggest(given, names)}")
         if len(found) > 1 or set(found) & set(roles.values()):

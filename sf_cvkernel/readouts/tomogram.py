@@ -21,6 +21,9 @@ from ..states.lanes import compiled
 ANGLES = (0.0, math.pi / 4, math.pi / 2)
 """The three angles that the homodyne readout measures."""
 
+LARGEST_ANGLE = 2 * math.pi + 0.01
+"""Anything beyond is taken to be in degrees, and refused."""
+
 _FEWEST_SAMPLES = 10
 _FEWEST_TO_TEST = 100
 _FALSE_ALARM = 1e-10
@@ -65,6 +68,8 @@ def tomography(samples: Mapping[float, Any], hbar: float | None = None) -> Tomog
         raise DataError(f"hbar must be a positive number, but is {hbar!r}.")
     if not all(isinstance(angle, Real) and math.isfinite(angle) for angle in samples):
         raise DataError(f"The keys must be angles in radians, but are {list(samples)[:5]}.")
+    if any(abs(angle) > LARGEST_ANGLE for angle in samples):
+        raise DataError(f"The angles must be in radians, but one is {max(samples, key=abs):g}.")
     require_three_angles(list(samples), "The samples")
     columns = [
         gaussian_samples(values, f"The angle {angle:.4g}") * math.sqrt(2 / float(hbar))

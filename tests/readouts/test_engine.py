@@ -1,0 +1,190 @@
+import pickle
+
+import numpy as np
+import pytest
+from references import blackbird, random_lines, stock_program
+from scipy import stats
+
+from sf_cvkernel import Engine, sf
+from sf_cvkernel.errors import BackendError, CircuitError, CutoffError, SettingsError
+
+ops = sf.ops
+
+
+def run(circuit, shots=20_000, backend="auto", **options):
+    return Engine(backend, random_state=0).run(circuit, shots=shots, **options)
+
+
+def squeezer(closing=None):
+    """A measurement-induced squeezer with T = ½, on a coherent state."""
+    program = sf.Program(2)
+    with program.context as q:
+        ops.Coherent(np.hypot(0.5, 0.3), np.arctan2(0.3, 0.5)) | q[0]
+        ops.Squeezed(1.15) | q[1]
+        ops.BSgate(np.pi / 4, 0) | (q[0], q[1])
+        ops.MeasureP | q[1]
+        ops.Zgate(q[1].par) | q[0]
+        if closing:
+            closing | q[0]
+    return program
+
+
+def test_feedforward_cancels_the_ancillas_noise_shot_by_shot():
+    result = run(squeezer(ops.MeasureP), backend="gaussian")
+    assert isinstance(result, sf.Result)
+    assert result.samples.shape == (20_000, 2)
+    output, ancilla = result.samples.T
+    assert stats.kstest(output, stats.norm(0.6 * 2**0.5, 2**0.5).cdf).pvalue > 1e-3
+    assert ancilla.var() == pytest.approx((1 + np.exp(2.3)) / 2, rel=0.04)
+    assert np.cov(output, ancilla)[0, 1] == pytest.approx(1, abs=0.1)
+
+
+def test_the_state_is_averaged_over_outcomes_with_measured_modes_in_vacuum():
+    state = run(squeezer(), shots=1).state
+    assert isinstance(state, sf.backends.BaseGaussianState)
+    assert state.means() == pytest.approx([0.5**0.5, 0, 0.6 * 2**0.5, 0])
+    assert state.cov() == pytest.approx(np.diag([(1 + np.exp(-2.3)) / 2, 1, 2, 1]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gaussian_states_and_shots_match_the_stock_backend(seed):
+    lines = random_lines(np.random.default_rng(seed), 3, 8, loss=0.3)
+    stock = sf.Engine("gaussian").run(stock_program(lines, 3, [0.4, 1.1])).state
+    state = run(stock_program(lines, 3, [0.4, 1.1]), shots=1).state
+    assert state.cov() == pytest.approx(stock.cov())
+    assert state.means() == pytest.approx(stock.means())
+    text = blackbird(lines) + "MeasureX | 0\nMeasureP | 1\nMeasureX | 2"
+    shots = run(text, 100_000, args={"x0": 0.4, "x1": 1.1}).samples
+    assert np.cov(shots.T) == pytest.approx(stock.cov()[np.ix_([0, 4, 2], [0, 4, 2])], abs=0.05)
+
+
+@pytest.mark.parametrize("transmissivity", [1, 0.7])
+def test_fock_states_match_the_stock_backend(transmissivity):
+    lines = [
+        ("Dgate", [0.3, 0.5], [0]),
+        ("Kgate", [0.4], [0]),
+        ("BSgate", [0.6, 0.9], [0, 1]),
+        ("LossChannel", [transmissivity], [1]),
+    ]
+    engines = (kind("fock", backend_options={"cutoff_dim": 9}) for kind in (Engine, sf.Engine))
+    ours, stock = (engine.run(stock_program(lines, 2, [])).state for engine in engines)
+    assert ours.dm() == pytest.approx(stock.dm(), abs=1e-6)
+
+
+@pytest.mark.parametrize("hbar", [1, 2, 3.5])
+def test_arguments_states_and_samples_follow_sf_hbar(hbar, monkeypatch):
+    monkeypatch.setattr(sf, "hbar", hbar)
+
+    def program():
+        built = sf.Program(2)
+        with built.context as q:
+            ops.Gaussian(hbar * np.diag([0.8, 1.5]), np.array([0.2, 0.4])) | q[0]
+            ops.Xgate(0.7) | q[0]
+            ops.Zgate(-0.3) | q[1]
+            ops.BSgate(0.5, 0.2) | q
+            ops.MeasureHomodyne(0.3, select=0.9) | q[1]
+            ops.Dgate(0.5 * q[1].par) | q[0]
+        return built
+
+    ours, stock = run(program(), shots=1), sf.Engine("gaussian").run(program())
+    assert ours.samples == pytest.approx(stock.samples)
+    # The stock homodyne detector is a finitely squeezed projector, with an error near 1e-4.
+    assert ours.state.means() == pytest.approx(stock.state.means(), abs=1e-3)
+    assert ours.state.cov() == pytest.approx(stock.state.cov(), abs=1e-3)
+    assert run(squeezer(ops.MeasureP)).samples[:, 0].var() == pytest.approx(hbar, rel=0.04)
+
+
+def test_the_cubic_gate_follows_sf_hbar(monkeypatch):
+    monkeypatch.setattr(sf, "hbar", 1)
+    state = run(stock_program([("Vgate", [0.1], [0])], 1, []), shots=1).state
+    assert state.quad_expectation(0, np.pi / 2)[0] == pytest.approx(0.1 * 0.5, abs=1e-5)  # γ⟨q²⟩
+
+
+def test_heterodyne_outcomes_are_the_amplitude_with_vacuum_noise():
+    shots = run("Coherent(0.8, 0.6) | 0\nMeasureHeterodyne() | 0").samples[:, 0]
+    assert shots.mean() == pytest.approx(0.8 * np.exp(0.6j), abs=0.02)
+    assert (shots.real.var(), shots.imag.var()) == pytest.approx((0.5, 0.5), rel=0.04)
+
+
+@pytest.mark.parametrize("detector", ["MeasureFock()", "MeasureThreshold()"])
+def test_counts_of_strong_squeezing_have_no_hidden_cutoff(detector):
+    shots = run(f"Sgate(1.5) | 0\n{detector} | 0", backend="gaussian").samples
+    assert shots.dtype.kind == "i"
+    assert np.mean(shots == 0) == pytest.approx(1 / np.cosh(1.5), abs=0.014)
+    assert (shots.max() == 1) == (detector == "MeasureThreshold()")
+
+
+def test_twin_beams_count_alike_until_dark_counts_are_added():
+    twins = "S2gate(0.8) | [0, 1]\n"
+    assert np.array_equal(*run(twins + "MeasureFock() | [0, 1]").samples.T)
+    noisy, clean = run(twins + "MeasureFock(dark_counts=[0.5, 0]) | [0, 1]").samples.T
+    assert np.mean(noisy == clean) == pytest.approx(np.exp(-0.5), abs=0.014)
+
+
+@pytest.mark.parametrize("kept", [1, 0.6])
+def test_homodyne_shots_of_a_lossy_photon_have_its_density(kept):
+    shots = run(f"Fock(1) | 0\nLossChannel({kept}) | 0\nMeasureX | 0").samples[:, 0]
+    law = stats.norm
+    assert stats.kstest(shots, lambda q: law.cdf(q) - kept * q * law.pdf(q)).pvalue > 1e-3
+
+
+def test_homodyne_shots_of_a_split_photon_are_correlated():
+    text = "Fock(1) | 0\nBSgate(pi/4, 0) | [0, 1]\nMeasureX | 0\nMeasureX | 1"
+    assert np.cov(run(text).samples.T) == pytest.approx(np.array([[2, 1], [1, 2]]), abs=0.07)
+
+
+def test_a_count_and_a_quadrature_are_drawn_jointly():
+    result = run("S2gate(0.7) | [0, 1]\nMeasureX | 0\nMeasureFock() | 1")
+    (quadratures,), (counts,) = result.samples_dict[0], result.samples_dict[1]
+    for n in range(3):
+        assert quadratures[counts == n].var() == pytest.approx(2 * n + 1, rel=0.08)
+
+
+def test_select_conditions_the_other_detectors():
+    free, selected = run(
+        "S2gate(0.5) | [0, 1]\nMeasureHomodyne(0, select=1.5) | 1\nMeasureX | 0"
+    ).samples.T
+    assert set(selected) == {1.5}
+    assert (free.mean(), free.var()) == pytest.approx((1.5 * np.tanh(1), 1 / np.cosh(1)), rel=0.04)
+
+
+def test_a_mode_measured_twice_keeps_both_runs_and_shows_the_last():
+    result = run("Xgate(9) | 0\nMeasureX | 0\nXgate(-9) | 0\nMeasureX | 0", shots=50)
+    assert [round(shots.mean()) for shots in result.samples_dict[0]] == [9, -9]
+    assert np.array_equal(result.samples[:, 0], result.samples_dict[0][1])
+
+
+def test_a_seed_repeats_the_engines_runs_which_differ_from_each_other():
+    first, second = Engine(random_state=5), Engine(random_state=5)
+    shots = [engine.run(squeezer(), shots=9).samples for engine in (first, second, first)]
+    assert np.array_equal(shots[0], shots[1])
+    assert not np.array_equal(shots[0], shots[2])
+
+
+def test_modes_choose_the_state_and_results_can_be_pickled():
+    assert run(squeezer(), modes=[]).state is None
+    result = pickle.loads(pickle.dumps(run("Fock(1) | 2\n", modes=[2])))
+    assert result.state.fock_prob([1]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "error", "cause"),
+    [
+        (lambda: run("MeasureX | 0\nXgate(q0**2) | 1"), CircuitError, "nonlinearly"),
+        (lambda: run("Kgate(1) | 0\n", backend="gaussian"), BackendError, "Kgate"),
+        (lambda: run("Sgate(1) | 0\nMeasureFock(select=1) | 0"), CircuitError, "never happens"),
+        (lambda: run("squeezing_phase"), SettingsError, "args="),
+        (lambda: run(squeezer(), shots=0), SettingsError, "shots"),
+        (lambda: run(squeezer(), modes=[2]), SettingsError, "modes"),
+        (lambda: Engine("tf"), SettingsError, "no backend"),
+        (lambda: Engine("fock", {"pure": True}), SettingsError, "pure"),
+        (
+            lambda: Engine("fock", {"cutoff_dim": 5}).run("Sgate(1) | 0\nMeasureFock() | 0"),
+            CutoffError,
+            "is enough",
+        ),
+    ],
+)
+def test_what_cannot_be_run_rightly_is_refused(attempt, error, cause):
+    with pytest.raises(error, match=cause):
+        attempt()
