@@ -15,10 +15,12 @@ from ..files.tables import write_columns
 from ..kernels import Lattice, MeasuredKernel, plan_run, simulate_run
 from ..kernels.measured_plan import FILE_TYPES
 from ..kernels.measured_run import Run
+from ..learn import ColumnScaler
 from ..readouts import ModeFunction, RecordFormat, infer_loss
 from .options import DataOptions, check_output, data_options, label_option, set_option
+from .parameters import with_options
 
-_PLAN_OPTIONS: list[Callable[[Any], Any]] = [
+_PLAN_OPTIONS = [
     click.argument("data", required=False),
     click.option("--circuit", default="measurement_induced", show_default=True, metavar="CIRCUIT"),
     set_option,
@@ -41,18 +43,12 @@ def _plan_options(function: Callable[..., None]) -> Callable[..., None]:
         data: str | None, points: int, label: str | None, reading: DataOptions, **rest: Any
     ) -> None:
         plan = {name: rest.pop(name) for name in ("circuit", "params", "shots")}
-        plan["lattice"] = lattice = Lattice(points=points)
+        plan["lattice"] = Lattice(points=points)
         if data is not None:
-            plan["X"] = _scaled(reading.labelled(data, label).X, lattice)
+            plan["X"] = ColumnScaler().fit_transform(reading.labelled(data, label).X)
         function(plan=plan, inputs=[data, plan["circuit"]], **rest)
 
-    return functools.reduce(lambda f, option: option(f), reversed(_PLAN_OPTIONS), gathered)
-
-
-def _scaled(X: np.ndarray, lattice: Lattice) -> np.ndarray:
-    from sklearn.preprocessing import minmax_scale
-
-    return minmax_scale(X, (lattice.low, lattice.high))
+    return with_options(_PLAN_OPTIONS, gathered)
 
 
 @click.group("lab")

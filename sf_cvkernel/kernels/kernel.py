@@ -272,7 +272,7 @@ class CVKernel(BaseKernel):
     @property
     def trainables(self) -> list[Trainable]:
         self.loaded_circuit.settle(values := self.parameter_values)
-        return trainables(self.loaded_circuit, values, self._scales(), self.trainable)
+        return trainables(self.loaded_circuit, values, self._scales(), self.trainable, self.backend)
 
     def _set_trained(self, values: dict[str, Any]) -> None:
         self.column_scales = values.pop(COLUMN_SCALES, self.column_scales)

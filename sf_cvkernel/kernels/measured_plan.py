@@ -9,7 +9,7 @@ import numpy as np
 
 from ..circuit import CircuitLike, load_circuit
 from ..circuit.template import as_template
-from ..errors import SettingsError
+from ..errors import DataError, SettingsError
 from ..files import PathLike, write_table, writing_folder
 from ..readouts.calibration import FEWEST_SHOTS
 from ..readouts.draws import as_seed
@@ -118,6 +118,8 @@ def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, 
     for knob in (transmissivities, gains):
         lattice.require_stationary(knob, gate.template.circuit.source, 1e-7)
     needed = np.arange(lattice.points) if X is None else lattice.steps_between(X)
+    if not len(needed):
+        raise DataError("X must have a row to plan for.")
     steps, angles = np.repeat(needed, len(ANGLES)), np.tile(ANGLES, len(needed))
     digits = len(str(lattice.points - 1))
     names = [f"d{k:0{digits}}_a{math.degrees(a):02.0f}" for k, a in zip(steps, angles, strict=True)]

@@ -1,6 +1,7 @@
 """Loss and pure squeezing, from the levels that a homodyne detector measured."""
 
 import math
+from numbers import Real
 from typing import NamedTuple
 
 from ..errors import DataError
@@ -24,10 +25,11 @@ def infer_loss(squeezing_db: float, antisqueezing_db: float) -> Source:
     >>> round(source.loss, 3), round(source.squeezing_db, 2)
     (0.258, 10.05)
     """
-    if not -200 < squeezing_db < 0 < antisqueezing_db < 200:
+    are_numbers = all(isinstance(level, Real) for level in (squeezing_db, antisqueezing_db))
+    if not (are_numbers and -200 < squeezing_db < 0 < antisqueezing_db < 200):
         raise DataError(
             "The squeezing level must be below 0 dB and the antisqueezing level above it, "
-            f"as in -4.8 and 8.9, but they are {squeezing_db:g} and {antisqueezing_db:g}."
+            f"as in -4.8 and 8.9, but they are {squeezing_db!r} and {antisqueezing_db!r}."
         )
     if -squeezing_db > antisqueezing_db:
         raise DataError(

@@ -15,7 +15,6 @@ from ..circuit.instruction import NO_DATA
 from ..circuit.network import Network, groups
 from ..limits import require_memory
 from ..states import FockStates, GaussianStates
-from ..states.fock import distinct_rows
 
 _CELL = 0.01
 """The width in q within which a non-Gaussian density counts as flat. It adds 2e-5 to a variance."""
@@ -65,15 +64,6 @@ def draw_outcomes(
             values = _mixed_outcomes(fock_state(group, accuracy), is_counted, shots, generator)
         outcomes.update(zip(group.outputs, values, strict=True))
     return outcomes
-
-
-def density_matrix(states: FockStates) -> tuple[np.ndarray, np.ndarray]:
-    """The number states (D, M) that a mixed state occupies, and its matrix (D, D) on them."""
-    basis, places = distinct_rows(np.concatenate(np.split(states.support, 2, axis=1)))
-    require_memory(64 * len(basis) ** 2, "The density matrix", "Measure fewer modes.")
-    packed = np.zeros((len(basis), len(basis)))
-    packed[tuple(places.reshape(2, -1))] = states.values[0]
-    return basis, (packed + packed.T) / 2 + 0.5j * (packed - packed.T)
 
 
 def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generator) -> np.ndarray:
@@ -132,7 +122,7 @@ def _purified(states: FockStates) -> np.ndarray:
     """Kets, with a first axis over the parts of a mixture, whose projectors sum to the state."""
     basis, vectors = states.support, states.values
     if not states.pure:
-        basis, density = density_matrix(states)
+        basis, (density,) = states.densities()
         weights, axes = np.linalg.eigh(density)
         kept = weights > _NEGLIGIBLE
         vectors = (axes[:, kept] * np.sqrt(weights[kept])).T

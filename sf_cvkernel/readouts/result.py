@@ -12,7 +12,7 @@ from ..circuit.network import Network
 from ..errors import BackendError
 from ..limits import require_memory
 from ..strawberry import sf
-from .outcomes import density_matrix, fock_state, gaussian_state
+from .outcomes import fock_state, gaussian_state
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class FinalState:
         if state.pure:
             data[*state.support.T] = state.values[0]
         else:  # Strawberry Fields gives each mode its row and then its column.
-            basis, density = density_matrix(state)
+            basis, (density,) = state.densities()
             data[*(axis for column in basis.T for axis in (column[:, None], column))] = density
         return sf.backends.states.BaseFockState(data, len(names), state.pure, cutoff, names)
 

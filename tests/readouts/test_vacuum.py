@@ -110,7 +110,7 @@ def test_inferring_the_loss_undoes_it(loss, decibels):
     assert infer_loss(*levels) == pytest.approx((loss, decibels))
 
 
-@pytest.mark.parametrize("levels", [(4.8, 8.9), (-9, 8), (-3, np.nan), (-3, 1e9)])
+@pytest.mark.parametrize("levels", [(4.8, 8.9), (-9, 8), (-3, np.nan), (-3, 1e9), ("-3", 4)])
 def test_impossible_levels_are_refused(levels):
     with pytest.raises(DataError):
         infer_loss(*levels)
