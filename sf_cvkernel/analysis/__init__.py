@@ -1,6 +1,7 @@
 """Whether a kernel is nonclassical, and whether it is any good."""
 
-from .diagnostics import Concentration, Spectrum, concentration, spectrum
+from .assessment import Assessment, assess
+from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
 from .geometry import CentreOfMass, centre_of_mass, generalisation_term, squared_distances
 from .loss import loss_threshold
 from .nonclassicality import Witness, witness
@@ -11,6 +12,7 @@ from .shots import shots_to_resolve
 from .wigner import WignerFunction, wigner_function
 
 __all__ = [
+    "Assessment",
     "CentreOfMass",
     "Concentration",
     "GeometricDifference",
@@ -20,6 +22,8 @@ __all__ = [
     "Split",
     "WignerFunction",
     "Witness",
+    "alignment",
+    "assess",
     "centre_of_mass",
     "concentration",
     "generalisation_term",

@@ -82,6 +82,11 @@ class Comparison:
         repeats = columns if self._job.template.columns is None else 1
         return repeats * sum(group.work for group in self._groups)
 
+    @property
+    def joins_truncated_modes(self) -> bool:
+        """Whether loss would call for density matrices of several modes, which are slow."""
+        return any(group.is_truncated and group.modes > 1 for group in self._groups)
+
     def __call__(self, X: Any, Y: Any = None) -> Overlaps:
         """Matrices between the rows of `X` and `Y`, or among those of `X`."""
         data = [self._kernel.circuit_inputs(rows) for rows in as_pair(X, Y) if rows is not None]
@@ -122,6 +127,8 @@ class _Group:
         photons = 2 * tuple(photon_inputs(parts.probe).values())
         needs_fock = not (parts.only_displaces or is_tractable(photons, pure=False))
         self._probe_backend = FOCK if needs_fock else backend
+        self.is_truncated = self._probe_backend is FOCK
+        self.modes = len(parts.probe.outputs)
 
     @cached_property
     def _bound(self) -> Bound:
@@ -145,8 +152,8 @@ class _Group:
         kernel = overlap_matrix(self._job, [(network, batch) for batch in batches]).fill()
         shares = [rounding_errors(network, batch) for batch in batches]
         error = shares[0][:, None] + shares[-1]
-        if self._probe_backend is FOCK:
-            error += _TRUNCATION_ERROR * 2 ** (len(network.outputs) - 1)
+        if self.is_truncated:
+            error += _TRUNCATION_ERROR * 2 ** (self.modes - 1)
         return Overlaps(kernel, bound, error, error, self._purity)
 
     def _displaced(self, batches: tuple[Batch, ...]) -> np.ndarray:

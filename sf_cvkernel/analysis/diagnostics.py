@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import entr
 
 from ..errors import DataError
-from .inputs import as_gram
+from ..learn import objectives
+from .inputs import as_gram, encode_labels
 
 _LEAST_CONTRAST = 0.05
 
@@ -46,6 +47,20 @@ def with_unit_trace(gram: Any) -> np.ndarray:
     if not np.trace(matrix) > 0:
         raise DataError("The Gram matrix must have a positive trace.")
     return matrix / np.trace(matrix)
+
+
+def alignment(gram: Any, y: Any) -> float:
+    """The centred alignment with class labels: 1 if the kernel is just "in the same class".
+
+    >>> round(alignment([[1, 1, 0], [1, 1, 0], [0, 0, 1]], ["a", "a", "b"]), 6)
+    1.0
+    """
+    matrix = with_unit_trace(gram)
+    classes, codes = encode_labels(y, len(matrix))
+    if len(classes) < 2:
+        raise DataError("Alignment needs two classes or more, but y has one.")
+    members = codes[:, None] == np.arange(len(classes))
+    return objectives.alignment(matrix, members - members.mean(axis=0)).value
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ _COMMANDS = {
     "predict": "Apply a saved model to new rows.",
     "gram": "Write the kernel matrix of a table.",
     "lab": "Plan a lab run, and turn its records into a kernel.",
+    "report": "Write a page on whether a kernel is nonclassical, and any good.",
+    "reproduce": "Compute the figures of a paper.",
     "circuits": "List the bundled circuits.",
     "show": "Print a circuit.",
 }
@@ -51,6 +53,10 @@ class _Commands(click.Group):
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except CVKernelError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # Click leaves quietly when the reader has seen enough.
+        except OSError as error:
             raise click.ClickException(str(error)) from None
         except MemoryError:
             raise click.ClickException("There is not enough memory for this job.") from None

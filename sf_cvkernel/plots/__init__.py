@@ -3,11 +3,13 @@
 from .analyses import spectrum, wigner_function, witness
 from .boundary import decision_boundary
 from .kernels import gram_matrix, kernel_profile
+from .page import report
 
 __all__ = [
     "decision_boundary",
     "gram_matrix",
     "kernel_profile",
+    "report",
     "spectrum",
     "wigner_function",
     "witness",

@@ -1,0 +1,148 @@
+"""An assessment in plain words."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import limits
+from .accuracy import FOLDS
+from .shots import planned_readout
+from .survey import Survey
+
+if TYPE_CHECKING:
+    from .assessment import Assessment
+
+_SIGNIFICANCE = 0.05
+_NOTICEABLE = 1e-3
+
+
+class Finding(NamedTuple):
+    """One sentence that answers a question, and the numbers behind it."""
+
+    verdict: str
+    evidence: str
+
+
+def findings(assessment: Assessment) -> list[Finding]:
+    topics = _accuracy, _nonclassicality, _resemblance, _concentration, _dimension
+    return [topic(assessment) for topic in topics]
+
+
+def _accuracy(assessment: Assessment) -> Finding:
+    accuracy = assessment.accuracy
+    if accuracy.p_value >= _SIGNIFICANCE:
+        verdict = "It is not clearly better or worse than the RBF baseline."
+    else:
+        how = "better" if accuracy.kernel > accuracy.baseline else "worse"
+        verdict = f"It classifies {how} than the RBF baseline."
+    return Finding(
+        verdict,
+        f"In {FOLDS}-fold cross-validation on {len(assessment.X):,} rows it gets "
+        f"{accuracy.kernel:.1%} right, and the baseline {accuracy.baseline:.1%} "
+        f"(p = {accuracy.p_value:.2g}). Guessing the largest class gets {accuracy.majority:.1%}.",
+    )
+
+
+def _nonclassicality(assessment: Assessment) -> Finding:
+    if (survey := assessment.survey) is None:
+        return Finding("The witness gives no answer for this kernel.", str(assessment.no_witness))
+    among, rows = survey.among_rows, len(survey.among_rows.bound)
+    if not survey.is_nonclassical:
+        return Finding(
+            "No nonclassicality is detected.",
+            f"No pair of {rows} rows falls below the classical bound by more than its error, nor "
+            f"do rows that differ in one column. {_undetected(survey)}",
+        )
+    if among.is_nonclassical:
+        pair = among.strongest
+        error = f" ± {among.standard_error[pair]:.2g}" if among.standard_error.any() else ""
+        where = (
+            f"Among {rows} rows, {_percent(among.detected.sum() / (rows * (rows - 1)))} of the "
+            f"pairs fall below the classical bound, down to W = {among.values[pair]:.3g}{error}."
+        )
+    else:
+        where = (
+            "Rows that differ in one column fall below the classical bound, though no pair among "
+            f"{rows} of your rows does."
+        )
+    return Finding("The kernel is nonclassical.", " ".join([where, *_robustness(survey)]))
+
+
+def _undetected(survey: Survey) -> str:
+    if not survey.among_rows.split.probe.gates:
+        return "The probe is the vacuum, which is classical: all the gates count as encoding."
+    if survey.loss_threshold is not None:
+        return "Without shot noise it would be detected, so take more shots."
+    return "That does not prove the probe classical."
+
+
+def _robustness(survey: Survey) -> list[str]:
+    sentences = []
+    if survey.loss_threshold == 0:
+        sentences.append("Near the median row it is detected even at 99.9% loss of the probe.")
+    elif survey.loss_threshold is not None:
+        sentences.append(
+            f"Near the median row, detection survives {1 - survey.loss_threshold:.1%} further "
+            "loss of the probe."
+        )
+    if survey.sensitivity is not None and survey.sensitivity < 1 - _NOTICEABLE:
+        sentences.append(
+            f"As a sensor it resolves {survey.sensitivity:.2f} times the shot-noise limit."
+        )
+    return sentences
+
+
+def _resemblance(assessment: Assessment) -> Finding:
+    difference = assessment.geometric_difference
+    numbers = (
+        f"Its geometric difference from the RBF kernel with γ = {difference.gamma:.3g} is "
+        f"{difference.value:.3g}, where 1 means none."
+    )
+    if difference.is_negligible:
+        return Finding(
+            "On these rows it is in effect an RBF kernel.",
+            f"{numbers} Whatever it learns here, that kernel learns too.",
+        )
+    return Finding(
+        "No RBF kernel has its geometry.",
+        f"{numbers} So some labels would favour it; the accuracy shows whether yours do.",
+    )
+
+
+def _concentration(assessment: Assessment) -> Finding:
+    found = assessment.concentration
+    evidence = (
+        f"A typical value between rows is {found.typical:.2g} of the diagonal, and a row's "
+        f"nearest neighbour stands {found.contrast:.2g} above its farthest."
+    )
+    if (shots := assessment.shots) is not None:
+        count = f"more than {limits.SHOTS:.0e}" if shots == math.inf else f"about {_round(shots)}"
+        name = planned_readout(assessment.kernel).name
+        evidence += f' Resolving that takes {count} shots a setting with the readout "{name}".'
+    if not found.is_concentrated:
+        return Finding("Its values are not concentrated.", evidence)
+    change = "Weaken" if found.typical < 0.5 else "Strengthen"
+    return Finding(
+        "Its values are concentrated: to this kernel, all other rows look much the same.",
+        f"{evidence} {change} the encoding, or tune it with a search.",
+    )
+
+
+def _dimension(assessment: Assessment) -> Finding:
+    found = assessment.spectrum
+    evidence = f"Its alignment with the labels is {assessment.alignment:.2f}, where 1 is perfect."
+    if found.negative_share > _NOTICEABLE:
+        evidence += f" {found.negative_share:.1%} of the spectrum is negative, which the classifier removes."
+    return Finding(
+        f"{len(assessment.gram)} rows span about {found.effective_dimension:.3g} dimensions.",
+        evidence,
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _round(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}" if count < 1e9 else f"{count:.0e}"
