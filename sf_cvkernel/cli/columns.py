@@ -24,16 +24,23 @@ def choose_columns(
     """Every column is a feature that is not the label, dropped, or an identifier of rows."""
     features = [i for i in range(table.shape[1]) if i != label and i not in dropped]
     for position in [i for i in features if i not in kept]:
-        if len(features) > 1 and _identifies_rows(table, position):
+        is_label = label is None and is_named_label(table, position)
+        if len(features) > 1 and (is_label or _identifies_rows(table, position)):
+            role = "is a label" if is_label else "identifies the rows"
             click.echo(
-                f"{table.source}: {table.describe(position)} identifies the rows, so it is left "
-                "out. --keep makes it a feature.",
+                f"{table.source}: {table.describe(position)} {role}, so it is left out. "
+                "--keep makes it a feature.",
                 err=True,
             )
             features.remove(position)
     if not features:
         raise DataError(f"{table.source} has no column left to use as a feature.")
     return Columns(table.shape[1], tuple(features), label, table.names)
+
+
+def is_named_label(table: Table, position: int) -> bool:
+    """Whether the header calls this column the label."""
+    return table.names is not None and table.names[position].lower() in ("label", "class", "target")
 
 
 def _identifies_rows(table: Table, position: int) -> bool:

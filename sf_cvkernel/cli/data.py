@@ -16,7 +16,7 @@ from ..files import Columns, Table, read_table
 from ..files.numbered_header import LABEL_NAMES
 from ..files.numerals import is_number
 from ..files.table import ArrayTable, plain_label
-from .columns import choose_columns
+from .columns import choose_columns, is_named_label
 from .parameters import with_options
 
 DATA_SETS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
@@ -140,7 +140,7 @@ def _check_default_label(table: Table, columns: Columns) -> None:
     if not table.names or (columns.label_name or "").lower() in LABEL_NAMES:
         return
     for position in columns.features:
-        if table.names[position].lower() in ("label", "class", "target"):
+        if is_named_label(table, position):
             raise DataError(
                 f"{table.source}: the label could be {table.describe(position)} or the last one, "
                 f"{columns.label_name!r}. Say which with --label."
@@ -170,7 +170,7 @@ header_option = click.option(
 _DATA_OPTIONS = [
     click.option("--drop", metavar="COLUMN", multiple=True, help="A column to leave out."),
     click.option(
-        "--keep", metavar="COLUMN", multiple=True, help="A feature that looks like a row number."
+        "--keep", metavar="COLUMN", multiple=True, help="A feature that would be left out."
     ),
     header_option,
 ]

@@ -15,8 +15,7 @@ import click
 from ..circuit import bundled_circuits
 from ..errors import SettingsError
 from ..files import PathLike, check_writable
-from ..kernels import CVKernel
-from ..kernels.measured import MeasuredKernel
+from ..kernels import CVKernel, MeasuredKernel
 from .data import DataOptions, Labelled, data_options, label_option
 from .parameters import set_option, with_options
 from .terminal import progress

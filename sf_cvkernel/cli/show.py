@@ -13,7 +13,7 @@ from .parameters import set_option
 @click.argument("circuit")
 @set_option
 def command(circuit: str, params: dict[str, complex]) -> None:
-    """Check CIRCUIT, a bundled name or a Blackbird file, and print it.
+    """Check CIRCUIT, a bundled name or a Blackbird file, and print it with a diagram.
 
     --set fills in placeholders, data included. With all the data set, the output is a plain
     program for stock Strawberry Fields.
@@ -28,3 +28,4 @@ def command(circuit: str, params: dict[str, complex]) -> None:
         click.echo(loaded.bind(**params).to_blackbird(), nl=False)
     else:
         click.echo(read_text(path).rstrip("\n"))
+    click.echo(f"\n{loaded}", err=True)  # So that the output stays a Blackbird file.

@@ -2,19 +2,23 @@
 
 import csv
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
 from ..errors import DataError
+from ..limits import require_memory
 from .formulas import restore
 from .layout import Layout, Row
 from .numerals import is_number, to_floats
-from .records import find_separator, holds_cells, join_quoted, split
+from .records import filled_lines, find_separator, has_open_quote, join_quoted, split, widths
 from .table import Table
 
+_BYTES_PER_STRING = 150
+_SPACED_QUOTE = re.compile(r'"(?<= ")')
 _ROW_NAMES = re.compile(r"|Unnamed: 0(?:\.\d+)?|\.\.\.1")
 """The heading of the row names that pandas and R write, and its forms once read and saved again."""
 
@@ -29,12 +33,15 @@ class TextTable(Table):
         The line of the file on which each row starts, from 1.
     fields
         Where each column is among a record's cells.
+    is_plain
+        Whether any quotes are used in a way that NumPy reads as the csv module does.
     """
 
     records: Sequence[str]
-    lines: Sequence[int]
+    lines: np.ndarray
     separator: str
     fields: Sequence[int]
+    is_plain: bool
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -49,61 +56,75 @@ class TextTable(Table):
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
         fields = [self.fields[position] for position in positions]
-        # NumPy's parser is exact and quick, but knows only plain numbers and plain quoting.
-        if fields and not any('"' in record for record in self.records):
-            try:
-                delimiter = None if self.separator == " " else self.separator
+        if fields and self.is_plain:
+            # NumPy's parser is exact and quick, but knows only plain numbers.
+            with suppress(ValueError):
                 return np.loadtxt(
-                    self.records, delimiter=delimiter, usecols=fields, comments=None, ndmin=2
+                    self._with_decimal_points(),
+                    delimiter=None if self.separator == " " else self.separator,
+                    usecols=fields,
+                    comments=None,
+                    quotechar='"',
+                    ndmin=2,
                 )
-            except ValueError:
-                pass
+        _require_room(len(self) * len(fields), self.source)
         cells = [row[field] for row in split(self.records, self.separator) for field in fields]
         return to_floats(cells, self.separator).reshape(len(self), len(fields))
+
+    def _with_decimal_points(self) -> Iterable[str]:
+        if self.separator != ";" or any("." in record for record in self.records):
+            return self.records
+        return (record.replace(",", ".") for record in self.records)
 
 
 def parse_table(text: str, source: str, header: bool | None) -> TextTable:
     """The table in `text`, without titles, comments, empty rows and columns, and row names."""
     try:
-        return _parse(text.split("\n"), source, header)
+        return _parse(text, source, header)
     except csv.Error as error:
         raise DataError(f"{source} has a quoted cell that cannot be read: {error}.") from None
 
 
-def _parse(text: list[str], source: str, header: bool | None) -> TextTable:
-    is_kept = list(map(holds_cells, text))
-    records = list(compress(text, is_kept))
-    lines = (np.flatnonzero(is_kept) + 1).tolist()
+def _parse(text: str, source: str, header: bool | None) -> TextTable:
+    _require_room(text.count("\n"), source)
+    records, lines = filled_lines(text)
     if not records:
         raise DataError(f"{source} has no rows of data.")
-    separator = find_separator(records)
-    if any('"' in record for record in records):
-        joined = [pair for pair in join_quoted(text, separator, source) if holds_cells(pair[1])]
-        lines, records = [line for line, _ in joined], [record for _, record in joined]
+    separator, is_quoted = find_separator(records), '"' in text
+    is_plain = not is_quoted or not (has_open_quote(records) or _SPACED_QUOTE.search(text))
+    if not is_plain:
+        records, lines = join_quoted(text, lines, separator, source)
 
     layout = Layout(source, records, lines, separator, header)
     names, start = layout.find()
-    if names is None and header is None and lines[start] > 1:
-        names = _commented_names(text[lines[start] - 2], layout)
     stop = len(records)
     while stop > start + 1 and _is_footnote(stop - 1, layout):
         stop -= 1
     records, lines = records[start:stop], lines[start:stop]
     if not records:
         raise DataError(f"{source} has no rows of data.")
-
+    if names is None and header is None and lines[0] > 1:
+        names = _commented_names(text.split("\n", lines[0] - 1)[-2], layout)
     if names and len(names) == len(layout.sample[0]) - 1 and layout.sample[0][-1]:
-        names = ["", *names]
+        names = ["", *names]  # R gives its row names no heading.
+
     fields = _fields(layout, names, records)
-    _check_widths(layout, fields[-1] + 1, records, lines)
-    if names is None:
-        return TextTable(source, None, records, lines, separator, fields)
-    names += [""] * (fields[-1] + 1 - len(names))
-    while len(fields) > 1 and _ROW_NAMES.fullmatch(names[fields[0]]):
-        fields = fields[1:]
-    return TextTable(
-        source, tuple(restore(names[i]) for i in fields), records, lines, separator, fields
-    )
+    table = TextTable(source, None, records, lines, separator, fields, is_plain)
+    _check_widths(table, is_quoted)
+    return table if names is None else _with_names(table, names)
+
+
+def _require_room(strings: int, source: str) -> None:
+    """A short string takes many times its length in memory."""
+    require_memory(_BYTES_PER_STRING * strings, f"Reading {source}", "Save it as .npy instead.")
+
+
+def _with_names(table: TextTable, header: Row) -> TextTable:
+    """The table under its header, without the columns of row names."""
+    fields = table.fields
+    names = [restore(header[i]) if i < len(header) else "" for i in fields]
+    count = len(list(takewhile(_ROW_NAMES.fullmatch, names[:-1])))
+    return replace(table, names=tuple(names[count:]), fields=fields[count:])
 
 
 def _commented_names(line: str, layout: Layout) -> Row | None:
@@ -135,14 +156,15 @@ def _fields(layout: Layout, names: Row | None, records: Sequence[str]) -> list[i
     return sorted(used)
 
 
-def _check_widths(layout: Layout, width: int, records: Sequence[str], lines: Sequence[int]) -> None:
+def _check_widths(table: TextTable, is_quoted: bool) -> None:
     """A row with a cell too many or too few would put its values in the wrong columns."""
-    separator = layout.separator
-    for record, line in zip(records, lines, strict=True):
-        if separator == " " or '"' in record or record.count(separator) != width - 1:
-            (row,) = split([record], separator)
-            if len(row) < width or any(row[width:]):
-                raise DataError(
-                    f"{layout.source}:{line}: this row has {len(row)} cell(s), but the table "
-                    f"has {width}: {record[:60]!r}."
-                )
+    width, found = table.fields[-1] + 1, widths(table.records, table.separator, is_quoted)
+    if len(found) != len(table):
+        raise DataError(f"{table.source}: a quotation mark is never closed.")
+    for index in np.flatnonzero(found != width).tolist():
+        (row,) = split([table.records[index]], table.separator)
+        if len(row) < width or any(row[width:]):
+            raise DataError(
+                f"{table.place(index)}: this row has {len(row)} cell(s), but the table has "
+                f"{width}: {table.records[index][:60]!r}."
+            )

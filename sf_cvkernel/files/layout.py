@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+import numpy as np
+
 from ..errors import DataError, LimitError
 from ..limits import TABLE_COLUMNS
 from .numbered_header import is_numbered_header
@@ -30,7 +32,7 @@ class Layout:
 
     source: str
     records: Sequence[str]
-    lines: Sequence[int]
+    lines: np.ndarray
     separator: str
     header: bool | None
 
@@ -98,6 +100,8 @@ class Layout:
             is_text = sum(not is_number(cell) for cell in cells) > len(cells) / 2
         else:
             is_text = not any(map(is_number, cells))
+        # Nor is a row of numbers that has another separator than the rest.
+        is_text &= not all(map(is_number, re.split(r"[\s,;|]+", cells[0])))
         return is_text and len(cells) != len(self.filled)
 
     @cached_property

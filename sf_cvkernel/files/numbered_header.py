@@ -35,8 +35,10 @@ def is_numbered_header(
     spellings = [{is_integer(other[i]) for other in body} for i in numbered]
     has_odd_label = any(2 * len({other[i] for other in body}) <= len(body) for i in lone)
     if cells == [str(i) for i in range(len(cells))]:
-        if len(cells) > 1 and (has_odd_label or not row[0] or set(lone) & set(numeric)):
-            return True  # As in ",0,1" and "0,1,outcome".
+        if not row[0] and (body[0][0] == "0" or (body[0][0] and len(cells) > 1)):
+            return True  # As in ",0,1", above row names.
+        if has_odd_label or set(lone) & set(numeric):
+            return True if len(cells) > 1 else None  # As in "0,1,outcome".
         return _counts_columns(spellings, [other[numbered[0]] for other in (row, *body)])
     is_apart = len(cells) > 2 < len(body) and all(map(is_integer, cells))
     is_apart &= all(spelling == {False} for spelling in spellings)

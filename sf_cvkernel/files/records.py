@@ -5,6 +5,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
 
 from ..errors import DataError
 from .numerals import is_number
@@ -14,23 +18,51 @@ ONE_COLUMN = "\x1f"
 
 _SEPARATORS = "\t;|, "
 _FIRST_RECORDS = 500
+_STARTS_WITH_NUMBER = re.compile(r'[\s"]*+[-+−]?\.?\d')
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
-_BLANK = re.compile(r'[\s,;|"]*|```\w*')
-_COMMENT = re.compile(r"\s*#+(?:\s|$)")
+_SKIPPED = re.compile(r'\n(?:(?:[^\S\n]|[,;|"])*+$|```\w*$|[ \t]*+#++(?=\s|$))', re.MULTILINE)
+"""The start of an empty row, a Markdown fence or a comment."""
+
 _DECIMAL_WITH_ZERO = re.compile(r"[-+]?\d+,0\d+|-0,\d+")
 _INTEGER_OR_DECIMAL = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
 
 
-def holds_cells(line: str) -> bool:
-    """Whether the line is neither a comment nor an empty row."""
-    return not (_BLANK.fullmatch(line) or _COMMENT.match(line))
+def filled_lines(text: str) -> tuple[list[str], np.ndarray]:
+    """The lines that are neither comments nor empty rows, and their numbers from 1."""
+    lines = text.split("\n")
+    is_kept = np.ones(len(lines), dtype=bool)
+    index = position = 0
+    for match in _SKIPPED.finditer("\n" + text):
+        index += text.count("\n", position, position := match.start())
+        is_kept[index] = False
+    return list(compress(lines, is_kept.tolist())), np.flatnonzero(is_kept) + 1
+
+
+def has_open_quote(lines: Iterable[str]) -> bool:
+    """Whether a quoted cell may run on past the end of its line."""
+    return any(count % 2 for count in set(map(str.count, lines, repeat('"'))))
+
+
+def widths(records: Sequence[str], separator: str, is_quoted: bool) -> np.ndarray:
+    """The number of cells in each record."""
+    if is_quoted:
+        return np.fromiter(map(len, _reader(records, separator)), dtype=int)
+    if separator == " ":
+        return np.fromiter(map(len, map(str.split, records)), dtype=int)
+    return np.fromiter(map(str.count, records, repeat(separator)), dtype=int) + 1
 
 
 def probe(records: Sequence[str]) -> Sequence[str]:
     """A few records that lie below any title and header, and not at the very end."""
-    end = math.ceil(0.8 * min(len(records), _FIRST_RECORDS))
+    records = records[:_FIRST_RECORDS]
+    end = math.ceil(0.8 * len(records))
+    start = end // 2
+    numbered = [record for record in records if _STARTS_WITH_NUMBER.match(record)]
+    if len(numbered) > 1 and any(map(_STARTS_WITH_NUMBER.match, records[end - 1 :])):
+        # An instrument's settings may take more lines than its data.
+        records, start, end = numbered, 0, math.ceil(0.8 * len(numbered))
     count = max(1, min(40, 100_000 // len(records[end - 1])))
-    return records[max(end // 2, end - count) : end]
+    return records[max(start, end - count) : end]
 
 
 def split(records: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -55,7 +87,7 @@ def find_separator(lines: Sequence[str]) -> str:
     (';', ',')
     """
     lines = lines[:_FIRST_RECORDS]
-    if any(line.count('"') % 2 for line in lines):
+    if has_open_quote(lines):
         lines = _QUOTED.sub(lambda cell: cell[0].replace("\n", "_"), "\n".join(lines)).split("\n")
     sample = [line[:2000] for line in probe(lines)]
     # No program writes the integer 5 as "05", so that comma is a decimal mark.
@@ -74,22 +106,26 @@ def find_separator(lines: Sequence[str]) -> str:
     return max(digits, key=digits.__getitem__, default=ONE_COLUMN)
 
 
-def join_quoted(lines: Sequence[str], separator: str, source: str) -> Iterator[tuple[int, str]]:
-    """Each record with its line number. A record spans lines where a quoted cell does."""
-    start = 0
-    while start < len(lines):
-        length = 1
-        if lines[start].count('"') % 2 and holds_cells(lines[start]):
-            reader = _reader((lines[index] for index in range(start, len(lines))), separator)
-            next(reader)
-            length = reader.line_num
-            if length > 1 and sum(line.count('"') for line in lines[start : start + length]) % 2:
-                raise DataError(f"{source}:{start + 1}: a quotation mark is never closed.")
-        yield start + 1, "\n".join(lines[start : start + length])
-        start += length
+def join_quoted(
+    text: str, numbers: np.ndarray, separator: str, source: str
+) -> tuple[list[str], np.ndarray]:
+    """The records that start on the lines `numbers`. They span lines where a quoted cell does."""
+    lines = text.split("\n")
+    records, starts, stop = [], [], 0
+    for start in (numbers - 1).tolist():
+        if start < stop:
+            continue
+        reader = _reader(map(lines.__getitem__, range(start, len(lines))), separator)
+        next(reader)
+        stop = start + reader.line_num
+        records.append("\n".join(lines[start:stop]))
+        starts.append(start + 1)
+        if stop > start + 1 and has_open_quote(records[-1:]):
+            raise DataError(f"{source}:{start + 1}: a quotation mark is never closed.")
+    return records, np.array(starts)
 
 
-def _reader(lines: Iterable[str], separator: str) -> "csv._reader":  # type: ignore[name-defined]
+def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)

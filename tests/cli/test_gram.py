@@ -45,6 +45,12 @@ def test_a_second_table_is_matched_by_name_and_needs_no_label(run):
     np.testing.assert_allclose(np.load("K.npy"), squeezing_phase(0.5, X, X[:3]), atol=1e-12)
 
 
+def test_a_column_called_label_is_no_feature(run):
+    FRAME.assign(Label=np.arange(12) % 2).to_csv("data.csv", index=False)
+    assert "left out" in run("gram squeezing_phase data.csv --set r=0.5 -o K.npy")
+    np.testing.assert_allclose(np.load("K.npy"), squeezing_phase(0.5, X, X), atol=1e-12)
+
+
 def test_a_seed_gives_the_sampled_matrix_of_python(run):
     run("gram coherent data.csv --readout counts --shots 50 --seed 4 -o K.npy")
     kernel = CVKernel("coherent", readout="counts", shots=50, random_state=4)

@@ -3,12 +3,13 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 from sf_cvkernel import bundled_circuits, load_circuit
 from sf_cvkernel.cli import main
 from sf_cvkernel.cli.terminal import progress
-from sf_cvkernel.kernels.matrix import _progress
+from sf_cvkernel.kernels.matrix import Matrix
 
 
 @pytest.mark.parametrize("name", main.list_commands(None))
@@ -26,9 +27,10 @@ def test_circuits_lists_every_bundled_one(run):
 
 
 def test_show_prints_the_file_or_the_bound_program(run):
-    assert run("show coherent") == bundled_circuits()["coherent"].read_text()
+    diagram = f"\n{load_circuit('coherent')}\n"
+    assert run("show coherent") == bundled_circuits()["coherent"].read_text() + diagram
     bound = load_circuit("coherent").bind(x=0.5).to_blackbird()
-    assert run("show coherent --set x=0.5") == bound
+    assert run("show coherent --set x=0.5") == bound + diagram
 
 
 def test_an_error_is_one_line_without_a_traceback(tmp_path):
@@ -47,19 +49,24 @@ def test_progress_shows_on_a_terminal(monkeypatch):
     shown = bytearray()
 
     def watch():
-        while b"1/4 tiles" not in shown:
+        while b"1/2 tiles" not in shown:
             shown.extend(os.read(screen, 1000))
 
+    def tile(rows, columns):
+        if rows.start == 1:
+            watcher.join(30)
+        return np.ones((1, 1))
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
     with os.fdopen(device, "w") as terminal:
         monkeypatch.setattr(sys, "stderr", terminal)
         with progress("Working"):
-            _progress.get()(1, 4)
-            (watcher := threading.Thread(target=watch, daemon=True)).start()
-            watcher.join(30)
+            Matrix((2, 1), tile, is_symmetric=False, side=1).fill()
     os.close(screen)
-    assert b"Working:  25%" in shown
+    assert b"Working:  50%" in shown
 
 
-def test_progress_is_off_elsewhere(capsys):
+def test_progress_starts_nothing_elsewhere(capsys):
+    threads = threading.active_count()
     with progress("Working"):
-        assert _progress.get() is None
+        assert threading.active_count() <= threads
