@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..parallel import serial_blas
 from .examples import Examples
 from .ridge import leave_one_out
 
 RIDGE_PENALTIES = np.logspace(3, -7, 21)
-SVM_PENALTIES = np.geomspace(5, 5e-4, 13)
-"""Stronger, and the hinge loss ignores the smaller class. Weaker, and libsvm takes too long."""
+SVM_PENALTIES = np.geomspace(0.5, 5e-4, 11)
+"""C from 1 to 1000. Lower, and the hinge loss neglects small classes. Higher, and libsvm crawls."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Criterion:
         if self.alpha is not None:
             alphas = np.array([self.alpha])
         responses = sample.responses()
-        predictions = leave_one_out(gram, responses, sample.weights, alphas)
+        with serial_blas():  # At a sample's size, threads gain little, and stall on a busy machine.
+            predictions = leave_one_out(gram, responses, sample.weights, alphas)
         losses = self.loss(predictions, responses).sum(axis=2)
         best = (losses @ sample.weights).argmin()
         return HeldOut(float(alphas[best]), predictions[best], losses[best])

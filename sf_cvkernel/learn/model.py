@@ -25,7 +25,7 @@ from .ridge import Solution
 from .scaling import METHODS, ColumnScaler, scaled
 from .search import explore, refine
 
-_SMALL_SAMPLE, _LARGE_SAMPLE = 600, 2000
+_SMALL_SAMPLE, _LARGE_SAMPLE = 600, 1500
 _LANDMARKS = 2000
 
 
@@ -73,8 +73,8 @@ class KernelModel(BaseEstimator):
     def _pose(self, examples: Examples, criterion: Criterion) -> Problem:
         """Settle `scaler_`, `kernel_` and `n_components_`."""
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        # A quarter of the rows, so that choosing costs no more than fitting.
-        sample = examples.sample(np.clip(len(examples) // 4, _SMALL_SAMPLE, _LARGE_SAMPLE), seed)
+        # A sixth of a large set, so that choosing costs about as much as fitting.
+        sample = examples.sample(np.clip(len(examples) // 6, _SMALL_SAMPLE, _LARGE_SAMPLE), seed)
         self.scaler_, self.kernel_ = (
             self._chosen(examples, sample, criterion, seed)
             if self.kernel is None

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from ..errors import SettingsError
 from .criterion import (
     RIDGE_PENALTIES,
+    SVM_PENALTIES,
     Criterion,
     absolute_error,
     natural_alpha,
@@ -27,6 +28,8 @@ from .svm import solve_svr
 
 _SVR_COSTS = 4.0 ** np.arange(-1, 5)
 _NARROWEST_TUBE = 1e-3
+_OUTLIER = 2.0
+"""Interquartile ranges from the median: about where Tukey's fences stand."""
 
 
 class CVKernelRegressor(RegressorMixin, KernelModel):
@@ -94,13 +97,14 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         weights = checked_weights(sample_weight, len(rows))
         examples = Examples.distinct(rows, y.reshape(len(y), -1), weights)
 
-        standard = ColumnScaler("standard").fit(examples.targets, None, examples.weights)
-        mean, unit = standard.center_, np.nan_to_num(standard.spread_, posinf=1)
-        examples = replace(examples, targets=(examples.targets - mean) / unit)
+        scaler = ColumnScaler("standard" if self.method == "ridge" else "robust")
+        scaler.fit(examples.targets, None, examples.weights)
+        center, unit = scaler.center_, np.nan_to_num(scaler.spread_, posinf=1)
+        examples = replace(examples, targets=(examples.targets - center) / unit)
         support, (coefficients, intercepts) = (
             self._ridge(examples) if self.method == "ridge" else self._svr(examples, unit[0])
         )
-        intercepts = (intercepts * unit + mean).reshape(y.shape[1:])
+        intercepts = (intercepts * unit + center).reshape(y.shape[1:])
         self._keep(support, (coefficients * unit[:, None], intercepts))
         return self
 
@@ -133,8 +137,11 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         return problem.approximate(self.n_components_, partial(Nystroem.ridge, alpha=self.alpha_))
 
     def _svr(self, examples: Examples, unit: float) -> tuple[Examples, Solution]:
-        """The targets are in standard deviations, of `unit` each. C and epsilon scale with them."""
-        problem = self._pose(examples, Criterion(absolute_error, RIDGE_PENALTIES, None))
+        """The targets have been divided by `unit`. C and epsilon scale with them."""
+        # Outliers sway ridge regression, which chooses the settings, far more than the final fit.
+        tame = replace(examples, targets=examples.targets.clip(-_OUTLIER, _OUTLIER))
+        problem = self._pose(tame, Criterion(absolute_error, SVM_PENALTIES, None))
+        problem = replace(problem, examples=replace(problem.examples, targets=examples.targets))
         self.epsilon_ = float(_tube(problem) * unit if self.epsilon is None else self.epsilon)
         epsilon = self.epsilon_ / unit
         given = self.C if self.alpha is None else 0.5 / self.alpha

@@ -19,8 +19,7 @@ _CIRCUITS: dict[str, Callable[[float], dict[str, float]]] = {
 """Each circuit's parameters for a kernel that falls off at first like exp(-gamma Δ²)."""
 
 _SHARPNESS = range(-6, 17)
-_FIRST_LOOK = (0, -3, 3, 6)
-_CAUTION = 1.0
+_FIRST_LOOK = (0, -3, 3, 6, 9)
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Contest:
     def _score(self, candidate: Candidate) -> float:
         weights = self._sample.weights
         mean, deviation = moments(self._losses[candidate] - self._losses[self._holder], weights)
-        return float(mean + _CAUTION * deviation * np.linalg.norm(weights / weights.sum()))
+        return float(mean + deviation * np.linalg.norm(weights / weights.sum()))
 
 
 def explore(
