@@ -14,7 +14,7 @@ from ..files.atomic import PathLike, writing
 from ..parallel import thread_map
 from .base import BaseKernel
 from .cluster import tiles_from
-from .matrix import _progress, spans
+from .matrix import current_progress, spans
 from .tiling import Place, Tiling
 
 _STRIP = 64
@@ -89,7 +89,7 @@ def _writer(file: BinaryIO, tiling: Tiling) -> Callable[[Place, np.ndarray], Non
     header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": tiling.shape}
     np.lib.format.write_array_header_1_0(file, header)
     start, width = file.tell(), tiling.shape[1]
-    progress, total = _progress.get(), len(tiling.places)
+    progress, total = current_progress.get(), len(tiling.places)
     lock = threading.Lock()
 
     def put(block: np.ndarray, top: int, left: int) -> None:
