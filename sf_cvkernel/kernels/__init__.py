@@ -8,12 +8,16 @@ from .lattice import Lattice
 from .measured import MeasuredKernel
 from .measured_plan import plan_run, simulate_run
 from .measured_run import read_run
+from .power import PowerKernel
+from .projected import ProjectedKernel
 
 __all__ = [
     "CVKernel",
     "Explanation",
     "Lattice",
     "MeasuredKernel",
+    "PowerKernel",
+    "ProjectedKernel",
     "gram_array",
     "plan_run",
     "read_run",
