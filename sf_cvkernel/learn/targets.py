@@ -1,0 +1,61 @@
+"""Classes or real targets as the centred columns that a kernel is trained to match."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite
+
+from ..errors import DataError, SettingsError, suggest
+from ..kernels.inputs import as_rows
+from .inputs import as_data_errors
+
+_TASKS = ("classification", "regression")
+
+_MOST_CLASSES = 20
+"""More distinct whole numbers than this could be counts as well as classes."""
+
+
+def training_targets(y: Any, count: int, kept: np.ndarray, task: str | None) -> np.ndarray:
+    """For the `kept` of `count` rows: a column for each class, or each output at unit variance."""
+    given = np.asarray(y)
+    if given.ndim not in (1, 2) or len(given) != count or not given.size:
+        raise DataError(f"y needs an entry for each of {count} rows, but has shape {given.shape}.")
+    if task not in (None, *_TASKS):
+        raise SettingsError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
+    table = given.reshape(count, -1)
+    if (task or _task(table)) == "classification":
+        columns = _indicators(table, kept)
+    else:
+        columns = as_rows(table, "y")[kept]
+    columns = columns[:, np.ptp(columns, axis=0) > 0]
+    if not columns.size:
+        raise DataError("y is the same for every row, so there is nothing to learn.")
+    columns = columns - columns.mean(axis=0)
+    columns /= np.abs(columns).max(axis=0)  # So that no square overflows.
+    return columns / columns.std(axis=0)
+
+
+def _task(table: np.ndarray) -> str:
+    if table.dtype.kind in "SU" or isinstance(table.flat[0], str):
+        return "classification"
+    numbers = as_rows(table, "y")
+    if numbers.shape[1] > 1 or (numbers % 1).any():
+        return "regression"
+    if (distinct := len(np.unique(numbers))) > _MOST_CLASSES:
+        raise DataError(
+            f"y holds {distinct} different whole numbers, which may be classes or amounts. "
+            'Pass task="classification" or task="regression".'
+        )
+    return "classification"
+
+
+def _indicators(table: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    if table.shape[1] > 1:
+        raise DataError(f"y must be one column of classes, but has shape {table.shape}.")
+    try:
+        with as_data_errors():
+            assert_all_finite(table, input_name="y")
+        classes, labels = np.unique(table[kept, 0], return_inverse=True)
+    except TypeError:
+        raise DataError("y has missing labels, or mixes text with numbers.") from None
+    return (labels[:, None] == np.arange(len(classes))).astype(float)
