@@ -14,6 +14,7 @@ from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
 from ..kernels.inputs import as_rows
 from ..learn import CVKernelClassifier
+from ..parallel import serial_blas
 from .accuracy import Accuracy, cross_validated, dealt
 from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
 from .effort import affordable_entries
@@ -73,6 +74,7 @@ class Assessment:
         return "\n".join(f"{finding.verdict} {finding.evidence}" for finding in findings(self))
 
 
+@serial_blas()  # The matrices are small, and BLAS's threads would mostly wait for each other.
 def assess(
     kernel: Any,
     X: Any,

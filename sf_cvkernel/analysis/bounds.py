@@ -12,6 +12,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,9 @@ class PhotonBound(Bound):
         y = np.concatenate([whitened, whitened, paths.gap / math.sqrt(2)], axis=1)
         means = np.zeros((pairs, 3 * quadratures, self._response.shape[1]))
         means[:, : 2 * quadratures] = -self._response
-        triangle = np.linalg.qr(np.concatenate([y[..., :-1], means, y[..., -1:]], -1), mode="r")
+        triangle: Any = np.linalg.qr(
+            np.concatenate([y[..., :-1], means, y[..., -1:]], -1), mode="r"
+        )
         pivots = np.abs(np.einsum("naa->na", triangle[:, :quadratures, :quadratures]))
         scale = np.prod(math.sqrt(2) * self._whiten.diagonal() ** 2 / pivots, axis=1)
         rest = triangle[:, quadratures:, quadratures:]

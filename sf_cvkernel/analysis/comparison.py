@@ -65,12 +65,16 @@ def _product_error(a: np.ndarray, da: np.ndarray, b: np.ndarray, db: np.ndarray)
     return da * (np.abs(b) + db) + np.abs(a) * db
 
 
+def _check_transmissivity(value: Any) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise SettingsError(f"transmissivity must be in [0, 1], but is {value!r}.")
+
+
 class Comparison:
-    """A kernel's circuit, ready for any rows. It runs on our exact methods, whatever the backend."""
+    """A kernel's circuit, ready for any rows. It ignores the kernel's choice of backend."""
 
     def __init__(self, kernel: CVKernel, transmissivity: float = 1.0, tol: float = 1e-8) -> None:
-        if not (isinstance(transmissivity, Real) and 0 <= transmissivity <= 1):
-            raise SettingsError(f"transmissivity must be in [0, 1], but is {transmissivity!r}.")
+        _check_transmissivity(transmissivity)
         self._kernel = kernel
         self._job = Job(kernel.job().template, None, Accuracy(tol))
         self.split = split_job(self._job)

@@ -133,7 +133,7 @@ def _dimension(assessment: Assessment) -> Finding:
     found = assessment.spectrum
     evidence = f"Its alignment with the labels is {assessment.alignment:.2f}, where 1 is perfect."
     if found.negative_share > _NOTICEABLE:
-        evidence += f" {found.negative_share:.1%} of the spectrum is negative, which the classifier removes."
+        evidence += f" {found.negative_share:.1%} of the spectrum is negative, and is dropped."
     return Finding(
         f"{len(assessment.gram)} rows span about {found.effective_dimension:.3g} dimensions.",
         evidence,

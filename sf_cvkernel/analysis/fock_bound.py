@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import roots_hermitenorm
@@ -41,7 +42,7 @@ class FockBound(Bound):
         return wigner_coefficients(self._state)
 
     @cached_property
-    def _rules(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _rules(self) -> list[tuple[np.ndarray, Any]]:
         """Nodes ξ and weights for ∫ f(ξ) dξ / √(2π), from the Christoffel sum."""
         roots = [roots_hermitenorm(count)[0] for count in self._counts]
         return [
@@ -57,7 +58,7 @@ class FockBound(Bound):
         # y is now basis @ (ξ, residual), and its first half is √2 m.
         on_midpoint = basis[:, :quadratures] / math.sqrt(2)
         centre = on_midpoint[..., -1] * triangle[:, -1:, -1]
-        lower = np.linalg.qr(on_midpoint[..., :-1].swapaxes(1, 2), mode="r").swapaxes(1, 2)
+        lower = np.linalg.qr(on_midpoint[..., :-1].swapaxes(1, 2)).R.swapaxes(1, 2)
 
         sums = self._coefficients.reshape(1, 1, -1)
         places = centre[:, None, :]
@@ -76,7 +77,7 @@ class FockBound(Bound):
 
 
 def _summed_over_index(sums: np.ndarray, x: np.ndarray, count: int) -> np.ndarray:
-    """From (pairs, points, count · rest) and x (pairs, points, nodes), to one more axis of points."""
+    """Sum the first index of (pairs, points, count · rest) at each x (pairs, points, nodes)."""
     terms = sums.reshape(*sums.shape[:2], count, -1)
     if terms.shape[-1] > 1:
         functions = np.empty((*x.shape, count))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import SettingsError
 from ..kernels import CVKernel
+from ..parallel import serial_blas
 from .comparison import Comparison
 from .inputs import as_circuit_kernel, as_point
 from .sensing import natural_steps, sensitivity
@@ -18,6 +19,7 @@ _DISTANCES = 2.0 ** np.arange(-14, 1.5, 0.5)
 """In units of the kernel's width. Near a threshold, only the closest pairs are still detected."""
 
 
+@serial_blas()  # Many small simulations, in which BLAS's threads would mostly wait.
 def loss_threshold(
     kernel: Any, X: Any = None, Y: Any = None, *, resolution: float = 1e-7
 ) -> float | None:
@@ -49,7 +51,7 @@ def loss_threshold(
     0.0
     """
     kernel = as_circuit_kernel(kernel)
-    if not (isinstance(resolution, Real) and 1e-12 <= resolution < 1):
+    if not (isinstance(resolution, Real) and 1e-12 <= float(resolution) < 1):
         raise SettingsError(f"resolution must be in [1e-12, 1), but is {resolution!r}.")
     if X is None and Y is not None:
         raise SettingsError("Y needs an X to be paired with.")

@@ -130,7 +130,7 @@ def witness(
     False
     """
     kernel = as_circuit_kernel(kernel)
-    if not (isinstance(false_alarm, Real) and 0 < false_alarm < 1):
+    if not (isinstance(false_alarm, Real) and 0 < float(false_alarm) < 1):
         raise SettingsError(f"false_alarm must be in (0, 1), but is {false_alarm!r}.")
     comparison = Comparison(kernel, transmissivity)
     detector = _detector(kernel, transmissivity)

@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from ..errors import DataError
 from ..kernels.inputs import as_rows
+from ..parallel import serial_blas
 from .diagnostics import with_unit_trace
 from .inputs import check_regularisation
 
@@ -35,6 +36,7 @@ class GeometricDifference:
         return self.value < _NEGLIGIBLE
 
 
+@serial_blas()  # NumPy's and SciPy's thread pools take turns here, and each would stall the other.
 def geometric_difference(gram: Any, X: Any, regularisation: float = 0.01) -> GeometricDifference:
     """g = √‖(K + λ)^½ (K_RBF + λ)⁻¹ (K + λ)^½‖, for the RBF kernel that makes it least.
 

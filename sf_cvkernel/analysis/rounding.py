@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..backends.gaussian import photon_inputs
+from ..backends.gaussian import photon_inputs, propagate
 from ..circuit.batch import Batch
 from ..circuit.network import Network
-from ..states.gaussian import SAFE_CONDITION
 
 _PER_GATE = 8 * np.finfo(float).eps
 
@@ -14,8 +13,8 @@ def rounding_errors(network: Network, batch: Batch) -> np.ndarray:
     """For each setting, its share of the error of any pair that it is in.
 
     Squeezing by a `gain` magnifies every earlier error, even if a later gate undoes it, and a
-    mean of size `reach` is known only to its last digit. Each photon's term in a loop hafnian
-    cancels a few more bits.
+    mean of size `reach` is known only to its last digit. Elimination on a covariance loses its
+    condition number, at most the largest variance squared. Each photon cancels a few more bits.
     """
     gains = dict.fromkeys(network.wires, np.ones(batch.size))
     reaches = dict.fromkeys(network.wires, np.zeros(batch.size))
@@ -33,7 +32,8 @@ def rounding_errors(network: Network, batch: Batch) -> np.ndarray:
         gains.update(dict.fromkeys(step.wires, gain))
         reaches.update(dict.fromkeys(step.wires, reach))
     gain, reach = (np.max(list(sizes.values()), axis=0) for sizes in (gains, reaches))
+    variance = np.square(propagate(network, batch)[0].root).sum(axis=(0, 1))
     with np.errstate(over="ignore"):
-        magnification = gain * (gain + reach) + np.minimum(gain**4, SAFE_CONDITION)
+        magnification = gain * (gain + reach) + np.minimum(gain**2, variance) ** 2
     photons = min(sum(photon_inputs(network).values()), 12)
     return _PER_GATE * (1 + len(network.gates)) * 3.0**photons * magnification

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..parallel import serial_blas
 from .comparison import Comparison
 from .inputs import as_circuit_kernel, as_point
 
@@ -15,10 +16,9 @@ _FRACTIONS = 0.5 ** np.arange(5)
 _EXTRAPOLATION = np.linalg.inv(np.vander(_FRACTIONS))[-1]
 """Weights that take values at these fractions of a step to their limit at no step."""
 
-_LONGEST_STEP = 0.05
-_LARGEST_DROP = 0.01
-_SMALLEST_DROP = 1e-12
-_FLAT = 1e-6
+_FIRST_STEP, _LONGEST_STEP = 0.05, 1e9
+_NO_DROP, _SLIGHT_DROP, _LARGEST_DROP = 1e-11, 1e-4, 1e-2
+_FLAT = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Sensitivity:
     Attributes
     ----------
     value
-        Below 1 beats the shot-noise limit. Infinite if the state does not move.
+        Below 1 beats the shot-noise limit. Infinite if the state does not move to first order.
     direction : (columns,)
         The unit change of the row that `value` is for: the best one.
     """
@@ -37,6 +37,7 @@ class Sensitivity:
     direction: np.ndarray
 
 
+@serial_blas()
 def sensitivity(kernel: Any, at: Any = None, *, transmissivity: float = 1.0) -> Sensitivity:
     """The limit of √((1 - f_c)/(1 - f)) for rows near `at`, in the best direction.
 
@@ -61,13 +62,15 @@ def sensitivity(kernel: Any, at: Any = None, *, transmissivity: float = 1.0) -> 
     point = as_point(kernel, at)
     comparison = Comparison(kernel, transmissivity, tol=1e-12)
     steps, drops = natural_steps(comparison, point)
-    moves = np.diag(steps)[drops > _SMALLEST_DROP]
+    moving = drops > _NO_DROP
+    moves = np.diag(steps)[moving]
     is_separable = kernel.job().template.columns is None
     if len(moves):
         mine, limit = _curvatures(comparison, point, moves, is_separable)
-        values, vectors = np.linalg.eigh(limit)
-        felt = values > _FLAT * values[-1]
-        whiten = vectors[:, felt] / np.sqrt(values[felt])
+        units = drops[moving, None] ** -0.5
+        values, vectors = np.linalg.eigh(units * limit * units.T)
+        felt = values > _FLAT
+        whiten = units * vectors[:, felt] / np.sqrt(values[felt])
         ratios, directions = np.linalg.eigh(whiten.T @ mine @ whiten)
         if ratios.max(initial=0) > _FLAT:
             direction = moves.T @ whiten @ directions[:, -1]
@@ -78,14 +81,25 @@ def sensitivity(kernel: Any, at: Any = None, *, transmissivity: float = 1.0) -> 
 
 def natural_steps(comparison: Comparison, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each column, a step within the peak of both f and f_c, and how far the lower drops."""
-    steps = np.full(point.shape[1], _LONGEST_STEP)
-    while True:
-        drops = _drops(comparison, point, np.diag(steps)).max(axis=0)
-        # A step that is lost in the row's own rounding cannot be made any shorter.
-        too_long = (drops > _LARGEST_DROP) & (steps > 1e-12 * np.abs(point[0]) + 1e-100)
-        if not too_long.any():
-            return steps, drops
+    steps = np.full(point.shape[1], _FIRST_STEP)
+
+    def drops_at(lengths: np.ndarray) -> np.ndarray:
+        return _drops(comparison, point, np.diag(lengths)).max(axis=0)
+
+    # A drop that is too slight drowns in rounding. Lengthen its step while it grows as a square.
+    drops = drops_at(steps)
+    growing = drops < _SLIGHT_DROP
+    while growing.any():
+        longer = drops_at(np.where(growing, 4 * steps, steps))
+        growing &= (drops < _NO_DROP) | np.isclose(longer, 16 * drops, rtol=0.01, atol=0)
+        steps[growing], drops[growing] = 4 * steps[growing], longer[growing]
+        growing &= (drops < _SLIGHT_DROP) & (steps < _LONGEST_STEP)
+    # A step that is lost in the row's own rounding cannot be made any shorter.
+    shortest = 1e-12 * np.abs(point[0]) + 1e-100
+    while (too_long := (drops > _LARGEST_DROP) & (steps > shortest)).any():
         steps[too_long] /= 2 * np.sqrt(drops[too_long] / _LARGEST_DROP)
+        drops = drops_at(steps)
+    return steps, drops
 
 
 def _drops(comparison: Comparison, point: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..circuit.network import Network
 from ..circuit.template import Template
 from ..errors import DataError, SettingsError
 from ..kernels.job import factors
+from ..parallel import serial_blas
 from ..states import FockStates, GaussianStates, States
 from .hermite import hermite_functions, wigner_coefficients
 from .inputs import as_circuit_kernel, as_point
@@ -30,6 +31,7 @@ class WignerFunction(NamedTuple):
     values: np.ndarray
 
 
+@serial_blas()
 def wigner_function(
     kernel: Any, x: Any = None, *, mode: int | None = None, other: Any = None, points: int = 201
 ) -> WignerFunction:

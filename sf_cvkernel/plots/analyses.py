@@ -44,7 +44,7 @@ def witness(
 
     ax = axes_or_new(ax)
     (curve,) = ax.plot(offsets, values, **line)
-    shade = {"color": curve.get_color(), "linewidth": 0}
+    shade: dict[str, Any] = {"color": curve.get_color(), "linewidth": 0}
     ax.fill_between(offsets, values, where=found.detected[0], alpha=0.15, **shade)
     if error.any():
         ax.fill_between(offsets, values - error, values + error, alpha=0.4, **shade)

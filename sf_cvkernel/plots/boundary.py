@@ -79,16 +79,18 @@ def decision_boundary(
 
     ax = axes_or_new(ax)
     palette = colormaps["tab10" if len(classes) <= 10 else "tab20"]
-    size = float(np.clip(4000 / len(rows), 4, 24))
+    size = float(np.clip(8000 / len(rows), 5, 24))
     handles: list[Artist] = []
     for code, name in enumerate(classes):
         colour = palette(code % palette.N)
         if (inside := regions == name).any():
             ax.contourf(across, up, inside * 1.0, [0.5, 1.5], colors=[colour], alpha=0.22)
-        style = {"marker": _MARKERS[code % len(_MARKERS)], "edgecolor": "white", "linewidth": 0.3}
-        handles.append(ax.scatter(*plane.positions[codes == code].T, size, color=colour, **style))
+        left, height = plane.positions[codes == code].T
+        marker = _MARKERS[code % len(_MARKERS)]
+        handles.append(ax.scatter(left, height, size, color=colour, marker=marker, ec="w", lw=0.3))
     if len(classes) <= MOST_NAMED_CLASSES:
-        literal_legend(ax, handles, classes, fontsize="small", ncols=1 + len(classes) // 6)
+        layout = {"ncols": 1 + len(classes) // 6, "markerscale": 6 / size**0.5}
+        literal_legend(ax, handles, classes, fontsize="small", **layout)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     ax.set_xlabel(caption(plane.names[0]), **LITERAL)
     ax.set_ylabel(caption(plane.names[1]), **LITERAL)

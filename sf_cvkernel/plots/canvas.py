@@ -10,7 +10,6 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which ``$x_`` is three characters and not a broken formula."""
 
 MOST_NAMED_CLASSES = 12
-_LONGEST = 40
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -21,10 +20,10 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def caption(name: object) -> str:
+def caption(name: object, longest: int = 40) -> str:
     """A name or label on one line that leaves room for the plot."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def literal_legend(ax: Axes, handles: list[Artist], names: Iterable[object], **style: Any) -> None:

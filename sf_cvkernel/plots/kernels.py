@@ -94,10 +94,8 @@ def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:
         return ax
     sizes = np.bincount(codes)
     edges = np.cumsum(sizes) - 0.5
-    names = [caption(name) for name in classes]
-    slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
-    ax.set_xticks(edges - sizes / 2, names, **slant, **LITERAL)
-    ax.set_yticks(edges - sizes / 2, names, **LITERAL)
+    ax.set_xticks([])
+    ax.set_yticks(edges - sizes / 2, [caption(name, longest=14) for name in classes], **LITERAL)
     for edge in edges[:-1]:
         ax.axhline(edge, color="white", linewidth=0.6)
         ax.axvline(edge, color="white", linewidth=0.6)

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -20,6 +20,7 @@ from ..analysis.effort import affordable_entries
 from ..analysis.findings import findings
 from ..errors import CVKernelError, DataError
 from ..kernels import CVKernel
+from ..parallel import serial_blas
 from .analyses import spectrum, wigner_function, witness
 from .boundary import decision_boundary
 from .kernels import gram_matrix, kernel_profile
@@ -39,6 +40,7 @@ class Picture(NamedTuple):
     url: str | None
 
 
+@serial_blas()
 def report(assessment: Assessment, names: Sequence[object] | None = None, title: str = "") -> str:
     """The page for what `analysis.assess` found.
 
@@ -89,12 +91,16 @@ def _diagram(kernel: CVKernel) -> str:
     return "\n".join([", ".join(values), *str(kernel.loaded_circuit).splitlines()[1:]]).strip()
 
 
-def _plots(found: Assessment, names: list[object]) -> Iterator[tuple[str, str, Drawing]]:
+def _plots(found: Assessment, names: Sequence[object]) -> Iterator[tuple[str, str, Drawing]]:
     kernel, inputs = found.kernel, found.inputs
     centre, column = np.median(inputs, axis=0), int(inputs.std(axis=0).argmax())
     offsets = inputs[:, column] - centre[column]
     # A little inside the data, since rounding could take an end out of the kernel's range.
-    line = {"at": centre, "column": column, "span": (0.999 * offsets.min(), 0.999 * offsets.max())}
+    line: dict[str, Any] = {
+        "at": centre,
+        "column": column,
+        "span": (0.999 * offsets.min(), 0.999 * offsets.max()),
+    }
     along = f"from the median row along “{names[column]}”, in the circuit's units"
 
     side = math.sqrt(affordable_entries(kernel, len(names)) / max(len(found.model.support_), 1))

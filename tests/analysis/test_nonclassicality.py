@@ -192,6 +192,12 @@ def test_a_coherent_probe_made_by_undoing_strong_gates_is_not_called_nonclassica
     assert not witness(circuit(*probe, "Rgate({x}) | 0"), X).is_nonclassical
 
 
+def test_the_margin_covers_the_digits_lost_to_strong_squeezing_across_modes():
+    encoding = "Sgate(4*{x}, 3.9) | 1", "S2gate(2*{x}, 4.3) | [1, 0]", "CZgate(0.3*{x}) | [0, 2]"
+    found = witness(circuit(*encoding), np.linspace(1, 1.5, 100)[:, None])
+    assert np.all(np.abs(found.values) < found.margin)
+
+
 @pytest.mark.parametrize("readout", ["counts", "clicks", "parity"])
 @pytest.mark.parametrize("shots", [1, 10, 1000, 10**7])
 def test_shot_noise_in_many_pairs_never_makes_a_coherent_probe_nonclassical(readout, shots):

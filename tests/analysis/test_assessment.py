@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.datasets import load_digits, make_moons
+from sklearn.dummy import DummyClassifier
+from sklearn.gaussian_process.kernels import RBF
+
+from sf_cvkernel import CVKernel
+from sf_cvkernel.analysis import assess
+from sf_cvkernel.analysis.accuracy import cross_validated
+from sf_cvkernel.errors import DataError
+
+X, Y = make_moons(60, noise=0.1, random_state=0)
+
+
+def test_a_photon_is_found_nonclassical_until_half_of_it_is_lost():
+    found = assess("single_photon", X, Y)
+    assert found.survey.loss_threshold == pytest.approx(0.5, abs=1e-3)
+    assert "The kernel is nonclassical." in str(found)
+    assert "No nonclassicality is detected." in str(
+        assess(CVKernel("single_photon", {"eta": 0.5}), X, Y)
+    )
+
+
+def test_8_db_on_the_digits_is_reported_as_concentrated():
+    found = assess("squeezing_phase", *load_digits(return_X_y=True), rows=100)
+    assert "Its values are concentrated" in str(found)
+    assert "The probe is the vacuum" in str(found)
+
+
+def test_too_few_shots_are_named_as_the_reason_for_no_detection():
+    kernel = CVKernel("single_photon", readout="counts", shots=10, random_state=0)
+    assert "take more shots" in str(assess(kernel, X, Y))
+
+
+@pytest.mark.parametrize(("kernel", "cause"), [("kerr", "Kgate"), (RBF(), "reads a circuit")])
+def test_a_kernel_without_a_witness_is_assessed_all_the_same(kernel, cause):
+    found = assess(kernel, X, Y)
+    assert found.survey is None
+    assert cause in found.no_witness
+    assert found.accuracy.kernel > 0.8
+
+
+def test_a_sample_of_many_rows_keeps_the_rarest_class():
+    rows = np.random.default_rng(0).normal(size=(50_000, 2))
+    labels = np.where(rows[:, 0] > 0, "right", "left")
+    labels[:3] = "rare"
+    found = assess("coherent", rows, labels, rows=100)
+    assert (len(found.X), found.total_rows, np.sum(found.y == "rare")) == (101, 50_000, 2)
+    np.testing.assert_array_equal(
+        found.y[found.y != "rare"] == "right", found.X[found.y != "rare", 0] > 0
+    )
+
+
+def test_the_p_value_is_that_of_the_rows_on_which_the_models_differ():
+    rows = np.repeat([[0.0], [1.0]], [14, 6], axis=0)
+    found = cross_validated(DummyClassifier(), rows, rows[:, 0].astype(int), seed=0)
+    assert (found.kernel, found.baseline, found.majority) == (0.7, 1, 0.7)
+    assert found.p_value == pytest.approx(binomtest(0, 6).pvalue)
+
+
+@pytest.mark.parametrize("labels", [np.zeros(60), np.arange(60), X[:, 0]])
+def test_labels_that_are_no_classes_are_refused(labels):
+    with pytest.raises(DataError, match="two classes with two rows each"):
+        assess("coherent", X, labels)
