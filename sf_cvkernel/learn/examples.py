@@ -8,6 +8,8 @@ import numpy as np
 
 _FEW_LEVELS = 32
 _MANY_REPEATS = 1.5
+_LIGHTEST = 1e-12
+"""Of the heaviest weight. The held-out error of a still lighter row would be lost in rounding."""
 _RARE = 1 / 8
 """A class below this fraction of the mean size is drawn from as if it had that size."""
 
@@ -79,7 +81,8 @@ class Examples:
         sizes = np.bincount(pool.strata())
         drawn = pool.take(pool.draw(max(size, 2 * len(sizes)), seed))
         excess = np.bincount(drawn.strata()) / len(drawn) / (sizes / len(pool))
-        return replace(drawn, weights=drawn.weights / excess[drawn.strata()])
+        weights = drawn.weights / excess[drawn.strata()]
+        return replace(drawn, weights=np.maximum(weights, _LIGHTEST * weights.max()))
 
     def _repeats_by_chance(self) -> bool:
         """Whether so few rows are possible (the birthday bound) that new data will repeat them.

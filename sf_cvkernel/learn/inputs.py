@@ -34,27 +34,31 @@ def checked_rows(estimator: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
         X = X.toarray()
     try:
         rows = validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         kinds = X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ()
-        text = [name for name, kind in kinds if kind.kind == "O"]
-        hint = f"\nThese columns do not hold numbers: {text[:20]}." if text else ""
-        raise DataError(f"{error}{hint}") from None
+        if text := [name for name, kind in kinds if kind.kind not in "biuf"]:
+            raise DataError(f"{error}\nThese columns do not hold numbers: {text[:20]}.") from None
+        if isinstance(error, ValueError):
+            raise DataError(str(error)) from None
+        raise
     return as_rows(X if np.ma.is_masked(X) else rows, "X")
 
 
 def checked_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and the place among them of each of `count` labels."""
+    _refuse_gaps(y)
     with as_data_errors():
         labels = column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
-    _check_complete(y, count)
+    _check_length(labels, count)
     try:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError:
         kinds = sorted({type(label).__name__ for label in labels})
         raise DataError(f"y must have labels of one type, but has {', '.join(kinds)}.") from None
     with as_data_errors():
-        check_classification_targets(labels)
+        # Numbers held as objects, as a mixed table's column has them, are judged as numbers.
+        check_classification_targets(np.array(classes.tolist())[codes])
     return classes, codes
 
 
@@ -62,19 +66,25 @@ def checked_targets(y: Any, count: int, several: bool) -> np.ndarray:
     """Finite floats for `count` rows: one column, or if `several`, any number."""
     if y is None:
         raise DataError("Regression requires y to be passed, but the target y is None.")
+    _refuse_gaps(y)
     with as_data_errors():
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         if not several:
             targets = column_or_1d(targets, warn=True)
-    _check_complete(y, count)
+    _check_length(targets, count)
     return targets
 
 
-def _check_complete(y: Any, count: int) -> None:
-    if np.ma.is_masked(y):
-        raise DataError(f"y is masked in row {np.argwhere(y.mask)[0, 0]}.")
-    if (found := len(np.asarray(y))) != count:
-        raise DataError(f"X has {count} rows, but y has {found}.")
+def _refuse_gaps(y: Any) -> None:
+    """pandas's missing values and NumPy's masks, which conversion would trip over or drop."""
+    gaps = np.asarray(y.isna() if hasattr(y, "isna") else np.ma.getmask(y))
+    if gaps.ndim and gaps.any():
+        raise DataError(f"y is missing (NaN) in row {np.argwhere(gaps)[0, 0]}.")
+
+
+def _check_length(y: np.ndarray, count: int) -> None:
+    if len(y) != count:
+        raise DataError(f"X has {count} rows, but y has {len(y)}.")
 
 
 def checked_weights(sample_weight: Any, count: int) -> np.ndarray:

@@ -65,7 +65,8 @@ class KernelModel(BaseEstimator):
         if not isinstance(self.scale, bool | np.bool_ | str):
             raise SettingsError(f"scale must be True, False or a name, but is {self.scale!r}.")
         count = self.n_components
-        if not (count in (None, "auto") or (isinstance(count, Integral) and int(count) >= 1)):
+        is_auto = isinstance(count, str) and count == "auto"
+        if not (is_auto or count is None or (isinstance(count, Integral) and int(count) >= 1)):
             raise SettingsError(
                 f"n_components must be 'auto', None or a whole number from 1, but is {count!r}."
             )

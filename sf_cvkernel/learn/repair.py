@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
-from sklearn.gaussian_process.kernels import Kernel, KernelOperator
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, KernelOperator, WhiteKernel
 
+from ..errors import DataError
 from ..kernels.base import BaseKernel
 from ..limits import require_memory
 
+_VANISHING = 1e-250
 _ROUNDING = 1e-12
 """Negative eigenvalues within this fraction of the trace are rounding errors."""
 
@@ -30,6 +32,11 @@ class Gram:
     def of(cls, kernel: Kernel, rows: np.ndarray) -> "Gram":
         """The kernel's matrix or, if that is indefinite, the nearest one that is not."""
         values = kernel(rows)
+        if values.diagonal().max() < _VANISHING and values.max() < _VANISHING:
+            raise DataError(
+                f"The kernel vanishes for every pair of rows, over {rows.shape[1]} "
+                "column(s), so nothing can be learnt. Use fewer columns, less loss or more shots."
+            )
         if is_sure_semidefinite(kernel) or _has_cholesky_factor(values):
             return cls(values, np.empty((len(rows), 0)))
         require_memory(4 * values.nbytes, "Repairing the kernel matrix", "Set n_components.")
@@ -54,10 +61,15 @@ def is_sure_semidefinite(kernel: Kernel) -> bool:
     """Whether no matrix of this kernel can need repair."""
     if isinstance(kernel, KernelOperator):
         return is_sure_semidefinite(kernel.k1) and is_sure_semidefinite(kernel.k2)
-    return isinstance(kernel, BaseKernel) and kernel.is_positive_semidefinite
+    if isinstance(kernel, BaseKernel):
+        return kernel.is_positive_semidefinite
+    if isinstance(kernel, ConstantKernel):
+        return kernel.constant_value >= 0
+    return isinstance(kernel, RBF | WhiteKernel)
 
 
 def _has_cholesky_factor(values: np.ndarray) -> bool:
+    require_memory(values.nbytes, "Testing the kernel matrix", "Set n_components.")
     shifted = values.copy()
     shifted.flat[:: len(values) + 1] += _ROUNDING * np.trace(values)
     _, failure = lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)
