@@ -15,9 +15,11 @@ from .examples import Examples
 from .inputs import check_positive, checked_labels, checked_rows, checked_weights
 from .model import KernelModel
 from .nystroem import Nystroem
-from .problem import Problem
+from .problem import SMALL_SAMPLE, Problem
 from .scores import temperature, worst_margins
+from .search import Candidate
 from .svm import solve_svc
+from .validation import Validation
 
 
 class CVKernelClassifier(ClassifierMixin, KernelModel):
@@ -90,13 +92,10 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         # ½‖f‖² + C·loss is loss + alpha‖f‖² with alpha = 1/(2C).
         alpha = None if self.C is None else 0.5 / self.C
         problem = self._pose(examples, Criterion(squared_hinge, SVM_PENALTIES, alpha))
-        self.C_ = float(self.C or 0.5 / problem.alpha)
-        if self.n_components_ is None:
-            self._fit_machines(problem)
+        if (landmarks := self._landmark_count(problem)) is None:
+            self._fit_machines(self._validated(problem, examples))
         else:
-            self.temperature_ = temperature(problem.held_out.predictions, problem.sample)
-            solver = partial(Nystroem.ridge, alpha=problem.alpha)
-            self._keep(*problem.approximate(self.n_components_, solver))
+            self._fit_landmarks(problem, landmarks)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -149,11 +148,31 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
             check_positive(f"class_weight[{label!r}]", factor, or_zero=True)
         return np.array([1 if (f := given.get(label)) is None else f for label in classes], float)
 
-    def _fit_machines(self, problem: Problem) -> None:
-        solver = partial(solve_svc, C=self.C_)
-        held, outputs = problem.cross_validate(solver)
-        self.temperature_ = temperature(self._class_scores(outputs), held) if len(held) else 1.0
-        self._keep(*problem.solve(solver))
+    def _validated(self, problem: Problem, examples: Examples) -> Validation:
+        """On a small set, tuning may fit noise, so it has to beat the standard RBF machine."""
+        tuned = Validation.of(problem)
+        if self.kernel is not None or len(examples) > SMALL_SAMPLE:
+            return tuned
+        alpha = problem.criterion.alpha or 0.5 * float(problem.sample.weights.mean())
+        standard = Candidate(next(self._scalers(examples)), "coherent")
+        untuned = Validation.of(
+            standard.problem(examples, replace(problem.criterion, alpha=alpha), problem.seed)
+        )
+        return tuned if tuned.beats(untuned) else untuned
+
+    def _fit_machines(self, validation: Validation) -> None:
+        self._settle(problem := validation.problem)
+        self.temperature_ = temperature(validation.scores, validation.held)
+        self._keep(*problem.solve(partial(solve_svc, C=self.C_)))
+
+    def _fit_landmarks(self, problem: Problem, count: int) -> None:
+        self._settle(problem)
+        self.temperature_ = temperature(problem.held_out.predictions, problem.sample)
+        self._keep(*problem.approximate(count, partial(Nystroem.ridge, alpha=problem.alpha)))
+
+    def _settle(self, problem: Problem) -> None:
+        super()._settle(problem)
+        self.C_ = float(self.C or 0.5 / problem.alpha)
 
     def _scores(self, X: Any) -> np.ndarray:
         return np.concatenate([self._class_scores(outputs) for outputs in self._outputs(X)])

@@ -1,13 +1,11 @@
 """What the classifier and the regressor share: f(x) = Σ cᵢ K(x, xᵢ) + b over support vectors."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,9 +21,8 @@ from .problem import Problem
 from .repair import is_sure_semidefinite
 from .ridge import Solution
 from .scaling import METHODS, ColumnScaler, scaled
-from .search import explore, refine
+from .search import choose
 
-_SMALL_SAMPLE, _LARGE_SAMPLE = 600, 1500
 _LANDMARKS = 2000
 
 
@@ -72,38 +69,32 @@ class KernelModel(BaseEstimator):
             )
 
     def _pose(self, examples: Examples, criterion: Criterion) -> Problem:
-        """Settle `scaler_`, `kernel_` and `n_components_`."""
+        """The problem with the kernel that was given, or else the best."""
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        # A sixth of a large set, so that choosing costs about as much as fitting.
-        sample = examples.sample(np.clip(len(examples) // 6, _SMALL_SAMPLE, _LARGE_SAMPLE), seed)
-        self.scaler_, self.kernel_ = (
-            self._chosen(examples, sample, criterion, seed)
-            if self.kernel is None
-            else adopt(self.kernel, self.scale, examples)
-        )
-        self.n_components_ = self._landmark_count(len(examples))
-        examples, sample = (
-            replace(part, rows=scaled(self.scaler_, part.rows)) for part in (examples, sample)
-        )
-        return Problem(self.kernel_, examples, sample, criterion, seed)
+        if self.kernel is not None:
+            return Problem.of(*adopt(self.kernel, self.scale, examples), examples, criterion, seed)
+        best = choose(examples, criterion, list(self._scalers(examples)), seed)
+        return best.problem(examples, criterion, seed)
 
-    def _chosen(
-        self, examples: Examples, sample: Examples, criterion: Criterion, seed: int
-    ) -> tuple[ColumnScaler | None, Kernel]:
-        methods = [self.scale] if isinstance(self.scale, str) else METHODS if self.scale else []
-        scalers = [ColumnScaler(m).fit(examples.rows, None, examples.weights) for m in methods]
-        small = examples.sample(_SMALL_SAMPLE, seed)
-        best = explore(small, criterion, scalers or [None])
-        if len(sample) > len(small):
-            best = refine(sample, criterion, best)
-        return best.scaler, best.kernel(sample)
+    def _scalers(self, examples: Examples) -> Iterator[ColumnScaler | None]:
+        """The scalers to choose among, the default first."""
+        if not self.scale:
+            yield None
+            return
+        for method in [self.scale] if isinstance(self.scale, str) else METHODS:
+            yield ColumnScaler(method).fit(examples.rows, None, examples.weights)
 
-    def _landmark_count(self, rows: int) -> int | None:
+    def _landmark_count(self, problem: Problem) -> int | None:
         """How many landmarks Nyström's method gets, or None for the exact solution."""
+        rows = len(problem.examples)
         if self.n_components != "auto":
             return None if self.n_components is None else min(int(self.n_components), rows)
-        most = limits.EXACT_ROWS if is_sure_semidefinite(self.kernel_) else limits.REPAIRED_ROWS
+        most = limits.EXACT_ROWS if is_sure_semidefinite(problem.kernel) else limits.REPAIRED_ROWS
         return None if rows <= most else min(_LANDMARKS, rows)
+
+    def _settle(self, problem: Problem) -> None:
+        self.scaler_, self.kernel_ = problem.scaler, problem.kernel
+        self.n_components_ = self._landmark_count(problem)
 
     def _keep(self, examples: Examples, solution: Solution) -> None:
         """Store the solution, without the rows that take no part in it."""

@@ -1,8 +1,9 @@
 """A training problem whose kernel is settled, and whose penalty may not be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
@@ -12,21 +13,46 @@ from .examples import Examples
 from .nystroem import Nystroem
 from .repair import Gram
 from .ridge import Solution
+from .scaling import ColumnScaler, scaled
 from .svm import cross_validate
 
 Solver = Callable[[np.ndarray, Examples], Solution]
 """Fits a positive semidefinite Gram matrix, and may overwrite it."""
 
 
+SMALL_SAMPLE, _LARGE_SAMPLE = 600, 1500
+
+
+def sample_of(examples: Examples, seed: int) -> Examples:
+    """All of a small set. Of a large one a sixth, so that choosing costs no more than fitting."""
+    return examples.sample(np.clip(len(examples) // 6, SMALL_SAMPLE, _LARGE_SAMPLE), seed)
+
+
 @dataclass(frozen=True)
 class Problem:
-    """Scaled examples, and the sample of them on which settings are compared."""
+    """Examples that have passed through `scaler`, for `kernel` to learn."""
 
+    scaler: ColumnScaler | None
     kernel: Kernel
     examples: Examples
-    sample: Examples
     criterion: Criterion
     seed: int
+
+    @classmethod
+    def of(
+        cls,
+        scaler: ColumnScaler | None,
+        kernel: Kernel,
+        raw: Examples,
+        criterion: Criterion,
+        seed: int,
+    ) -> Self:
+        return cls(scaler, kernel, replace(raw, rows=scaled(scaler, raw.rows)), criterion, seed)
+
+    @cached_property
+    def sample(self) -> Examples:
+        """The rows on which settings are compared."""
+        return sample_of(self.examples, self.seed)
 
     @cached_property
     def sample_gram(self) -> Gram:

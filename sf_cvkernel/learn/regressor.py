@@ -131,6 +131,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
     def _ridge(self, examples: Examples) -> tuple[Examples, Solution]:
         alpha = self.alpha if self.C is None else 0.5 / self.C
         problem = self._pose(examples, Criterion(squared_error, RIDGE_PENALTIES, alpha))
+        self._settle(problem)
         self.alpha_ = float(problem.alpha)
         if self.n_components_ is None:
             return problem.solve(partial(solve_ridge, alpha=self.alpha_))
@@ -141,12 +142,13 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         # Outliers sway ridge regression, which chooses the settings, far more than the final fit.
         tame = replace(examples, targets=examples.targets.clip(-_OUTLIER, _OUTLIER))
         problem = self._pose(tame, Criterion(absolute_error, SVM_PENALTIES, None))
-        problem = replace(problem, examples=replace(problem.examples, targets=examples.targets))
+        self._settle(problem)
         self.epsilon_ = float(_tube(problem) * unit if self.epsilon is None else self.epsilon)
         epsilon = self.epsilon_ / unit
         given = self.C if self.alpha is None else 0.5 / self.alpha
         self.C_ = float(given or _best_cost(problem, epsilon) * unit)
         C = self.C_ / unit
+        problem = replace(problem, examples=replace(problem.examples, targets=examples.targets))
         if self.n_components_ is None:
             return problem.solve(partial(solve_svr, C=C, epsilon=epsilon))
         solver = partial(Nystroem.huber, C=C, width=max(epsilon, _NARROWEST_TUBE))

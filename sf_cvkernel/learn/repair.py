@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, KernelOperator, WhiteKernel
+from sklearn.gaussian_process.kernels import (
+    RBF,
+    ConstantKernel,
+    Kernel,
+    KernelOperator,
+    WhiteKernel,
+)
 
 from ..errors import DataError
 from ..kernels.base import BaseKernel

@@ -29,6 +29,8 @@ def temperature(scores: np.ndarray, held_out: Examples) -> float:
     As in Platt's method, the labels are softened by one row's worth, so that a sample with
     no errors does not lead to certainty.
     """
+    if not len(held_out):
+        return 1.0
     doubt = 1 / (len(held_out) + 2)
     classes = scores.shape[1]
     is_true = held_out.targets[:, None] == np.arange(classes)

@@ -10,6 +10,7 @@ from ..kernels import CVKernel
 from ..parallel import thread_map
 from .criterion import Criterion
 from .examples import Examples
+from .problem import SMALL_SAMPLE, Problem, sample_of
 from .scaling import ColumnScaler, moments, scaled
 
 _CIRCUITS: dict[str, Callable[[float], dict[str, float]]] = {
@@ -34,6 +35,9 @@ class Candidate:
         _, spreads = moments(scaled(self.scaler, examples.rows), examples.weights)
         gamma = 2.0**self.sharpness / (spreads @ spreads or 1.0)
         return CVKernel(self.circuit, _CIRCUITS[self.circuit](gamma))
+
+    def problem(self, examples: Examples, criterion: Criterion, seed: int) -> Problem:
+        return Problem.of(self.scaler, self.kernel(examples), examples, criterion, seed)
 
 
 class Contest:
@@ -70,7 +74,16 @@ class Contest:
         return float(mean + deviation * np.linalg.norm(weights / weights.sum()))
 
 
-def explore(
+def choose(
+    examples: Examples, criterion: Criterion, scalers: Sequence[ColumnScaler | None], seed: int
+) -> Candidate:
+    """Explore on a small sample. A larger one can show finer structure, so sharpen on that."""
+    small, large = examples.sample(SMALL_SAMPLE, seed), sample_of(examples, seed)
+    best = _explore(small, criterion, scalers)
+    return Contest(large, criterion, best).climb(best) if len(large) > len(small) else best
+
+
+def _explore(
     sample: Examples, criterion: Criterion, scalers: Sequence[ColumnScaler | None]
 ) -> Candidate:
     """The best of every kind of candidate, one choice at a time, from the first scaler on."""
@@ -84,8 +97,3 @@ def explore(
         for sharpness in (best.sharpness, default.sharpness)
     )
     return contest.best(contest.climb(replace(best, circuit=circuit)) for circuit in _CIRCUITS)
-
-
-def refine(sample: Examples, criterion: Criterion, start: Candidate) -> Candidate:
-    """The sharpness for a larger sample, which can show finer structure."""
-    return Contest(sample, criterion, start).climb(start)

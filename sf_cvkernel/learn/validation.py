@@ -1,0 +1,40 @@
+"""How a support vector classifier does on rows that it has not seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .examples import Examples
+from .problem import Problem
+from .scores import worst_margins
+from .svm import solve_svc
+
+_CONVINCING = 1.5
+"""Standard errors. At 1, tuning still lost over 0.03 in accuracy on one small set in 100."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The classes' scores for each held-out row, under the problem's own penalty."""
+
+    problem: Problem
+    held: Examples
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem) -> Validation:
+        held, outputs = problem.cross_validate(partial(solve_svc, C=0.5 / problem.alpha))
+        classes = problem.examples.targets.max() + 1
+        scores = worst_margins(outputs, classes) if len(held) else np.empty((0, classes))
+        return cls(problem, held, scores)
+
+    def beats(self, other: Validation) -> bool:
+        """Whether it makes fewer errors on the same rows than chance explains (McNemar's test)."""
+        gains = other._errors() - self._errors()
+        return bool(gains.sum() > _CONVINCING * np.linalg.norm(gains))
+
+    def _errors(self) -> np.ndarray:
+        return (self.scores.argmax(axis=1) != self.held.targets) * self.held.weights
