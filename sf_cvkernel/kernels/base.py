@@ -107,8 +107,11 @@ class BaseKernel(Kernel):
         rows = as_rows(X, "X")
         return self._diagonal(rows) if len(rows) else np.empty(0)
 
-    def derivatives(self, X: Any, Y: Any = None) -> Iterator[np.ndarray]:
-        """The matrix's derivative by each entry of `theta` in turn, from differences."""
+    def derivatives(self, X: Any, Y: Any = None, rough: bool = False) -> Iterator[np.ndarray]:
+        """The matrix's derivative by each entry of `theta` in turn, from differences.
+
+        `rough` gives about four digits at half the cost or less: enough for an optimiser.
+        """
         if not (trainables := self.trainables):
             return
         smooth, (rows, others) = self._smooth(), as_pair(X, Y)
@@ -122,7 +125,7 @@ class BaseKernel(Kernel):
 
         for t in trainables:
             for index, point in enumerate(t.values):
-                yield derivative(partial(moved, t, index), point, gram, (t.low, t.high))
+                yield derivative(partial(moved, t, index), point, gram, (t.low, t.high), rough)
 
     @property
     def hyperparameters(self) -> list[Hyperparameter]:

@@ -11,7 +11,7 @@ from ..backends import Accuracy, Backend, find_backend
 from ..backends.selection import is_exact
 from ..circuit import Circuit
 from ..circuit.domains import INITIAL_SQUEEZING, SQUEEZING, Interval
-from ..circuit.expressions import Value, absolute, apply
+from ..circuit.expressions import Uses, Value, absolute, apply, uses
 from ..circuit.template import Template, as_template
 from ..errors import CVKernelError
 from .exact import exact_matrix, is_overlap
@@ -146,17 +146,25 @@ def spoiling_parameters(circuit: Circuit) -> frozenset[str]:
 
     A Gaussian process fails on an indefinite matrix. No structure tells which parameters
     lead to one, so each is tried by itself, across its bounds, on a line of data.
+    A feedforward gain does so only in narrow pockets, which that misses and optimisers find.
     """
     defaults = circuit.defaults
     if defaults.keys() != set(circuit.parameters) or not as_template(circuit, defaults).is_pair:
         return frozenset()
     if _is_indefinite(circuit, defaults):
         return frozenset()
-    return frozenset(
+    return _gains(circuit).union(
         name
         for name, bounds in default_bounds(circuit, defaults, "auto").items()
         if any(_is_indefinite(circuit, defaults | {name: v}) for v in np.linspace(*bounds, 6))
     )
+
+
+def _gains(circuit: Circuit) -> frozenset[str]:
+    """The parameters that enter nothing but feedforward."""
+    values = [value for line in circuit.instructions for value in line.args]
+    elsewhere = (names_in(value) for value in values if not uses(value) & Uses.OUTCOME)
+    return frozenset(circuit.parameters).difference(*elsewhere)
 
 
 def _is_indefinite(circuit: Circuit, values: Mapping[str, Any]) -> bool:

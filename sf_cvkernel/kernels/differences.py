@@ -25,11 +25,12 @@ def derivative(
     point: float,
     at_point: np.ndarray,
     bounds: tuple[float, float],
+    rough: bool,
 ) -> np.ndarray:
     """f′(point), given f(point). Near a bound the differences are one-sided, and stay inside.
 
     The step shrinks until it changes f by little. A scale of 1e-6 on data of size 1e6 needs
-    that, and no rule that looks at the scale alone can tell.
+    that, and no rule that looks at the scale alone can tell. If `rough`, that step is all.
     """
     below, above = point - bounds[0], bounds[1] - point
     step = min(_STEP * max(1.0, abs(point)), max(below, above) / 8) * (1 if above > below else -1)
@@ -46,6 +47,8 @@ def derivative(
         if excess <= 1 or attempt == _ATTEMPTS or abs(step) <= 3e-12 * excess * abs(point):
             break
         step /= 3 * excess
+    if rough:
+        return near / step
 
     weights = _CENTRAL if min(below, above) >= 2 * abs(step) else _ONE_SIDED
     _, second, *further = weights

@@ -85,7 +85,7 @@ class Ascent:
     def score_and_gradient(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """Each derivative of the matrix is used up before the next one is made."""
         score = self.score(theta)
-        derivatives = self.kernel.clone_with_theta(theta).derivatives(self.rows)
+        derivatives = self.kernel.clone_with_theta(theta).derivatives(self.rows, rough=True)
         return score.value, np.array([np.einsum("ij,ij", score.slope, d) for d in derivatives])
 
     def _record(self, score: float, theta: np.ndarray) -> None:

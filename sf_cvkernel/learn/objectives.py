@@ -9,6 +9,7 @@ _NOISE_RATIOS = np.geomspace(1e-6, 1e3, 37)
 """Noise variances to try, in units of the matrix's mean diagonal."""
 
 _ROUNDING = 1e-12
+_LEAST_CONTRAST = 0.25
 
 
 class Score(NamedTuple):
@@ -20,16 +21,26 @@ class Score(NamedTuple):
 
 
 def alignment(gram: np.ndarray, targets: np.ndarray) -> Score:
-    """The cosine between HKH and TTᵀ, where H centres, for centred targets T (n, outputs)."""
+    """The cosine between HKH and TTᵀ, where H centres, for centred targets T (n, outputs).
+
+    The cosine is blind to size, and often peaks as K tends to a constant, which is useless at
+    any ordinary regularisation. So it fades out smoothly once ‖HKH‖ is under a quarter of ‖K‖.
+    """
     means = gram.mean(axis=0)
     centred = gram - means - (means - means.mean())[:, None]
-    size = np.linalg.norm(centred)
-    if size <= _ROUNDING * np.linalg.norm(gram):  # Every row has the same state.
+    size, whole = np.linalg.norm(centred), np.linalg.norm(gram)
+    if size <= _ROUNDING * whole:  # Every row has the same state.
         return Score(0.0, np.zeros_like(gram))
     ideal = targets @ targets.T
     ideal /= np.linalg.norm(ideal)
-    value = np.vdot(centred, ideal) / size
-    return Score(float(value), (ideal - value / size * centred) / size)
+    cosine = np.vdot(centred, ideal) / size
+    slope = (ideal - cosine / size * centred) / size
+    if (contrast := size / whole / _LEAST_CONTRAST) >= 1:
+        return Score(float(cosine), slope)
+    fade = contrast * (2 - contrast)
+    slope *= fade
+    slope += 2 * cosine * contrast * (1 - contrast) * (centred / size**2 - gram / whole**2)
+    return Score(float(fade * cosine), slope)
 
 
 def likelihood(gram: np.ndarray, targets: np.ndarray) -> Score:

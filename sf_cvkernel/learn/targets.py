@@ -15,24 +15,24 @@ _MOST_CLASSES = 20
 """More distinct whole numbers than this could be counts as well as classes."""
 
 
-def training_targets(y: Any, count: int, kept: np.ndarray, task: str | None) -> np.ndarray:
-    """For the `kept` of `count` rows: a column for each class, or each output at unit variance."""
+def training_targets(
+    y: Any, count: int, kept: np.ndarray, task: str | None
+) -> tuple[str, np.ndarray]:
+    """The task and, for the `kept` of `count` rows, a standardised column a class or output."""
     given = np.asarray(y)
     if given.ndim not in (1, 2) or len(given) != count or not given.size:
         raise DataError(f"y needs an entry for each of {count} rows, but has shape {given.shape}.")
     if task not in (None, *_TASKS):
         raise SettingsError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
     table = given.reshape(count, -1)
-    if (task or _task(table)) == "classification":
-        columns = _indicators(table, kept)
-    else:
-        columns = as_rows(table, "y")[kept]
+    task = task or _task(table)
+    columns = _indicators(table, kept) if task == "classification" else as_rows(table, "y")[kept]
     columns = columns[:, np.ptp(columns, axis=0) > 0]
     if not columns.size:
         raise DataError("y is the same for every row, so there is nothing to learn.")
     columns = columns - columns.mean(axis=0)
     columns /= np.abs(columns).max(axis=0)  # So that no square overflows.
-    return columns / columns.std(axis=0)
+    return task, columns / columns.std(axis=0)
 
 
 def _task(table: np.ndarray) -> str:

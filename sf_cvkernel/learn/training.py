@@ -71,7 +71,7 @@ def train_kernel(
     X: Any,
     y: Any,
     *,
-    objective: str = "likelihood",
+    objective: str | None = None,
     task: str | None = None,
     scale: bool | str = True,
     column_scales: bool = True,
@@ -91,7 +91,8 @@ def train_kernel(
         Rows, and their classes or their real targets, of shape (n,) or (n, outputs).
     objective
         "likelihood", the marginal likelihood of a Gaussian process with fitted noise, or
-        "alignment", the centred kernel-target alignment.
+        "alignment", the centred kernel-target alignment. None takes the alignment for classes,
+        on which the likelihood tends to overfit, and the likelihood for real targets.
     task
         "classification" or "regression". None tells them apart, or asks if it cannot.
     scale
@@ -115,7 +116,7 @@ def train_kernel(
     >>> bool(useful > 10 * useless)
     True
     """
-    if objective not in OBJECTIVES:
+    if objective not in (None, *OBJECTIVES):
         hint = suggest(str(objective), OBJECTIVES)
         raise SettingsError(f"There is no objective {objective!r}. {hint}")
     _check_count("max_iter", max_iter, least=1)
@@ -123,7 +124,9 @@ def train_kernel(
     kept = np.arange(len(rows))
     if max_rows is not None and len(rows) > _check_count("max_rows", max_rows, least=2):
         kept = np.sort(check_random_state(random_state).permutation(kept)[:max_rows])
-    score = partial(OBJECTIVES[objective], targets=training_targets(y, len(rows), kept, task))
+    task, targets = training_targets(y, len(rows), kept, task)
+    usual = "alignment" if task == "classification" else "likelihood"
+    score = partial(OBJECTIVES[objective or usual], targets=targets)
     require_memory(_MATRICES * 8 * len(kept) ** 2, "Training", "Set max_rows lower.")
 
     start = _starting_kernel(kernel, rows, scale, column_scales)

@@ -60,7 +60,7 @@ def test_what_cannot_vary_or_would_make_the_matrix_indefinite_is_left_out():
     assert list(bounds(CVKernel("displaced_fock", {"n": 3}))) == ["scale"]
     assert list(bounds(CVKernel("single_photon_pair"))) == ["scale"]
     assert bounds(CVKernel("single_photon_pair", trainable="eta")) == {"eta": (0, 1)}
-    assert "angle_error" not in bounds(CVKernel("measurement_induced"))
+    assert bounds(CVKernel("measurement_induced")).keys() == {"r", "r_ancilla", "eta1", "eta2"}
     ket = HEAD + "float array k =\n    {a}, 0.8\n\nKet(k) | 0\nRgate({s}*{x}) | 0"
     assert list(bounds(CVKernel(ket, {"a": 0.6, "s": 1}))) == ["s"]
 

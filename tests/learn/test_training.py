@@ -33,10 +33,11 @@ def test_alignment_is_the_cosine_of_the_centred_matrices(rng):
 
 @pytest.mark.parametrize("name", OBJECTIVES)
 @given(st.integers(0, 100), st.sampled_from([0.0, 0.3, 30.0]), st.sampled_from([-0.2, 0.01]))
-def test_slopes_are_the_derivatives_of_the_objectives(name, seed, noise, shift):
+@pytest.mark.parametrize("constant", [0, 3])
+def test_slopes_are_the_derivatives_of_the_objectives(name, constant, seed, noise, shift):
     rng = np.random.default_rng(seed)
     X, direction = rng.normal(size=(8, 3)), rng.normal(size=(8, 8))
-    gram, direction = RBF(2.0)(X) + shift * np.eye(8), direction + direction.T
+    gram, direction = RBF(2.0)(X) + shift * np.eye(8) + constant, direction + direction.T
     targets = X[:, :2] + noise * rng.normal(size=(8, 2))
     targets -= targets.mean(axis=0)
     up, down = (OBJECTIVES[name](gram + h * direction, targets).value for h in (1e-6, -1e-6))
@@ -69,6 +70,14 @@ def test_training_improves_held_out_accuracy_among_irrelevant_columns(objective,
     )
     assert before < 0.85 < 0.9 < min(after, by_svc)
     assert kernel == CVKernel()
+
+
+def test_alignment_does_not_collapse_the_kernel_to_a_constant(rng):
+    X = rng.uniform(size=(300, 3))
+    y = X[:, 0] + X[:, 1] > 1
+    trained = train_kernel(CVKernel(), X[:80], y[:80], objective="alignment", max_iter=99).kernel
+    assert trained(X).min() < 0.7
+    assert SVC(kernel=trained).fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.9
 
 
 def test_an_estimator_keeps_the_scaling_that_the_kernel_was_trained_with(rng):
@@ -151,6 +160,12 @@ def test_memory_does_not_grow_with_the_number_of_parameters(rng, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 3 * 8 * 300**2
+
+
+def test_classes_default_to_alignment_and_amounts_to_the_likelihood(rng):
+    X, y = quadrants(rng, 20, 2)
+    assert train_kernel(CVKernel(), X, y, max_iter=1).noise is None
+    assert train_kernel(CVKernel(), X, y, task="regression", max_iter=1).noise > 0
 
 
 def test_large_data_are_sampled_the_same_way_for_a_seed(rng):
