@@ -1,4 +1,4 @@
-"""Cross-validated accuracy beside an RBF kernel's, on the same folds."""
+"""Cross-validated accuracy beside that of RBF kernels, on the same folds."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import bdtr
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from ..errors import DataError
 from ..learn import rbf_baseline
 
 FOLDS = 5
@@ -21,15 +20,18 @@ class Accuracy:
     ----------
     kernel, baseline
         For the circuit's kernel, and for `learn.rbf_baseline`.
+    nearest_rbf
+        For the RBF kernel of least geometric difference, scaled and fitted as the circuit's is.
+        A win over the baseline alone may only show that its width or its C is poor.
     majority
         For always guessing the largest class.
     p_value
-        The chance of so uneven a share of the rows that just one of the two gets right, if
-        both were equally good (McNemar's exact test).
+        McNemar's exact test of the circuit's kernel against the better of the two RBF kernels.
     """
 
     kernel: float
     baseline: float
+    nearest_rbf: float
     majority: float
     p_value: float
 
@@ -40,18 +42,20 @@ def dealt(codes: np.ndarray, seed: int) -> np.ndarray:
     return order[np.argsort(codes[order], kind="stable")]
 
 
-def cross_validated(model: Any, rows: np.ndarray, codes: np.ndarray, seed: int) -> Accuracy:
-    sizes = np.bincount(codes)
-    if (sizes > 1).sum() < 2:
-        raise DataError(
-            "The labels need two classes with two rows each, so that rows can be held out, but "
-            f"{len(rows)} rows have {np.count_nonzero(sizes)} different label(s)."
-        )
+def cross_validated(
+    model: Any, twin: Any, rows: np.ndarray, codes: np.ndarray, seed: int
+) -> Accuracy:
     folds = PredefinedSplit(np.argsort(dealt(codes, seed)) % FOLDS)
-    mine, theirs = (
+    mine, *rivals = (
         cross_val_predict(classifier, rows, codes, cv=folds) == codes
-        for classifier in (model, rbf_baseline())
+        for classifier in (model, rbf_baseline(), twin)
     )
+    theirs = max(rivals, key=np.mean)
     wins, losses = np.sum(mine & ~theirs), np.sum(theirs & ~mine)
-    p_value = min(1, 2 * bdtr(min(wins, losses), wins + losses, 0.5))
-    return Accuracy(*map(float, (mine.mean(), theirs.mean(), sizes.max() / len(rows), p_value)))
+    return Accuracy(
+        kernel=float(mine.mean()),
+        baseline=float(rivals[0].mean()),
+        nearest_rbf=float(rivals[1].mean()),
+        majority=float(np.bincount(codes).max() / len(rows)),
+        p_value=float(min(1, 2 * bdtr(min(wins, losses), wins + losses, 0.5))),
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -109,23 +110,17 @@ def assess(
     """
     kernel, data = as_kernel(kernel), as_rows(X, "X")
     kernel = kernel.frozen() if isinstance(kernel, BaseKernel) else kernel
-    classes, codes = encode_labels(y, len(data))
-    if len(classes) > _MOST_CLASSES:
-        raise DataError(
-            f"The labels have {len(classes):,} different values, but a report compares at most "
-            f"{_MOST_CLASSES} classes. Is this the right column?"
-        )
+    classes, codes = _classes(y, len(data))
     chosen = _sample(codes, _row_count(kernel, data, rows), random_state)
+    chosen = np.random.default_rng(random_state).permutation(chosen)
     sample, codes = data[chosen], codes[chosen]
-    model = CVKernelClassifier(kernel, scale=scale, random_state=random_state)
-    accuracy = cross_validated(model, sample, codes, random_state)
-
-    order = np.random.default_rng(random_state).permutation(len(sample))
-    sample, codes = sample[order], codes[order]
-    model.fit(sample, classes[codes])
+    classifier = partial(CVKernelClassifier, scale=scale, random_state=random_state)
+    model = classifier(kernel).fit(sample, classes[codes])
     inputs = sample if model.scaler_ is None else model.scaler_.transform(sample)
     few, few_codes = inputs[:_DIAGNOSED_ROWS], codes[:_DIAGNOSED_ROWS]
     gram = kernel(few)
+    difference = geometric_difference(gram, few)
+    twin = classifier(CVKernel("coherent", {"scale": math.sqrt(difference.gamma)}))
     is_circuit = isinstance(kernel, CVKernel)
     present = np.unique(few_codes)
     terms = [generalisation_term(gram, np.where(few_codes == code, 1, -1)) for code in present]
@@ -138,18 +133,28 @@ def assess(
         model=model,
         inputs=inputs,
         gram=gram,
-        accuracy=accuracy,
+        accuracy=cross_validated(model, twin, sample, codes, random_state),
         spectrum=spectrum(gram),
         # Shot noise would pass for contrast.
         concentration=concentration(kernel.expectation(few) if is_circuit else gram),
         shots=shots_to_resolve(kernel, few) if is_circuit else None,
         alignment=alignment(gram, few_codes),
-        geometric_difference=geometric_difference(gram, few),
+        geometric_difference=difference,
         spread=centre_of_mass(gram).spread,
         generalisation_term=float(np.mean(terms)),
         survey=found,
         no_witness=no_witness,
     )
+
+
+def _classes(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    classes, codes = encode_labels(y, rows)
+    if len(classes) > _MOST_CLASSES or np.sum(np.bincount(codes) > 1) < 2:
+        raise DataError(
+            f"The labels need two classes with two rows each, and {_MOST_CLASSES} classes at most, "
+            f"but {rows:,} rows have {len(classes):,} different label(s)."
+        )
+    return classes, codes
 
 
 def _row_count(kernel: Any, data: np.ndarray, rows: int | None) -> int:

@@ -15,7 +15,7 @@ from ..backends.gaussian import photon_inputs, propagate
 from ..backends.selection import FOCK
 from ..circuit.batch import Batch
 from ..circuit.instruction import NO_DATA
-from ..errors import DataError, SettingsError
+from ..errors import DataError, LimitError, SettingsError
 from ..kernels import CVKernel
 from ..kernels.feature_map import overlap_matrix
 from ..kernels.inputs import as_pair
@@ -33,6 +33,9 @@ from .rounding import rounding_errors
 _TRUNCATION_ERROR = 1e-7
 """What a truncated state is trusted to, whatever was asked: about the root of a rounding error."""
 
+_UNDERFLOW = 1e-290
+"""Near the end of the floats, products lose their digits and their errors vanish."""
+
 _CHUNK_NUMBERS = 2**18
 _DISPLACEMENT_WORK = 60
 
@@ -49,7 +52,7 @@ class Overlaps:
 
     @property
     def margin(self) -> np.ndarray:
-        return self.kernel_error + self.bound_error
+        return self.kernel_error + self.bound_error + _UNDERFLOW
 
     def __mul__(self, other: Overlaps) -> Overlaps:
         return Overlaps(
@@ -105,6 +108,11 @@ class Comparison:
         product = next(parts)
         for part in parts:
             product *= part
+        if not product.purity > _UNDERFLOW:
+            raise LimitError(
+                f"Over {data[0].shape[1]} columns the probe's purity is below {_UNDERFLOW:g}, "
+                "which is too small to compute with. Analyse fewer columns at a time."
+            )
         return product
 
     def _columns(self, rows: np.ndarray) -> Iterator[Batch]:

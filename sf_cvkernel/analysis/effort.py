@@ -8,7 +8,7 @@ from ..kernels.pair_circuit import structure
 from ..readouts.detectors import find_readout
 
 # Costs are in overlaps of two one-mode Gaussian states.
-_BUDGET = 4e8
+_BUDGET = 8e8
 _SHOT_NOISE = 40
 _EXACT_PAIR = 40
 _NON_GAUSSIAN_OVERLAP = 10

@@ -32,15 +32,17 @@ def findings(assessment: Assessment) -> list[Finding]:
 def _accuracy(assessment: Assessment) -> Finding:
     accuracy = assessment.accuracy
     if accuracy.p_value >= _SIGNIFICANCE:
-        verdict = "It is not clearly better or worse than the RBF baseline."
+        verdict = "It is not clearly better or worse than an RBF kernel."
+    elif accuracy.kernel > max(accuracy.baseline, accuracy.nearest_rbf):
+        verdict = "It classifies better than both RBF kernels."
     else:
-        how = "better" if accuracy.kernel > accuracy.baseline else "worse"
-        verdict = f"It classifies {how} than the RBF baseline."
+        verdict = "It classifies worse than an RBF kernel."
     return Finding(
         verdict,
         f"In {FOLDS}-fold cross-validation on {len(assessment.X):,} rows it gets "
-        f"{accuracy.kernel:.1%} right, and the baseline {accuracy.baseline:.1%} "
-        f"(p = {accuracy.p_value:.2g}). Guessing the largest class gets {accuracy.majority:.1%}.",
+        f"{accuracy.kernel:.1%} right, the RBF baseline {accuracy.baseline:.1%}, and the RBF "
+        f"kernel that is most like it {accuracy.nearest_rbf:.1%} (p = {accuracy.p_value:.2g} "
+        f"against the better one). Guessing the largest class gets {accuracy.majority:.1%}.",
     )
 
 

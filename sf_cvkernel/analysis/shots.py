@@ -22,7 +22,7 @@ _ROWS = 25
 
 
 def shots_to_resolve(kernel: Any, X: Any) -> float:
-    """Shots for each setting that put a typical row's `contrast` at ten standard errors.
+    """Shots for each setting that put a typical row's `contrast` at ten of its largest errors.
 
     The readout is the kernel's own. For an exact kernel it is "counts", or "parity" where the
     circuit cannot be undone. A circuit of one column is measured column by column, which
@@ -47,7 +47,7 @@ def shots_to_resolve(kernel: Any, X: Any) -> float:
     @cache
     def excess(log_shots: float) -> float:
         sampled.shots = round(math.exp(log_shots))
-        errors = sampled.standard_error(rows[chosen], rows[nearest[chosen]]).diagonal()
+        errors = sampled.standard_error(rows[chosen], rows[nearest[chosen]]).max(axis=1)
         ratios = np.log(np.maximum(errors, 1e-150)) - np.log(np.maximum(contrasts[chosen], 1e-300))
         return float(np.median(ratios)) + math.log(_STANDARD_ERRORS)
 

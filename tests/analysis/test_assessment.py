@@ -28,6 +28,14 @@ def test_8_db_on_the_digits_is_reported_as_concentrated():
     assert "The probe is the vacuum" in str(found)
 
 
+def test_an_rbf_kernel_that_beats_the_baseline_is_not_said_to_beat_rbf_kernels():
+    rows = np.random.default_rng(0).uniform(-1, 1, (200, 1))
+    found = assess(CVKernel("coherent", {"scale": 5}), rows, np.sin(12 * rows[:, 0]) > 0)
+    assert found.accuracy.kernel > found.accuracy.baseline + 0.2
+    assert "not clearly better" in str(found)
+    assert "in effect an RBF kernel" in str(found)
+
+
 def test_too_few_shots_are_named_as_the_reason_for_no_detection():
     kernel = CVKernel("single_photon", readout="counts", shots=10, random_state=0)
     assert "take more shots" in str(assess(kernel, X, Y))
@@ -54,7 +62,9 @@ def test_a_sample_of_many_rows_keeps_the_rarest_class():
 
 def test_the_p_value_is_that_of_the_rows_on_which_the_models_differ():
     rows = np.repeat([[0.0], [1.0]], [14, 6], axis=0)
-    found = cross_validated(DummyClassifier(), rows, rows[:, 0].astype(int), seed=0)
+    found = cross_validated(
+        DummyClassifier(), DummyClassifier(), rows, rows[:, 0].astype(int), seed=0
+    )
     assert (found.kernel, found.baseline, found.majority) == (0.7, 1, 0.7)
     assert found.p_value == pytest.approx(binomtest(0, 6).pvalue)
 

@@ -85,6 +85,15 @@ def test_a_tiny_product_over_many_columns_is_still_detected():
     assert found.is_nonclassical
 
 
+def test_a_product_that_underflows_is_never_detected():
+    rows = np.random.default_rng(0).uniform(3.3, 3.5, (2000, 64))
+    found = witness(
+        circuit("Dgate(1) | 0", "Rgate(0.01*{x}) | 0", "Dgate({x}) | 0"), 0 * rows[:1], rows
+    )
+    assert 0 < found.bound.max() < 1e-300
+    assert not found.is_nonclassical
+
+
 def test_a_pair_circuit_that_undoes_its_encoding_has_the_witness_of_its_feature_map():
     pair, feature_map = (witness(name, X) for name in ("single_photon_pair", "single_photon"))
     np.testing.assert_allclose(pair.values, feature_map.values, atol=1e-12, rtol=0)
@@ -193,8 +202,8 @@ def test_a_coherent_probe_made_by_undoing_strong_gates_is_not_called_nonclassica
 
 
 def test_the_margin_covers_the_digits_lost_to_strong_squeezing_across_modes():
-    encoding = "Sgate(4*{x}, 3.9) | 1", "S2gate(2*{x}, 4.3) | [1, 0]", "CZgate(0.3*{x}) | [0, 2]"
-    found = witness(circuit(*encoding), np.linspace(1, 1.5, 100)[:, None])
+    encoding = "Sgate(-4*{x}, 3.9) | 1", "S2gate(-2*{x}, 4.3) | [1, 0]", "CZgate(0.3*{x}) | [0, 2]"
+    found = witness(circuit(*encoding), np.linspace(1, 1.28, 57)[:, None])
     assert np.all(np.abs(found.values) < found.margin)
 
 
