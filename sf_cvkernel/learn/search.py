@@ -20,6 +20,8 @@ _CIRCUITS: dict[str, Callable[[float], dict[str, float]]] = {
 """Each circuit's parameters for a kernel that falls off at first like exp(-gamma Δ²)."""
 
 _SHARPNESS = range(-6, 17)
+_MOST_GROWTH = 10
+"""Sets that outgrow their sample further get landmarks, and those do not grow with the rows."""
 _FIRST_LOOK = (0, -3, 3, 6, 9)
 
 
@@ -29,7 +31,7 @@ class Candidate:
 
     scaler: ColumnScaler | None
     circuit: str = "squeezing_phase"
-    sharpness: int = 0
+    sharpness: float = 0
 
     def kernel(self, examples: Examples) -> CVKernel:
         _, spreads = moments(scaled(self.scaler, examples.rows), examples.weights)
@@ -80,7 +82,14 @@ def choose(
     """Explore on a small sample. A larger one can show finer structure, so sharpen on that."""
     small, large = examples.sample(SMALL_SAMPLE, seed), sample_of(examples, seed)
     best = _explore(small, criterion, scalers)
-    return Contest(large, criterion, best).climb(best) if len(large) > len(small) else best
+    if len(large) > len(small):
+        best = Contest(large, criterion, best).climb(best)
+    if not examples.has_classes or len(examples) <= len(large):
+        return best
+    # The whole set is larger still, and a kernel's best width shrinks as rows^(-1/(columns + 4)).
+    columns = np.count_nonzero(large.rows.max(axis=0) > large.rows.min(axis=0))
+    growth = min(len(examples) / len(large), _MOST_GROWTH)
+    return replace(best, sharpness=best.sharpness + 2 * math.log2(growth) / (columns + 4))
 
 
 def _explore(
