@@ -101,6 +101,11 @@ def _resemblance(assessment: Assessment) -> Finding:
         f"Its geometric difference from the RBF kernel with γ = {difference.gamma:.3g} is "
         f"{difference.value:.3g}, where 1 means none."
     )
+    if difference.is_negligible and assessment.concentration.is_concentrated:
+        return Finding(
+            "On these rows it is like an RBF kernel of a badly chosen width.",
+            f"{numbers} All concentrated kernels look alike, so this says little of the circuit.",
+        )
     if difference.is_negligible:
         return Finding(
             "On these rows it is in effect an RBF kernel.",

@@ -25,6 +25,7 @@ def test_a_photon_is_found_nonclassical_until_half_of_it_is_lost():
 def test_8_db_on_the_digits_is_reported_as_concentrated():
     found = assess("squeezing_phase", *load_digits(return_X_y=True), rows=100)
     assert "Its values are concentrated" in str(found)
+    assert "badly chosen width" in str(found)
     assert "The probe is the vacuum" in str(found)
 
 
