@@ -1,6 +1,8 @@
 """The default estimators' test accuracy, beside scikit-learn's RBF machines."""
 
 import argparse
+import resource
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +25,7 @@ PUBLISHED_RBF = {
 
 RBF_GRID = {"svc__C": [0.1, 1, 10, 100, 1000], "svc__gamma": [0.001, 0.01, 0.1, 1, 10]}
 FIRST_SEED = 1000
-"""The defaults were developed on lower seeds."""
+"""The defaults were designed on lower seeds."""
 
 Data = tuple[np.ndarray, np.ndarray]
 
@@ -32,7 +34,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="the CSV files of qml-benchmarks")
     parser.add_argument("--splits", type=int, default=10, help="for each tabular set")
+    parser.add_argument("--large", action="store_true", help="only fit 200,000 rows, for memory")
     options = parser.parse_args()
+    if options.large:
+        large_set()
+        return
     if options.folder:
         small_sets(options.folder)
         full_mnist(options.folder)
@@ -58,6 +64,16 @@ def full_mnist(folder: Path) -> None:
     for name, model in {"ours": CVKernelClassifier(), "RBF": rbf_baseline()}.items():
         start = time.perf_counter()
         show(name, model.fit(*train).score(*test), time.perf_counter() - start)
+
+
+def large_set() -> None:
+    X, y = datasets.make_classification(205_000, 10, n_informative=8, n_classes=3, random_state=0)
+    start = time.perf_counter()
+    score = CVKernelClassifier().fit(X[5000:], y[5000:]).score(X[:5000], y[:5000])
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    show("200,000 rows", "accuracy", "seconds", "peak memory, GB")
+    show("ours", score, time.perf_counter() - start, peak / 1e9)
 
 
 def compare(title, sets, ours, baseline, seeds) -> None:

@@ -13,7 +13,7 @@ from .scores import worst_margins
 from .svm import solve_svc
 
 _CONVINCING = 1.5
-"""Standard errors. At 1, tuning still lost over 0.03 in accuracy on one small set in 100."""
+"""Standard errors. Less lets noise through, and more gives up real gains."""
 
 
 @dataclass(frozen=True)
