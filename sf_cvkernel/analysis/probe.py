@@ -97,18 +97,10 @@ def split_job(job: Job) -> Split:
 
 
 def split_network(network: Network) -> Split:
-    probe: list[Gate] = []
-    encoding: list[Gate] = []
-    reached: set[int] = set()
-    for step in network.gates:
-        if step.uses & Uses.DATA or not reached.isdisjoint(step.wires):
-            reached.update(step.wires)
-            encoding.append(step)
-        else:
-            probe.append(step)
+    probe, encoding = network.cut(Uses.DATA)
     return Split(
-        Network(tuple(probe), network.outputs),
-        Network(tuple(encoding), network.outputs).without_closing_constants(),
+        Network(probe, network.outputs),
+        Network(encoding, network.outputs).without_closing_constants(),
     )
 
 

@@ -62,7 +62,8 @@ def propagate(
     """
     if len(network.outputs) > limits.CONNECTED_MODES:
         raise LimitError(
-            f"The circuit joins {len(network.outputs)} modes; the limit is {limits.CONNECTED_MODES}."
+            f"The circuit joins {len(network.outputs)} modes; "
+            f"the limit is {limits.CONNECTED_MODES}."
         )
     tape = record(network, inputs)
     varying = pack([values[None] for values in batch.all(tape.varying)], batch.size)

@@ -88,7 +88,7 @@ class _StockPhaseSpace(_Stock):
 
 
 class _StockFock(_Stock):
-    """Fock backends, which truncate silently. A state counts once a larger cutoff agrees with it."""
+    """Fock backends truncate silently, so a state counts once a larger cutoff agrees with it."""
 
     primitives = FockBackend.primitives
 
@@ -120,8 +120,9 @@ class _StockFock(_Stock):
         )
         if entries > _MOST_ENTRIES or cutoff > _MOST_LEVELS:
             raise LimitError(
-                f'The backend "{self.name}" is not accurate for {setting.describe(0)} at any cutoff '
-                f'that fits in memory (it would need {cutoff} or more). Use backend="fock".'
+                f'The backend "{self.name}" is not accurate for {setting.describe(0)} at any '
+                f"cutoff that fits in memory (it would need {cutoff} or more). "
+                'Use backend="fock".'
             )
         with LOCK:
             (state,) = self.run(network, setting, cutoff)

@@ -64,10 +64,10 @@ class Expression:
         return apply(np.subtract, other, self)
 
     def __mul__(self, other: Value) -> Value:
-        return apply(np.multiply, self, other)
+        return 0.0 if other == 0 else apply(np.multiply, self, other)
 
     def __rmul__(self, other: Value) -> Value:
-        return apply(np.multiply, other, self)
+        return 0.0 if other == 0 else apply(np.multiply, other, self)
 
     def __truediv__(self, other: Value) -> Value:
         return apply(np.divide, self, other)
@@ -112,6 +112,7 @@ _interning = threading.Lock()
 
 
 def _node(function: Callable[..., Any] | None, args: tuple[Any, ...]) -> Expression:
+    bits: int
     if function is None:
         bits = _symbol_kind(args[0])
     else:
@@ -199,19 +200,17 @@ def _entrywise(function: Callable[..., Any], args: tuple[Value, ...], arrays: li
 
 
 def _simplified(function: Callable[..., Any], a: Value, b: Value = None) -> Value:
-    """Identities that expose structure: zeros, ones and double inverses. None if none applies."""
+    """Identities that expose structure, or None. A user's 0*{x1} stays: it names a column."""
     inner = a.function if isinstance(a, Expression) else None
     if function is np.multiply:
         factor, other = (b, a) if isinstance(a, Expression) else (a, b)
-        return 0.0 if factor == 0 else other if factor == 1 else -other if factor == -1 else None
+        return other if factor == 1 else -other if factor == -1 else None
     if function is np.add:
         return b if a == 0 else a if b == 0 else None
     if function is np.subtract:
         return -b if a == 0 else a if b == 0 else None
     if function in (np.divide, np.power) and b == 1:
         return a
-    if function in (np.real, np.imag) and not a.uses & Uses.COMPLEX:
-        return a if function is np.real else 0.0
     if function is np.negative and inner is np.negative:
         return a.args[0]
     return None
@@ -319,4 +318,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 sqrt, exp, sin, cos = (partial(apply, f) for f in (np.sqrt, np.exp, np.sin, np.cos))
 arccos, arctan, arcsinh = (partial(apply, f) for f in (np.arccos, np.arctan, np.arcsinh))
-absolute, sign, real, imag = (partial(apply, f) for f in (np.abs, np.sign, np.real, np.imag))
+absolute, sign = (partial(apply, f) for f in (np.abs, np.sign))
+
+
+def real(value: Value) -> Value:
+    """The real part of a value whose hyperparameters have been filled in."""
+    return apply(np.real, value) if uses(value) & Uses.COMPLEX else value
+
+
+def imag(value: Value) -> Value:
+    return apply(np.imag, value) if uses(value) & Uses.COMPLEX else 0.0

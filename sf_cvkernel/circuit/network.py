@@ -59,6 +59,18 @@ class Network:
                 kept.append(gate)
         return Network(tuple(reversed(kept)), wanted)
 
+    def cut(self, kind: int) -> tuple[tuple[Gate, ...], tuple[Gate, ...]]:
+        """The gates that no placeholder of this kind can influence, and those that it can."""
+        early, late = [], []
+        reached: set[int] = set()
+        for gate in self.gates:
+            if gate.uses & kind or not reached.isdisjoint(gate.wires):
+                reached.update(gate.wires)
+                late.append(gate)
+            else:
+                early.append(gate)
+        return tuple(early), tuple(late)
+
     def without_closing_constants(self) -> Network:
         """Drop the last unitaries that no data enter: they change no overlap."""
         free = set(self.outputs)

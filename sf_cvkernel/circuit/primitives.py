@@ -28,7 +28,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Gate:
     name: str
     wires: tuple[int, ...]
     args: tuple[Value, ...]
-    origin: str = field(default="", compare=False)
+    origin: str = ""
 
     @property
     def uses(self) -> int:

@@ -14,7 +14,6 @@ from ..errors import CircuitError, suggest
 from . import expressions
 from .expressions import FUNCTIONS, Array, Value, apply
 
-
 RULES = ("name", "version", "target", "kind", "include", "variable", "array", "loop", "statement")
 
 
@@ -50,9 +49,10 @@ def parse(text: str, start: str) -> Line:
     except lark.UnexpectedCharacters as error:
         found, column = repr(text[error.pos_in_stream]), error.column
     except lark.UnexpectedToken as error:
-        if error.token.type == "$END":
+        token = error.token  # type: ignore[attr-defined]
+        if token.type == "$END":
             raise CircuitError(f"the line ends too soon: {_excerpt(text)}") from None
-        found, column = repr(str(error.token)[:30]), error.column
+        found, column = repr(str(token)[:30]), error.column
     raise CircuitError(f"unexpected {found} at column {column}: {_excerpt(text)}")
 
 
@@ -84,7 +84,9 @@ def _operator(function: Any) -> Any:
 
 
 def _line(rule: str) -> Any:
-    return lambda self, parts: Line(rule, [str(p) if isinstance(p, str) else _plain(p) for p in parts])
+    return lambda self, parts: Line(
+        rule, [str(p) if isinstance(p, str) else _plain(p) for p in parts]
+    )
 
 
 class _Builder(lark.Transformer):

@@ -14,7 +14,7 @@ from .matrix import Matrix
 def feature_map(job: Job, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
     """tr ρ(x)ρ(y). With no `Y`, among the rows of `X`."""
     template = job.template
-    network = _essential(template.network)
+    network = essential(template.network)
     sides = [(network, template.batch(X, label="" if Y is None else " of X"))]
     if Y is not None:
         sides.append((network, template.batch(Y, label=" of Y")))
@@ -23,7 +23,7 @@ def feature_map(job: Job, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
     return overlap_matrix(job, sides, X.shape[1] if template.columns is None else 1)
 
 
-_essential = lru_cache(maxsize=64)(Network.without_closing_constants)
+essential = lru_cache(maxsize=64)(Network.without_closing_constants)
 
 
 def overlap_matrix(job: Job, sides: list[tuple[Network, Batch]], columns: int = 1) -> Matrix:

@@ -11,6 +11,8 @@ from ..circuit.template import Template
 from ..states import States
 from .explanation import Method
 
+TIGHTEST_TOL = 1e-12
+
 
 @dataclass(frozen=True)
 class Job:
@@ -25,6 +27,11 @@ class Job:
     def shared(self, factors: int) -> "Job":
         """The job for one of several factors. None exceeds 1, so their errors at most add."""
         return replace(self, accuracy=replace(self.accuracy, tol=self.accuracy.tol / factors))
+
+    def tightened(self) -> "Job":
+        """The job with next to no truncation, for uses that would magnify it."""
+        tol = max(self.accuracy.tol / 1e4, TIGHTEST_TOL)
+        return replace(self, accuracy=replace(self.accuracy, tol=tol))
 
     def simulate(
         self, sides: Sequence[Side], pairs: int, keep: bool = True

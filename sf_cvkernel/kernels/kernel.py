@@ -22,12 +22,11 @@ from .base import BaseKernel, Trainable
 from .exact import describe, exact_diagonal, exact_matrix, is_overlap
 from .explanation import Explanation, Method
 from .inputs import as_pair, as_rows
-from .job import Job
+from .job import TIGHTEST_TOL, Job
 from .matrix import Matrix
 from .sampled import Sampling
 from .training_range import COLUMN_SCALES, trainables
 
-_TIGHTEST_TOL = 1e-12
 _DIFFERENCING_TOL = 1e-11
 
 
@@ -199,8 +198,8 @@ class CVKernel(BaseKernel):
                 cutoff = dict(circuit.target_options).get("cutoff_dim")
         if not (cutoff is None or (isinstance(cutoff, Real) and cutoff >= 1 and cutoff % 1 == 0)):
             raise SettingsError(f"cutoff must be None or a whole number from 1, but is {cutoff!r}.")
-        if not (isinstance(self.tol, Real) and _TIGHTEST_TOL <= self.tol < 1):
-            raise SettingsError(f"tol must be in [{_TIGHTEST_TOL:g}, 1), but is {self.tol!r}.")
+        if not (isinstance(self.tol, Real) and TIGHTEST_TOL <= self.tol < 1):
+            raise SettingsError(f"tol must be in [{TIGHTEST_TOL:g}, 1), but is {self.tol!r}.")
         accuracy = Accuracy(float(self.tol), cutoff and int(cutoff))
         return Job(as_template(circuit, self.parameter_values), find_backend(backend), accuracy)
 
@@ -233,7 +232,7 @@ class CVKernel(BaseKernel):
         job, shots = self.job(), readout.checked_shots(self.shots)
         # Truncation varies with the batch, and must stay far too small to change a count.
         is_drawn = shots < math.inf and job.accuracy.cutoff is None
-        job = _tightened(job) if is_drawn or self.normalize else job
+        job = job.tightened() if is_drawn or self.normalize else job
         return Sampling(job, readout, shots, self.normalize)
 
     def _noiseless(self) -> Self:
@@ -250,7 +249,7 @@ class CVKernel(BaseKernel):
         if not self.normalize:
             return exact_matrix(job, rows, others)
         # Dividing by a small diagonal would magnify truncation errors, so allow next to none.
-        job = _tightened(job)
+        job = job.tightened()
         norms = [self._norms(job, data) for data in (rows, others) if data is not None]
         matrix = exact_matrix(job, rows, others)
         return replace(
@@ -305,8 +304,3 @@ class CVKernel(BaseKernel):
             given = {name: value for name, value in own.items() if value is not None}
             self.params = {**(self.params or {}), **given}
         return self
-
-
-def _tightened(job: Job) -> Job:
-    tol = max(job.accuracy.tol / 1e4, _TIGHTEST_TOL)
-    return replace(job, accuracy=replace(job.accuracy, tol=tol))

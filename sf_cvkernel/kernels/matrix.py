@@ -17,17 +17,17 @@ from ..states.lanes import WIDTH, compiled
 Progress = Callable[[int, int], None]
 """Called, from any thread, with the tiles just finished and the tiles in the whole matrix."""
 
-_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+current_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 @contextmanager
 def reporting(progress: Progress) -> Iterator[None]:
     """Within this block, every matrix that is filled reports to `progress`."""
-    token = _progress.set(progress)
+    token = current_progress.set(progress)
     try:
         yield
     finally:
-        _progress.reset(token)
+        current_progress.reset(token)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Matrix:
         require_memory(8 * rows * columns, f"A {rows} × {columns} kernel matrix", advice)
         result = np.empty(self.shape)
         tiles = self._tiles()
-        progress = _progress.get()
+        progress = current_progress.get()
 
         def work(block: tuple[slice, slice]) -> None:
             result[block] = self.tile(*block)
@@ -81,8 +81,8 @@ class Matrix:
             return [
                 (a, b) for k in range(len(blocks)) for a, b in zip(blocks, blocks[k:], strict=False)
             ]
-        height = self.side * max(1, self.side // columns)
-        width = self.side * max(1, self.side // rows)
+        height = self.side * max(1, self.side // max(columns, 1))
+        width = self.side * max(1, self.side // max(rows, 1))
         return [(a, b) for b in spans(columns, width) for a in spans(rows, height)]
 
 

@@ -1,10 +1,11 @@
 """Pair circuits: the probability of the readout pattern, averaged over the two orders."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from .feature_map import overlap_matrix
 from .job import Job, factors
 from .matrix import Matrix, multiplied
 
-_FAST_SIDE, _COSTLY_SIDE = 160, 24
 _LARGEST_TABLE = 2**18
 
 
@@ -78,6 +78,15 @@ class Values:
     def describe(self, index: int) -> str:
         return f"row {self.origins[index]}{self.label}"
 
+    def distinct(self) -> tuple[Self, np.ndarray]:
+        """The distinct rows, and where each row is among them."""
+        keys = np.ascontiguousarray(self.rows).view(f"V{self.rows[0].nbytes}").ravel()
+        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        return replace(self, rows=self.rows[first], origins=self.origins[first]), places
+
+
+Side = TypeVar("Side", bound=Values)
+
 
 def pair_circuit(job: Job, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
     """The pair kernel. With no `Y`, among the rows of `X`."""
@@ -100,30 +109,28 @@ def pair_diagonal(job: Job, X: np.ndarray) -> np.ndarray:
 
 
 def _factor(job: Job, X: np.ndarray, Y: np.ndarray | None, column: str) -> Matrix:
-    """One factor. Where values repeat a lot, it is a lookup in the table of distinct ones."""
+    """The kernel of one column, or of whole rows."""
     data = {column: X} if Y is None else {f"{column} of X": X, f"{column} of Y": Y}
     sides = [Values(rows, np.arange(len(rows)), label) for label, rows in data.items()]
     if (cut := structure(job.template).halves) is not None:
         return _from_halves(job, cut, sides)
 
-    whole = _pair_by_pair(job, sides)
-    distinct, places = zip(*map(_distinct, sides), strict=True)
-    small = _pair_by_pair(job, list(distinct))
-    if math.prod(small.shape) > min(0.8 * math.prod(whole.shape), _LARGEST_TABLE):
-        return whole
-    table = small.fill()
-    return replace(
-        whole,
-        tile=lambda rows, columns: table[places[0][rows]].take(places[-1][columns], axis=1),
-        side=Matrix.side,
-    )
+    return with_repeats_looked_up(partial(_pair_by_pair, job), sides)
 
 
-def _distinct(values: Values) -> tuple[Values, np.ndarray]:
-    """The distinct rows, and where each row is among them."""
-    keys = np.ascontiguousarray(values.rows).view(f"V{values.rows[0].nbytes}").ravel()
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    return Values(values.rows[first], first, values.label), places
+def with_repeats_looked_up(build: Callable[[list[Side]], Matrix], sides: list[Side]) -> Matrix:
+    """``build(sides)``; or, where values repeat a lot, lookups in the table of distinct ones."""
+    distinct, places = zip(*(side.distinct() for side in sides), strict=True)
+    shape = len(places[0]), len(places[-1])
+    entries = len(distinct[0].rows) * len(distinct[-1].rows)
+    if entries > min(0.7 * math.prod(shape), _LARGEST_TABLE):
+        return build(sides)
+    table = build(list(distinct)).fill()
+
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        return table[places[0][rows]].take(places[-1][columns], axis=1)
+
+    return Matrix(shape, tile, is_symmetric=len(sides) == 1)
 
 
 def _both_ways(template: Template, rows: np.ndarray, describe: Callable[[int], str]) -> Batch:
@@ -132,24 +139,36 @@ def _both_ways(template: Template, rows: np.ndarray, describe: Callable[[int], s
     return Batch({**first.data, **second.data}, first.size, describe)
 
 
-def _from_halves(job: Job, cut: Halves, sides: list[Values]) -> Matrix:
-    """n states against n effects."""
+def orders_from_halves(job: Job, cut: Halves, sides: Sequence[Values]) -> list[Matrix]:
+    """n states against n effects: both orders, or one if they are sure to be equal."""
     batches = [_both_ways(job.template, side.rows, side.describe) for side in sides]
     for batch in batches:
         job.template.lowered.check(batch)
-    if cut.state == cut.effect and cut.weight == 1:
-        return overlap_matrix(job, [(cut.state, batch) for batch in batches])
-
+    if cut.state == cut.effect:
+        return [overlap_matrix(job, [(cut.state, batch) for batch in batches])]
     job = job.shared(math.ceil(cut.weight))
-    forward, backward = (
-        overlap_matrix(job, [(first, batches[0]), (second, batches[-1])])
-        for first, second in ((cut.state, cut.effect), (cut.effect, cut.state))
-    )
+
+    def order(first: Network, second: Network) -> Matrix:
+        matrix = overlap_matrix(job, [(first, batches[0]), (second, batches[-1])])
+        return replace(matrix, tile=lambda rows, columns: matrix.tile(rows, columns) * cut.weight)
+
+    return [order(cut.state, cut.effect), order(cut.effect, cut.state)]
+
+
+def _from_halves(job: Job, cut: Halves, sides: list[Values]) -> Matrix:
+    forward, *backward = orders_from_halves(job, cut, sides)
+    if not backward:
+        return forward
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
-        return (forward.tile(rows, columns) + backward.tile(rows, columns)) * (cut.weight / 2)
+        return (forward.tile(rows, columns) + backward[0].tile(rows, columns)) / 2
 
     return replace(forward, tile=tile, is_symmetric=len(sides) == 1)
+
+
+def tile_side(job: Job) -> int:
+    """The side of a tile whose pairs make a good batch to simulate."""
+    return 192 if is_exact(job.backend, job.template.network) else 24
 
 
 def _pair_by_pair(job: Job, sides: list[Values]) -> Matrix:
@@ -176,8 +195,7 @@ def _pair_by_pair(job: Job, sides: list[Values]) -> Matrix:
             forward + pattern_probabilities(job, pair_batch(job.template, theirs, j, mine, i))
         ) / 2
 
-    side = _FAST_SIDE if is_exact(job.backend, job.template.network) else _COSTLY_SIDE
-    return Matrix((len(mine.rows), len(theirs.rows)), tile, mine is theirs, side)
+    return Matrix((len(mine.rows), len(theirs.rows)), tile, mine is theirs, tile_side(job))
 
 
 def pair_batch(

@@ -21,9 +21,8 @@ from .exact import describe
 from .explanation import Explanation, Method
 from .job import Job
 from .matrix import Matrix, multiplied, spans
+from .pair_circuit import with_repeats_looked_up
 from .sampled_settings import KeyedValues, orders
-
-_LARGEST_TABLE = 2**18
 
 Moments = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
 """The expectation and the variance of each estimate in a tile."""
@@ -119,16 +118,7 @@ class Sampling:
 
     def _factor(self, job: Job, sides: list[KeyedValues], salt: np.uint64) -> Matrix:
         """One factor. Equal values share their luck, so repeated ones are looked up."""
-        found = [np.unique(side.keys, return_index=True, return_inverse=True)[1:] for side in sides]
-        (first, rows), (other, columns) = found[0], found[-1]
-        if len(first) * len(other) > min(0.5 * len(rows) * len(columns), _LARGEST_TABLE):
-            return self._normalised(job, sides, salt)
-        distinct = [
-            KeyedValues(side.rows[origins], origins, side.label)
-            for side, (origins, _) in zip(sides, found, strict=True)
-        ]
-        table = self._normalised(job, distinct, salt).fill()
-        return _matrix(sides, lambda i, j: table[rows[i]].take(columns[j], axis=1))
+        return with_repeats_looked_up(lambda some: self._normalised(job, some, salt), sides)
 
     def _normalised(self, job: Job, sides: list[KeyedValues], salt: np.uint64) -> Matrix:
         matrix = self._drawn(job, sides, salt)

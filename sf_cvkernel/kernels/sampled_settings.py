@@ -8,19 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..backends.selection import is_exact
 from ..circuit.batch import Batch
 from ..readouts.axes import principal_axes
 from ..readouts.detectors import Homodyne, Readout
 from ..readouts.draws import row_keys
 from ..readouts.experiment import experiment
 from .exact import is_overlap
-from .feature_map import feature_map, overlap_matrix
+from .feature_map import feature_map
 from .job import Job
 from .matrix import Matrix
-from .pair_circuit import Values, pair_batch, pattern_probabilities, structure
-
-_FAST_SIDE, _COSTLY_SIDE = 160, 24
+from .pair_circuit import Values, orders_from_halves, pattern_probabilities, structure, tile_side
 
 Truth = Callable[[slice, slice], np.ndarray]
 """What a `Readout` needs to know of each setting in a tile, with the tile flattened."""
@@ -54,8 +51,9 @@ def orders(job: Job, readout: Readout, sides: list[KeyedValues]) -> Orders:
             terms.append(_overlaps(term, sides))
         elif isinstance(readout, Homodyne):
             terms.append(_pair_by_pair(term, sides, is_reversible, _output_axes))
-        elif len(plan.terms) == 1 and structure(template).halves is not None:
-            terms.append(_from_halves(term, sides))
+        elif len(plan.terms) == 1 and (cut := structure(template).halves) is not None:
+            halves = orders_from_halves(term, cut, sides)
+            terms.append(Orders([_flattened(matrix) for matrix in halves]))
         else:
             terms.append(_pair_by_pair(term, sides, is_reversible, pattern_probabilities))
     weights = [weight for weight, _ in plan.terms]
@@ -69,32 +67,13 @@ def orders(job: Job, readout: Readout, sides: list[KeyedValues]) -> Orders:
     return replace(terms[0], truths=[weighted(k) for k in range(len(terms[0].truths))])
 
 
-def _flattened(matrix: Matrix, weight: float = 1.0) -> Truth:
-    return lambda rows, columns: (matrix.tile(rows, columns) * weight).ravel()
+def _flattened(matrix: Matrix) -> Truth:
+    return lambda rows, columns: matrix.tile(rows, columns).ravel()
 
 
 def _overlaps(job: Job, sides: list[KeyedValues]) -> Orders:
     others = sides[1].rows if sides[1:] else None
     return Orders([_flattened(feature_map(job, sides[0].rows, others))])
-
-
-def _from_halves(job: Job, sides: list[KeyedValues]) -> Orders:
-    """n states against n effects."""
-    cut = structure(job.template).halves
-    assert cut is not None
-    batches = []
-    for side in sides:
-        every = np.arange(len(side.rows))
-        batches.append(pair_batch(job.template, side, every, side, every))
-        job.template.lowered.check(batches[-1])
-    if is_overlap(job):
-        matrices = [overlap_matrix(job, [(cut.state, batch) for batch in batches])]
-    else:
-        matrices = [
-            overlap_matrix(job, [(first, batches[0]), (second, batches[-1])])
-            for first, second in ((cut.state, cut.effect), (cut.effect, cut.state))
-        ]
-    return Orders([_flattened(matrix, cut.weight) for matrix in matrices])
 
 
 def _pair_by_pair(
@@ -127,10 +106,7 @@ def _pair_by_pair(
         return tile
 
     is_single = is_reversible or structure(job.template).is_symmetric
-    return Orders(
-        [truth(None)] if is_single else [truth(True), truth(False)],
-        _FAST_SIDE if is_exact(job.backend, job.template.network) else _COSTLY_SIDE,
-    )
+    return Orders([truth(None)] if is_single else [truth(True), truth(False)], tile_side(job))
 
 
 def _output_axes(job: Job, batch: Batch) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from ..circuit.batch import Batch
 from ..errors import CircuitError, SettingsError
 from .job import Job
-from .kernel import CVKernel, _tightened
+from .kernel import CVKernel
 from .matrix import Matrix
 from .wrapper import Wrapper
 
@@ -37,7 +37,7 @@ class Variant(Wrapper):
                 f"{name} needs a feature map, but {job.template.circuit.source} is a pair circuit, "
                 "which gives a row no state of its own."
             )
-        return _tightened(job) if kernel.normalize else job
+        return job.tightened() if kernel.normalize else job
 
     def _batches(self, job: Job, X: np.ndarray, Y: np.ndarray | None) -> list[list[Batch]]:
         """For each copy of the circuit, the checked settings of `X` and, if given, of `Y`."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..limits import require_memory
 from .base import States, Tile
+from .lanes import compiled
 
 _SMALL_PRODUCT = 2e7
 """Multiplications that take about a millisecond: too few to give up any accuracy for."""
@@ -37,7 +38,7 @@ class FockStates(States):
     def from_densities(cls, basis: np.ndarray, densities: np.ndarray, tol: float) -> FockStates:
         """From matrices (D, D, n), less entries whose norm together is under `tol`."""
         values = (densities.real + densities.imag).reshape(len(basis) ** 2, -1)
-        kept = significant(np.square(values).max(axis=1), tol**2)
+        kept = significant(peak_weights(values), tol**2)
         rows, columns = np.divmod(kept, len(basis))
         return cls(np.hstack([basis[rows], basis[columns]]), values[kept].T, pure=False)
 
@@ -49,7 +50,7 @@ class FockStates(States):
         return self.support.nbytes + self.values.nbytes
 
     def take(self, index: slice | np.ndarray) -> FockStates:
-        return FockStates(self.support, self.values[index], self.pure)
+        return FockStates(self.support, self.values.T[:, index].T, self.pure)
 
     @classmethod
     def join(cls, batches: Sequence[FockStates]) -> FockStates:
@@ -88,7 +89,8 @@ class FockStates(States):
         basis, places = distinct_rows(np.concatenate(np.split(mixed.support, 2, axis=1)))
         require_memory(64 * len(self) * len(basis) ** 2, "Making dense density matrices", _ADVICE)
         halves = np.zeros((len(self), len(basis), len(basis)))
-        halves[:, *np.split(places, 2)] = mixed.values / 2
+        rows, columns = np.split(places, 2)
+        halves[:, rows, columns] = mixed.values / 2
         return basis, (1 + 1j) * halves + (1 - 1j) * halves.swapaxes(1, 2)
 
     def populations(self) -> tuple[np.ndarray, np.ndarray]:
@@ -131,19 +133,32 @@ class FockStates(States):
         )
         mine = np.flatnonzero(theirs >= 0)
         theirs = theirs[mine]
-        weights = self._peak_weights()
-        other_weights = weights if other is self else other._peak_weights()
+        weights = peak_weights(self.values.T)
+        other_weights = weights if other is self else peak_weights(other.values.T)
         order = np.argsort(weights[mine] * other_weights[theirs])
         errors = np.cumsum(weights[mine[order]]) * np.cumsum(other_weights[theirs[order]])
         kept = np.sort(order[errors > (tol / 2) ** 2])
         size = (len(self) + 2 * len(other)) * len(kept) * self.values.itemsize
         require_memory(size, "Comparing the states", _ADVICE)
-        left = self.values[:, mine[kept]]
-        return left, left if other is self else other.values[:, theirs[kept]]
+        left = self.values.T[mine[kept]].T
+        return left, left if other is self else other.values.T[theirs[kept]].T
 
-    def _peak_weights(self) -> np.ndarray:
-        blocks = np.array_split(self.values, 1 + self.values.size // 2**18)
-        return np.max([np.abs(block).max(axis=0, initial=0) for block in blocks], axis=0) ** 2
+
+def peak_weights(entries: np.ndarray) -> np.ndarray:
+    """The largest squared modulus in each row of a real or complex matrix."""
+    parts = np.ascontiguousarray(entries).view(np.float64)
+    return _peaks(parts, 2 if np.iscomplexobj(entries) else 1)
+
+
+@compiled
+def _peaks(parts: np.ndarray, step: int) -> np.ndarray:
+    peaks = np.zeros(len(parts))
+    for row in range(len(parts)):
+        peak = 0.0
+        for k in range(0, parts.shape[1], step):
+            peak = max(peak, parts[row, k] ** 2 + (step - 1) * parts[row, k + step - 1] ** 2)
+        peaks[row] = peak
+    return peaks
 
 
 def significant(weights: np.ndarray, budget: float) -> np.ndarray:

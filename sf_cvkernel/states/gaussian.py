@@ -71,10 +71,22 @@ class GaussianStates(States):
 
     @cached_property
     def condition(self) -> float:
-        """The most that any variance shrinks once the earlier quadratures are known."""
-        variances = np.einsum("akn,akn->an", self.root, self.root)
+        """How much the covariance magnifies rounding errors.
+
+        This is the largest diagonal entry of its inverse, once it is scaled to a unit
+        diagonal. The scaling makes squeezing along q or p harmless.
+        """
+        root = self.root
+        spreads = np.sqrt(np.einsum("akn,akn->an", root, root))
         with np.errstate(all="ignore"):
-            return float(np.max(variances / np.einsum("aan->an", self.root) ** 2, initial=1))
+            if len(root) == 2:
+                return float(np.max(spreads[1] / root[1, 1]) ** 2)
+            inverse = np.zeros(root.shape)
+            for a in range(len(root)):
+                inverse[a, :a] = -np.einsum("kn,kbn->bn", root[a, :a], inverse[:a, :a])
+                inverse[a, a] = spreads[a]
+                inverse[a, : a + 1] /= root[a, a]
+            return float(np.einsum("abn,abn->bn", inverse, inverse).max(initial=1))
 
     def take(self, index: slice | np.ndarray) -> GaussianStates:
         return GaussianStates(self.mean[:, index], take_shared(self.root, index))
@@ -244,7 +256,7 @@ def _ill_conditioned(pairs: list[Pair], columns: int) -> Tile:
 def _sum_root(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The lower triangular root of V + V′, from their roots and without forming either."""
     stacked = np.concatenate(np.broadcast_arrays(first, second), axis=-1)
-    return np.linalg.qr(stacked.swapaxes(-1, -2), mode="r").swapaxes(-1, -2)
+    return np.swapaxes(np.linalg.qr(stacked.swapaxes(-1, -2), mode="r"), -1, -2)
 
 
 def square_root_overlaps(left: GaussianStates, right: GaussianStates) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 WIDTH = 32
 
@@ -25,6 +25,9 @@ Registers: TypeAlias = Any
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 """The decorator of every tuned loop."""
+
+intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
+"""Callers leave out an intrinsic's first argument, which Numba's own annotations miss."""
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _ALIGNMENT = 8 * WIDTH
@@ -136,7 +139,7 @@ def _define(python_operators: tuple[Callable[..., Any], ...], instruction: str) 
 
     def implementation(left: Any, right: Any) -> Any:
         def call(left: Any, right: Any) -> Any:
-            return apply(left, right)  # type: ignore[call-arg]
+            return apply(left, right)
 
         return call if _LANES in (left, right) else None
 

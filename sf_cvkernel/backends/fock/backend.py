@@ -10,15 +10,15 @@ from ...circuit.network import Network
 from ...circuit.primitives import GAUSSIAN, HERALDS, PREPARATIONS, UNITARIES
 from ...errors import CircuitError, CutoffError
 from ...limits import require_memory
-from ...parallel import serial_blas, thread_map
+from ...parallel import serial_blas, thread_count, thread_map
 from ...states import FockStates
 from ..base import Accuracy, Backend, Simulation
 from .folding import Fold, schedule
 from .register import ChunkTooLarge
-from .run import Run
+from .run import Run, Settled
 
 _FEW_ROWS = 64
-_CHUNK_BYTES = 2**21
+_CHUNK_BYTES = 2**22
 _RAREST_KET, _RAREST_MIXTURE = 1e-16, 1e-10
 """Below these chances of a herald, the heralded state would be mostly rounding error."""
 
@@ -43,9 +43,11 @@ class FockBackend(Backend):
     primitives = GAUSSIAN | UNITARIES | PREPARATIONS | HERALDS
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
+        settled: Settled = {}
+
         def chunks(rows: np.ndarray) -> list[_Chunk]:
             try:
-                return [_simulate(network, batch.take(rows), accuracy)]
+                return [_simulate(network, batch.take(rows), accuracy, settled)]
             except ChunkTooLarge as error:
                 size = min(error.args[0], len(rows) // 2)
             return [chunk for part in _parts(rows, size) for chunk in chunks(part)]
@@ -55,10 +57,12 @@ class FockBackend(Backend):
             done = chunks(rows)
         else:
             with serial_blas():
-                done = chunks(rows[:1])
+                done = chunks(rows[:1])  # Shows how large the states are.
                 row_bytes = done[0].states.values.nbytes
                 _require_room(row_bytes, batch.size)
-                size = min(max(1, _CHUNK_BYTES // (2 * row_bytes)), math.ceil(batch.size / 4))
+                size = min(
+                    max(1, _CHUNK_BYTES // row_bytes), math.ceil(batch.size / thread_count())
+                )
                 done += [c for part in thread_map(chunks, _parts(rows[1:], size)) for c in part]
         if accuracy.cutoff is not None:
             _check_cutoff(done, accuracy.cutoff, accuracy.tol, batch)
@@ -75,11 +79,11 @@ def _require_room(row_bytes: int, rows: int) -> None:
     require_memory(3 * row_bytes * rows, f"Simulating {rows} states in the Fock basis", advice)
 
 
-def _simulate(network: Network, batch: Batch, accuracy: Accuracy) -> _Chunk:
+def _simulate(network: Network, batch: Batch, accuracy: Accuracy, settled: Settled) -> _Chunk:
     budget = (accuracy.tol / (8 * _truncations(network))) ** 2
     assumed_chance = 0.01 if network.names & HERALDS else 1.0
     while True:
-        run = Run(network, batch, budget * assumed_chance, accuracy.cutoff is not None)
+        run = Run(network, batch, budget * assumed_chance, accuracy.cutoff is not None, settled)
         rarest = _RAREST_MIXTURE if run.heralded_mixture else _RAREST_KET
         if run.chance.min() >= assumed_chance:
             break
@@ -108,7 +112,7 @@ def _truncations(network: Network) -> int:
 
 
 def _check_cutoff(chunks: list[_Chunk], cutoff: int, tol: float, batch: Batch) -> None:
-    """Refuse a cutoff above which some mode, at some point, holds a noticeable part of the state."""
+    """Refuse a cutoff above which some mode ever holds a noticeable part of the state."""
     lost = np.concatenate([chunk.tails[cutoff : cutoff + 1].sum(axis=0) for chunk in chunks])
     if lost.max() > tol / 2:
         enough = max(int((chunk.tails.max(axis=1) > tol / 2).sum()) for chunk in chunks)

@@ -53,7 +53,7 @@ def _jumps(
     register: Register, wire: int, budget: float, amplitudes: np.ndarray, sign: int
 ) -> Register:
     """Σₖ Aₖ ρ Aₖ†, where Aₖ moves |n⟩ to |n ± k⟩ with ``amplitudes[k, n]``."""
-    photons, peaks = register.photons(wire), register.populations().max(axis=1)
+    photons, peaks = register.photons(wire), register.peaks()
     reserve_basis(len(amplitudes) * len(photons) // 8)
     weights = amplitudes.max(axis=2)[:, photons] ** 2 * peaks
     jump, source = np.nonzero(weights > budget / weights.size)

@@ -41,7 +41,7 @@ class Fold:
         return self.network.gates[-1].origin
 
     def steps(self, batch: Batch) -> list[Step] | None:
-        """One-mode actions with the same effect. None if the channel flips or erases a quadrature."""
+        """One-mode actions with the same effect; None if a quadrature is flipped or erased."""
         inputs = () if self.source is None else (self.source,)
         states, response = propagate(self.network, batch, inputs)
         covariance = states.covariance.transpose(2, 0, 1)

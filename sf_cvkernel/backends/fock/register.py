@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import limits
 from ...errors import LimitError
-from ...states.fock import FockStates, distinct_rows, significant
+from ...states.fock import FockStates, distinct_rows, peak_weights, significant
 
 _CHUNK_ENTRIES = 2**21
 
@@ -82,6 +82,12 @@ class Register:
             return self.data[:, 0].real ** 2 + self.data[:, 0].imag ** 2
         return np.einsum("ddb->db", self.data).real
 
+    def peaks(self) -> np.ndarray:
+        """The most probability that any row has in each basis state."""
+        if self.pure:
+            return peak_weights(self.data[:, 0])
+        return np.abs(self.populations()).max(axis=1)
+
     def others(self, *wires: int) -> tuple[np.ndarray, np.ndarray]:
         """The distinct photon numbers on all other wires, and which each basis state has."""
         return distinct_rows(np.delete(self.basis, [self.wires.index(w) for w in wires], axis=1))
@@ -108,7 +114,7 @@ class Register:
 
     def trimmed(self, budget: float) -> Register:
         """Drop basis states that hold no more than `budget` of any row's probability."""
-        return self.select(significant(np.abs(self.populations()).max(axis=1), budget))
+        return self.select(significant(self.peaks(), budget))
 
     def as_states(self, wires: Sequence[int], tol: float) -> FockStates:
         """The finished states, with their wires in this order."""
@@ -126,7 +132,7 @@ class Register:
     def tensor(self, other: Register, budget: float) -> Register:
         """The product state, built only where it is significant."""
         reserve_basis(len(self.basis) * len(other.basis) // 4)
-        peaks = (register.populations().max(axis=1) for register in (self, other))
+        peaks = self.peaks(), other.peaks()
         mine, theirs = np.divmod(significant(np.outer(*peaks).ravel(), budget), len(other.basis))
         pure = self.pure and other.pure
         reserve_basis(len(mine))

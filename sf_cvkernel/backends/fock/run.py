@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from ...circuit.batch import Batch
+from ...circuit.expressions import Uses
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, without_shifts
 from ...errors import CircuitError, LimitError
@@ -26,6 +27,11 @@ HERALDS: dict[str, Callable[..., Register]] = {
     name: getattr(channels, name) for name in ("herald_q", "herald_count", "herald_click")
 }
 
+Settled = dict[tuple[Gate, tuple[Register | None, ...], float], Register]
+"""Results of gates that no data have reached, shared between the chunks of one batch."""
+
+_LARGEST_SETTLED = 2**20
+
 
 class Run:
     """Simulates with each step dropping at most `budget` of the probability.
@@ -40,7 +46,11 @@ class Run:
         The most probability that any wire has had at or above each level.
     """
 
-    def __init__(self, network: Network, batch: Batch, budget: float, track_tails: bool) -> None:
+    def __init__(
+        self, network: Network, batch: Batch, budget: float, track_tails: bool, settled: Settled
+    ) -> None:
+        self.settled = settled
+        self.free_of_data: set[Register | None] = {None}
         self.batch = batch
         self.budget = budget
         self.track_tails = track_tails
@@ -60,7 +70,7 @@ class Run:
                 if isinstance(step, Fold):
                     self._fold(step)
                 else:
-                    self._apply(step.name, step.wires, self._arguments(step), step.origin)
+                    self._gate(step)
                 for wire in step.wires:
                     if last_use[wire] == index and wire not in kept and wire in self.registers:
                         self._keep(self.registers.pop(wire).traced(wire))
@@ -69,8 +79,18 @@ class Run:
                     raise
                 raise type(error)(f"{step.origin}: {error}") from None
 
-    def _arguments(self, gate: Gate) -> list[np.ndarray]:
-        return [np.atleast_1d(self.batch[arg]) for arg in gate.args]
+    def _gate(self, gate: Gate) -> None:
+        inputs = tuple(map(self.registers.get, gate.wires))
+        is_settled = self.free_of_data.issuperset(inputs) and not gate.uses & Uses.DATA
+        key = gate, inputs, self.budget
+        if is_settled and key in self.settled:
+            self._record(self.settled[key], gate.wires)
+        else:
+            args = [np.atleast_1d(self.batch[arg]) for arg in gate.args]
+            self._apply(gate.name, gate.wires, args, gate.origin)
+        result = self.registers[gate.wires[0]]
+        if is_settled and gate.name not in HERALDS and result.data.nbytes < _LARGEST_SETTLED:
+            self.free_of_data.add(self.settled.setdefault(key, result))
 
     def _fold(self, fold: Fold) -> None:
         if (steps := fold.steps(self.batch)) is None:
@@ -93,6 +113,9 @@ class Run:
             register = ACTIONS[name](self._joint(wires), wires, self.budget, *args)
         else:
             register = self._normalised(HERALDS[name](self._joint(wires), *wires, *args), origin)
+        self._record(register, wires)
+
+    def _record(self, register: Register, wires: tuple[int, ...]) -> None:
         self._keep(register)
         for wire in wires:
             self._measure_tail(register, wire)
