@@ -1,0 +1,154 @@
+import copy
+import pickle
+
+import blackbird
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from references import (
+    Dense,
+    gaussian_gram,
+    measurement_induced,
+    random_lines,
+    stock_program,
+)
+from references import blackbird as text_of
+from sklearn.base import clone
+
+from sf_cvkernel import CVKernel, bundled_circuits, load_circuit, sf, vacuum_probability
+from sf_cvkernel.errors import CircuitError, SettingsError
+
+ops = sf.ops
+
+
+def moments(program):
+    state = sf.Engine("gaussian").run(program).state
+    return np.vstack([state.means(), state.cov()])
+
+
+def through_stock_text(circuit):
+    return sf.io.to_program(blackbird.loads(circuit.to_blackbird()))
+
+
+@pytest.mark.parametrize("name", bundled_circuits())
+def test_a_template_reads_back_from_its_text_and_its_pickle(name):
+    circuit = load_circuit(name)
+    again = load_circuit(circuit.to_blackbird())
+    assert again.defaults == circuit.defaults
+    assert [(i.name, i.args, i.modes) for i in again.instructions] == [
+        (i.name, i.args, i.modes) for i in circuit.instructions
+    ]
+    assert pickle.loads(pickle.dumps(circuit)) == circuit
+
+
+@pytest.mark.parametrize("name", bundled_circuits())
+def test_every_bound_bundled_circuit_runs_on_the_stock_tools(name):
+    circuit = load_circuit(name)
+    data = [n for n in circuit.placeholders if n not in circuit.parameters]
+    plain = circuit.bind(**{n: 0.1 * k + 0.2 for k, n in enumerate(data)})
+    is_gaussian = (
+        CVKernel(name)
+        .job()
+        .template.network.names.isdisjoint({"fock", "cat", "kerr", "herald_count"})
+    )
+    for program in (plain.to_program(), through_stock_text(plain)):
+        options = {} if is_gaussian else {"cutoff_dim": 2 if len(circuit.modes) > 2 else 6}
+        engine = sf.Engine("gaussian" if is_gaussian else "fock", backend_options=options)
+        assert engine.run(program).state.num_modes == len(circuit.modes)
+
+
+@given(st.integers(0, 2**32))
+def test_exported_circuits_give_the_state_of_the_same_stock_program(seed):
+    rng = np.random.default_rng(seed)
+    lines, row = random_lines(rng, 3, 8, loss=0.2), rng.uniform(-1, 1, 2)
+    lines.append(("Rgate", [0.0], [2]))
+    plain = load_circuit(text_of(lines)).bind(x0=row[0], x1=row[1])
+    expected = moments(stock_program(lines, 3, row))
+    np.testing.assert_allclose(moments(plain.to_program()), expected, atol=1e-10)
+    np.testing.assert_allclose(moments(through_stock_text(plain)), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [("BSgate", [0.7, 0.4], [1, 0]), ("MZgate", [0.0, 0.9], [0, 1]), ("CXgate", [0.2], [1, 0])],
+    ids=lambda line: line[0],
+)
+def test_exports_avoid_the_faults_of_the_stock_fock_backend(line):
+    lines = [("Dgate", [0.3, 0.2], [0]), ("Sgate", [0.1, 0.0], [1]), line]
+    program = load_circuit(text_of(lines)).to_program()
+    ket = sf.Engine("fock", backend_options={"cutoff_dim": 12}).run(program).state.ket()
+    assert abs(np.vdot(ket, Dense(2, 12).run(lines, None))) == pytest.approx(1, abs=1e-6)
+
+
+def test_exported_thermal_loss_heats_only_its_own_mode():
+    program = load_circuit("ThermalLossChannel(0.5, 2) | 0\nRgate(1) | 1").to_program()
+    np.testing.assert_allclose(moments(program)[1:], np.diag([3, 1, 3, 1]), atol=1e-12)
+
+
+def test_the_exported_measurement_induced_gate_averages_to_the_kernel():
+    np.random.seed(0)
+    program = load_circuit("measurement_induced").bind(r=0.6, xi=0.1, xj=1.2).to_program()
+    shots = [vacuum_probability(sf.Engine("gaussian").run(program).state) for _ in range(400)]
+    error = np.std(shots) / np.sqrt(len(shots))
+    assert 0 < error < 0.01
+    assert abs(np.mean(shots) - measurement_induced(1.1, 0.6)) < 4 * error
+
+
+def test_two_live_programs_keep_their_own_measured_values():
+    template = load_circuit("MeasureHomodyne(0, select={v}) | 1\nXgate(2*q1) | 0")
+    programs = [template.bind(v=value).to_program() for value in (0.5, -1.5)]
+    assert [moments(program)[0, 0] for program in programs] == pytest.approx([1, -3])
+
+
+def test_exporting_a_program_needs_the_data():
+    with pytest.raises(SettingsError, match=r"no value for 'x'.*bind"):
+        load_circuit("squeezing_phase").to_program()
+
+
+GATES = [
+    ops.Sgate(0.3, 0.5), ops.Dgate(0.3, 1), ops.Pgate(0.4), ops.Fouriergate(), ops.Xgate(0.2),
+    ops.BSgate(0.3, 0.5), ops.MZgate(0.3, 0.5), ops.sMZgate(0.3, 0.5), ops.S2gate(0.3, 0.5),
+    ops.CXgate(0.3), ops.CZgate(0.3),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("gate", GATES, ids=lambda gate: type(gate).__name__)
+def test_a_dagger_undoes_its_gate(gate):
+    program = sf.Program(2)
+    with program.context as q:
+        ops.DisplacedSqueezed(0.4, 0.3, 0.2, 1.0) | q[0]
+        gate | q[: gate.ns]
+        gate.H | q[: gate.ns]
+    expected = moments(
+        stock_program([("DisplacedSqueezed", [0.4, 0.3, 0.2, 1.0], [0])], gate.ns, None)
+    )
+    np.testing.assert_allclose(
+        moments(through_stock_text(load_circuit(program))), expected, atol=1e-12
+    )
+
+
+def test_a_program_with_feedforward_makes_a_kernel_that_can_be_copied(rng):
+    program = sf.Program(2)
+    x, gain = program.params("x", "gain")
+    with program.context as q:
+        ops.Dgate(sf.math.sin(x)) | q[1]
+        ops.MeasureX | q[1]
+        ops.Xgate(gain * q[1].par) | q[0]
+    kernel = CVKernel(program, params={"gain": 0.5})
+    X = rng.normal(size=(4, 1))
+    expected = gaussian_gram([(np.array([np.sin(x), 0]), np.diag([1.25, 1])) for (x,) in X])
+    for twin in (kernel, clone(kernel), copy.deepcopy(kernel), pickle.loads(pickle.dumps(kernel))):
+        np.testing.assert_allclose(twin(X), expected, atol=1e-12)
+
+
+def test_a_stock_blackbird_program_is_a_circuit(rng):
+    text = "name a\nversion 1.0\ntype kernel (r=0.4)\nSgate({r}, 2*{x}) | 1\nBSgate() | [0, 1]\n"
+    text += "MeasureP | 1\nZgate(0.5*q1) | 0\n"
+    X = rng.normal(size=(4, 2))
+    np.testing.assert_allclose(CVKernel(blackbird.loads(text))(X), CVKernel(text)(X), atol=1e-14)
+
+
+def test_other_objects_are_refused():
+    with pytest.raises(CircuitError, match="but got int"):
+        load_circuit(3)
