@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .learn import CVKernelRegressor as CVKernelRegressor
     from .learn import load_model as load_model
     from .learn import save_model as save_model
+    from .learn import train_kernel as train_kernel
     from .readouts import Engine as Engine
     from .readouts import vacuum_probability as vacuum_probability
     from .strawberry import sf as sf
@@ -37,6 +38,7 @@ _HOMES = {
     "load_circuit": "circuit",
     "load_model": "learn",
     "r_to_db": "units",
+    "train_kernel": "learn",
     "save_model": "learn",
     "sf": "strawberry",
     "vacuum_probability": "readouts",

@@ -2,7 +2,6 @@
 
 import os
 from functools import cache, lru_cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,7 +18,9 @@ CircuitLike: TypeAlias = Any
 @cache
 def bundled_circuits() -> dict[str, Path]:
     """The name and file of each circuit that comes with the package."""
-    folder = Path(str(files("sf_cvkernel.circuits")))
+    package = Path(__file__).parents[1]
+    # A wheel has the folder inside the package; a checkout has it alongside.
+    folder = next(f for f in (package / "circuits", package.parent / "circuits") if f.is_dir())
     return {path.stem: path for path in sorted(folder.glob("*.xbb"))}
 
 
