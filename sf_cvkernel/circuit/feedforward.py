@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import CircuitError
-from .expressions import Expression, Substitution, Uses, Value, apply, symbols, uses, walk
+from .expressions import Expression, Uses, Value, apply, symbols, uses, walk
 from .primitives import Gate
 
 
@@ -37,28 +37,31 @@ def deferred(gate: Gate) -> Iterator[Gate]:
     if gate.name != "displace":
         raise NonlinearFeedforward(gate.origin)
     for outcome in outcomes:
-        gains = tuple(_slope(arg, outcome, gate.origin) for arg in gate.args)
+        gains = tuple(_coefficient(arg, outcome, gate.origin) for arg in gate.args)
         yield Gate("shift", (int(outcome.args[0][1:]), *gate.wires), gains, gate.origin)
-    yield replace(gate, args=tuple(map(Substitution(dict.fromkeys(outcomes, 0.0)), gate.args)))
+    yield replace(gate, args=tuple(_coefficient(arg, None, gate.origin) for arg in gate.args))
 
 
-def _slope(value: Value, outcome: Expression, origin: str) -> Value:
-    """The derivative of a value that is linear in the outcomes."""
-    slopes: dict[Value, Value] = {outcome: 1.0}
+def _coefficient(value: Value, outcome: Expression | None, origin: str) -> Value:
+    """In a value that is linear in the outcomes, the factor of one; for None, the constant term."""
+    found: dict[Value, Value] = {}
+
+    def term(part: Value) -> Value:
+        return found.get(part, part if outcome is None else 0.0)
+
     for node in walk([value], skip=lambda node: not node.uses & Uses.OUTCOME):
-        if node.function is None:
-            continue
         varying = [bool(uses(arg) & Uses.OUTCOME) for arg in node.args]
-        if node.function in (np.add, np.subtract, np.negative, np.real, np.imag):
-            parts = [slopes.get(arg, 0.0) for arg in node.args]
+        if node.function is None:
+            found[node] = float(node is outcome)
+        elif node.function in (np.add, np.subtract, np.negative, np.real, np.imag):
+            found[node] = apply(node.function, *map(term, node.args))
         elif (node.function, varying) in _SCALINGS:
-            parts = [
-                slopes.get(a, 0.0) if v else a for a, v in zip(node.args, varying, strict=True)
-            ]
+            scaled = term(node.args[varying.index(True)])
+            parts = [scaled if v else a for a, v in zip(node.args, varying, strict=True)]
+            found[node] = 0.0 if scaled == 0 else apply(node.function, *parts)
         else:
             raise NonlinearFeedforward(origin)
-        slopes[node] = apply(node.function, *parts)
-    return slopes.get(value, 0.0)
+    return term(value)
 
 
 _SCALINGS = [(np.multiply, [True, False]), (np.multiply, [False, True]), (np.divide, [True, False])]
