@@ -18,7 +18,7 @@ def with_native_blas():
 def timed(call, make_input, seconds=1.0, repeats=15):
     """The median time of `call` on inputs that it has not seen, and its result for seed 0.
 
-    A first call warms up. It also stands as the measurement if it takes over ten seconds.
+    A first call warms up. It also stands as the measurement if it takes over three seconds.
     """
 
     def once(seed):
@@ -26,9 +26,9 @@ def timed(call, make_input, seconds=1.0, repeats=15):
         start = time.perf_counter()
         return call(given), time.perf_counter() - start
 
-    time.sleep(0.2)  # Lets the threads of an earlier BLAS call stop spinning.
+    time.sleep(0.1)  # Lets the threads of an earlier BLAS call stop spinning.
     result, first = once(0)
-    times = [first] if first > 10 else []
+    times = [first] if first > 3 else []
     while sum(times) < seconds and len(times) < repeats:
         times.append(once(len(times) + 1)[1])
     return float(np.median(times)), result

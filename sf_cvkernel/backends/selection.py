@@ -16,6 +16,7 @@ from ..states.photons import MOST_IN_ONE_MODE, hafnian_order, is_tractable
 from .base import Accuracy, Backend
 from .fock import FockBackend
 from .gaussian import GaussianBackend, PhotonBackend, photon_inputs, propagate
+from .gaussian_tape import record
 
 GAUSSIAN, PHOTONS, FOCK = GaussianBackend(), PhotonBackend(), FockBackend()
 _OURS = {backend.name: backend for backend in (GAUSSIAN, PHOTONS, FOCK)}
@@ -92,7 +93,7 @@ def choose(
         return Choice(FOCK, accuracy, "there are too many photons for the exact method")
 
     reason = "number states pass through Gaussian gates"
-    exact = pairs * _photon_seconds(len(networks[0].outputs), photons, pure)
+    exact = pairs * _photon_seconds(networks, photons, pure)
     if exact < _NEGLIGIBLE_SECONDS or accuracy.cutoff is not None:
         return Choice(PHOTONS, accuracy, reason)
     truncated = _fock_seconds(sides, pairs, pure)
@@ -105,10 +106,14 @@ def choose(
 # The constants below are seconds on one core of the benchmark machine. Only their ratios matter.
 
 
-def _photon_seconds(modes: int, photons: tuple[int, ...], pure: bool) -> float:
-    size = 2 * modes + 2 * len(photons) + 1
-    elimination = (size**3 - (size - 2 * modes) ** 3) / 6 + 2 * size**2
-    return 0.06e-9 * elimination + 0.3e-9 * estimated_terms(hafnian_order(photons, pure)) + 2e-9
+def _photon_seconds(networks: Sequence[Network], photons: tuple[int, ...], pure: bool) -> float:
+    quadratures = 2 * len(networks[0].outputs)
+    size = quadratures + 2 * len(photons) + 1
+    if all(record(network).is_shared for network in networks):
+        elimination = 2.0 * size
+    else:
+        elimination = (size**3 - (size - quadratures) ** 3) / 6 + 2 * size**2
+    return 0.06e-9 * elimination + 0.3e-9 * estimated_terms(hafnian_order(photons, pure)) + 1e-9
 
 
 def _fock_seconds(sides: Sequence[Side], pairs: int, pure: bool) -> float:
@@ -118,7 +123,7 @@ def _fock_seconds(sides: Sequence[Side], pairs: int, pure: bool) -> float:
         if top > 1000:
             return math.inf
         basis = float(min(math.comb(top + modes, modes), 10**12))
-        entries = basis if pure else basis**2
+        entries = basis if pure else basis**2 / 3
         per_gate = 1e-4 + batch.size * entries * (8e-9 + 0.1e-9 * top)
         seconds += per_gate * len(network.gates)
         smallest = min(smallest, basis)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -211,21 +212,32 @@ def _many_modes(pairs: list[Pair], columns: int) -> Tile:
     return tiles(left, right, loops.many_modes, (size + 4) ** 2 // 2, size)
 
 
+class Whitened(NamedTuple):
+    """For two batches that share one covariance each: W with WᵀW = S⁻¹/2, and 1/√det(S/2).
+
+    `means` is W μ as (2M, columns, n + n′), for the first batch and then the second.
+    """
+
+    matrix: np.ndarray
+    scale: float
+    means: np.ndarray
+
+
+def whitened(left: GaussianStates, right: GaussianStates, columns: int) -> Whitened:
+    triangle = _sum_root(left.root[..., 0], right.root[..., 0])
+    matrix, size = np.linalg.inv(np.sqrt(2) * triangle), len(triangle)
+    means = np.concatenate([s.mean.reshape(size, columns, -1) for s in (left, right)], axis=2)
+    # Take off any offset that all the states share, so that it costs no digits.
+    means -= np.clip(0, means.min(axis=2, keepdims=True), means.max(axis=2, keepdims=True))
+    scale = float(np.prod(np.sqrt(2) / np.abs(triangle.diagonal())))
+    return Whitened(matrix, scale, (matrix @ means.reshape(size, -1)).reshape(means.shape))
+
+
 def _shared_covariance(pairs: list[Pair], columns: int) -> Tile:
     """Only the means vary, so this is an RBF kernel of whitened means."""
-    scale = 1.0
-    whitened = []
-    for pair in pairs:
-        triangle = _sum_root(pair[0].root[..., 0], pair[1].root[..., 0])
-        scale *= np.prod(np.sqrt(2) / np.abs(triangle.diagonal())) ** columns
-        size = len(triangle)
-        means = np.concatenate([s.mean.reshape(size, columns, -1) for s in pair], axis=2)
-        # Measured from a state, not from 0, so that a large common offset costs no digits.
-        offsets = (means - means[..., :1]).reshape(size, -1)
-        whitened.append(
-            (np.linalg.inv(np.sqrt(2) * triangle) @ offsets).reshape(size * columns, -1)
-        )
-    points = np.concatenate(whitened)
+    parts = [whitened(*pair, columns) for pair in pairs]
+    scale = math.prod(part.scale for part in parts) ** columns
+    points = np.concatenate([part.means.reshape(-1, part.means.shape[-1]) for part in parts])
     points = points[points.any(axis=1)]
     count = len(pairs[0][0]) // columns
     left, right = (np.ascontiguousarray(side) for side in (points[:, :count].T, points[:, count:]))

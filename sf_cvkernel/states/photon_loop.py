@@ -1,4 +1,4 @@
-"""The tuned loop for overlaps of photons in Gaussian channels. See `photons` for the method."""
+"""The tuned loops for overlaps of photons in Gaussian channels. See `photons` for the method."""
 
 import numpy as np
 
@@ -49,21 +49,56 @@ def overlaps(
                     work[entries[k, 0]] - (first * second) * work[entries[k, 1]] + entries[k, 6]
                 )
                 matrix[2 * k + 1] = first * work[entries[k, 2]] + second * work[entries[k, 3]]
-            real, imaginary = _loop_hafnian(matrix, values, ends, terms)
-            store(
-                scale,
-                row,
-                block,
-                gaussian * (real * real + imaginary * imaginary if pure else real),
-            )
+            store(scale, row, block, gaussian * _loop_hafnian(matrix, values, ends, terms, pure))
             store(exponent, row, block, 0.5 * work[packed - 1])
 
 
 @compiled
+def displaced_overlaps(
+    left: np.ndarray,
+    right: np.ndarray,
+    start: int,
+    quadratures: int,
+    size: int,
+    constants: np.ndarray,
+    ends: np.ndarray,
+    terms: np.ndarray,
+    pure: bool,
+    weight: float,
+    memory: np.ndarray,
+    scale: np.ndarray,
+    exponent: np.ndarray,
+) -> None:
+    """The same where the data only displace, so that A is `constants` and b is a difference.
+
+    Each factor of a state is `size` entries: its whitened mean, then its share of b.
+    """
+    matrix, linear = registers(memory, 0), registers(memory, len(constants))
+    values = registers(memory, len(constants) + size)
+    theirs = registers(memory, len(constants) + size + 2 * len(ends) + 2)
+    values[0], values[1] = splat(1.0), splat(0.0)
+    for k in range(len(constants)):
+        matrix[k] = splat(constants[k])
+    for block in range(0, scale.shape[1], WIDTH):
+        gather(theirs, right, start + block)
+        for row in range(len(left)):
+            total, distance = splat(1.0), splat(0.0)
+            for first in range(0, left.shape[1], size):
+                for k in range(first, first + quadratures):
+                    shift = left[row, k] - theirs[k]
+                    distance -= shift * shift
+                for k in range(first + quadratures, first + size):
+                    linear[k - first - quadratures] = left[row, k] - theirs[k]
+                total *= weight * _loop_hafnian(matrix, values, ends, terms, pure)
+            store(scale, row, block, total)
+            store(exponent, row, block, distance)
+
+
+@compiled
 def _loop_hafnian(
-    matrix: Registers, values: Registers, ends: np.ndarray, terms: np.ndarray
-) -> tuple[Lanes, Lanes]:
-    """Run a `hafnians.Recurrence`. Complex numbers take two registers each."""
+    matrix: Registers, values: Registers, ends: np.ndarray, terms: np.ndarray, pure: bool
+) -> Lanes:
+    """Run a `hafnians.Recurrence`, with two registers for each complex number."""
     real, imaginary = values[0], values[1]
     begin = 0
     for step in range(len(ends)):
@@ -75,4 +110,4 @@ def _loop_hafnian(
             imaginary += terms[k, 2] * (a * d + b * c)
         values[2 * step + 2], values[2 * step + 3] = real, imaginary
         begin = ends[step]
-    return real, imaginary
+    return real * real + imaginary * imaginary if pure else real

@@ -74,3 +74,9 @@ def test_a_strongly_squeezed_pure_state_has_purity_one_or_is_refused(seed, modes
     kernel = CVKernel(blackbird(random_lines(rng, modes, 12, strength=strength)))
     with suppress(BackendError):
         np.testing.assert_allclose(kernel.diag(rng.uniform(-1, 1, (5, 2))), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("circuit", ["coherent", "single_photon"])
+def test_a_far_outlier_costs_the_other_rows_no_digits(circuit):
+    X = np.array([[1e17], [0.2], [0.9]])
+    np.testing.assert_allclose(CVKernel(circuit)(X)[1:, 1:], CVKernel(circuit)(X[1:]), rtol=1e-14)

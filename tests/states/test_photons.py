@@ -74,3 +74,11 @@ def test_photons_in_an_interferometer_give_a_permanent(rng, backend):
 def test_too_many_photons_for_the_exact_method_is_an_error():
     with pytest.raises(BackendError, match="too many photons"):
         CVKernel("displaced_fock", {"n": 25}, backend="photons")([[0.0]])
+
+
+@pytest.mark.parametrize("spread", [0.1, 3])
+def test_a_product_over_many_columns_keeps_its_relative_accuracy(rng, spread):
+    X = rng.uniform(0, spread, (4, 150))
+    s = differences(X) ** 2
+    expected = np.prod(np.exp(-s) * eval_laguerre(3, s) ** 2, axis=-1)
+    np.testing.assert_allclose(CVKernel("displaced_fock", {"n": 3})(X), expected, rtol=1e-7)

@@ -52,18 +52,14 @@ class FockBackend(Backend):
                 size = min(error.args[0], len(rows) // 2)
             return [chunk for part in _parts(rows, size) for chunk in chunks(part)]
 
-        rows = np.arange(batch.size)
-        if batch.size <= _FEW_ROWS:
-            done = chunks(rows)
-        else:
-            with serial_blas():
-                done = chunks(rows[:1])  # Shows how large the states are.
+        first, rest = np.split(np.arange(batch.size), [1 if batch.size > _FEW_ROWS else batch.size])
+        with serial_blas():
+            done = chunks(first)  # Shows how large the states are.
+            if len(rest):
                 row_bytes = done[0].states.values.nbytes
                 _require_room(row_bytes, batch.size)
-                size = min(
-                    max(1, _CHUNK_BYTES // row_bytes), math.ceil(batch.size / thread_count())
-                )
-                done += [c for part in thread_map(chunks, _parts(rows[1:], size)) for c in part]
+                size = min(1 + _CHUNK_BYTES // row_bytes, math.ceil(len(rest) / thread_count()))
+                done += [c for part in thread_map(chunks, _parts(rest, size)) for c in part]
         if accuracy.cutoff is not None:
             _check_cutoff(done, accuracy.cutoff, accuracy.tol, batch)
         states = FockStates.join([chunk.states for chunk in done])
