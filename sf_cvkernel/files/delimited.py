@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +15,15 @@ from ..limits import require_memory
 from .formulas import restore
 from .layout import Layout, Row
 from .numerals import is_number, to_floats
-from .records import filled_lines, find_separator, has_open_quote, join_quoted, split, widths
+from .records import (
+    filled_lines,
+    find_separator,
+    has_open_quote,
+    join_quoted,
+    resemble_decimals,
+    split,
+    widths,
+)
 from .table import Table
 
 _BYTES_PER_STRING = 150
@@ -52,24 +61,33 @@ class TextTable(Table):
 
     def _text(self, position: int) -> list[str]:
         field = self.fields[position]
-        return [restore(row[field]) for row in split(self.records, self.separator)]
+        if self.is_plain:
+            cells = map(str.strip, self._load(self.records, [field], object)[:, 0])
+        else:
+            cells = map(itemgetter(field), split(self.records, self.separator))
+        return [restore(cell) if "'" in cell else cell for cell in cells]
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
         fields = [self.fields[position] for position in positions]
         if fields and self.is_plain:
             # NumPy's parser is exact and quick, but knows only plain numbers.
             with suppress(ValueError):
-                return np.loadtxt(
-                    self._with_decimal_points(),
-                    delimiter=None if self.separator == " " else self.separator,
-                    usecols=fields,
-                    comments=None,
-                    quotechar='"',
-                    ndmin=2,
-                )
+                return self._load(self._with_decimal_points(), fields, float)
         _require_room(len(self) * len(fields), self.source)
         cells = [row[field] for row in split(self.records, self.separator) for field in fields]
         return to_floats(cells, self.separator).reshape(len(self), len(fields))
+
+    def _load(self, records: Iterable[str], fields: Sequence[int], dtype: type) -> np.ndarray:
+        delimiter = None if self.separator == " " else self.separator
+        return np.loadtxt(
+            records,
+            dtype,
+            delimiter=delimiter,
+            usecols=fields,
+            comments=None,
+            quotechar='"',
+            ndmin=2,
+        )
 
     def _with_decimal_points(self) -> Iterable[str]:
         if self.separator != ";" or any("." in record for record in self.records):
@@ -107,6 +125,11 @@ def _parse(text: str, source: str, header: bool | None) -> TextTable:
         names = _commented_names(text.split("\n", lines[0] - 1)[-2], layout)
     if names and len(names) == len(layout.sample[0]) - 1 and layout.sample[0][-1]:
         names = ["", *names]  # R gives its row names no heading.
+    if names is None and separator == "," and resemble_decimals(records):
+        raise DataError(
+            f"{source}:{lines[0]}: {records[0][:40]!r} could be one number with a decimal comma, "
+            "or two integers. Write decimal points, or name the two columns in a first line: a,b"
+        )
 
     fields = _fields(layout, names, records)
     table = TextTable(source, None, records, lines, separator, fields, is_plain)

@@ -8,6 +8,8 @@ from .numerals import is_integer, is_number, to_floats
 
 LABEL_NAMES = {"label", "labels", "class", "target", "y", "category", "species"}
 
+_CLASS_CODES = {"-1", "0", "1", "2"}
+
 Row = list[str]
 
 
@@ -39,21 +41,36 @@ def is_numbered_header(
             return True  # As in ",0,1", above row names.
         if has_odd_label or set(lone) & set(numeric):
             return True if len(cells) > 1 else None  # As in "0,1,outcome".
-        return _counts_columns(spellings, [other[numbered[0]] for other in (row, *body)])
+        if not (row[0] or body[0][0]):
+            return False  # pandas leaves no column empty.
+        return _counts_columns(spellings, [[other[i] for other in (row, *body)] for i in numbered])
     is_apart = len(cells) > 2 < len(body) and all(map(is_integer, cells))
     is_apart &= all(spelling == {False} for spelling in spellings)
     return None if (is_apart or has_odd_label) and _ascends(cells) else False
 
 
-def _counts_columns(spellings: Sequence[set[bool]], first_column: Sequence[str]) -> bool | None:
-    """Whether "0,1,2" is the header that pandas gives to unnamed columns."""
+def _counts_columns(spellings: Sequence[set[bool]], columns: Sequence[Row]) -> bool | None:
+    """Whether "0,1,2" is the header that pandas gives to unnamed columns.
+
+    Any such file could be either, so it is data only if the other rows make it a likely row.
+    """
     is_whole = all(spelling == {True} for spelling in spellings)
-    is_grid = len(first_column) > 2 and _ascends(first_column)
+    is_grid = _is_axis(columns[0])
     if len(spellings) >= (8 if is_whole else 3) and not (is_whole and is_grid):
         return True if all(len(spelling) == 1 for spelling in spellings) else None
     if any(len(spelling) > 1 for spelling in spellings):
         return False  # pandas spells a column one way.
-    return False if is_grid or (is_whole and len(spellings) < 3) else None
+    are_codes = is_whole and len(columns) < 3 and set().union(*columns) <= _CLASS_CODES
+    return False if is_grid or are_codes else None
+
+
+def _is_axis(cells: Sequence[str]) -> bool:
+    """Whether the values rise in even steps or round ones, as those that are only sorted do not."""
+    if len(cells) < 3 or not _ascends(cells):
+        return False
+    steps = np.diff(to_floats(cells, ";"))
+    is_round = all(len(cell.strip("0.,")) <= 1 or cell[-2:] in (".5", ",5") for cell in cells)
+    return is_round or bool(steps.max() < 1.1 * steps.min())
 
 
 def _ascends(cells: Sequence[str]) -> bool:

@@ -25,6 +25,9 @@ _SKIPPED = re.compile(r'\n(?:(?:[^\S\n]|[,;|"])*+$|```\w*$|[ \t]*+#++(?=\s|$))',
 
 _DECIMAL_WITH_ZERO = re.compile(r"[-+]?\d+,0\d+|-0,\d+")
 _INTEGER_OR_DECIMAL = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
+_DIGITS_AROUND_COMMA = re.compile(r"[-+]?(\d+),(\d+)")
+_ROWS_TO_SHOW_A_ZERO = 50
+"""One decimal in ten starts with a zero, so this many without one are integers."""
 
 
 def filled_lines(text: str) -> tuple[list[str], np.ndarray]:
@@ -104,6 +107,29 @@ def find_separator(lines: Sequence[str]) -> str:
     if not any(digits.values()) and not any(map(is_number, sample[-1].split())):
         digits.pop(" ", None)  # Spaces among words are part of the text.
     return max(digits, key=digits.__getitem__, default=ONE_COLUMN)
+
+
+def resemble_decimals(records: Iterable[str]) -> bool:
+    """Whether rows of two integers are at least as likely to be one column with decimal commas.
+
+    >>> resemble_decimals(["1,5", "2,25"]), resemble_decimals(["1,2", "3,4"])
+    (True, False)
+    """
+    pairs = []
+    for record in records:
+        if not (match := _DIGITS_AROUND_COMMA.fullmatch(record.strip())):
+            return False
+        pairs.append(match.groups())
+    wholes, fractions = map(set, zip(*pairs, strict=True))
+    padded = [fraction.endswith("0") for fraction in fractions]
+    lengths = set(map(len, fractions))
+    if len(lengths) > 1:
+        return not any(padded)  # Only a fixed number of places ends in zeros.
+    if all(padded) or len(pairs) < 2:
+        return False
+    if lengths == {1}:
+        return wholes == {"0"} or fractions == {"5"}
+    return len(pairs) < _ROWS_TO_SHOW_A_ZERO and max(lengths) > min(map(len, wholes))
 
 
 def join_quoted(

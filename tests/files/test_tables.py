@@ -83,6 +83,14 @@ def test_a_file_as_people_save_it_gives_the_clean_table(read, form):
         ("x\n1,5\n2,05\n3\n", ("x",), [[1.5], [2.05], [3]]),
         ("Run of 2024\n  1.5   2\n -3\t4e1\n", None, [[1.5, 2], [-3, 40]]),
         ("0\n0.5\n1.5\n", None, [[0], [0.5], [1.5]]),
+        ("0\n1\n1\n0\n", None, [[0], [1], [1], [0]]),
+        ("0\n0.333\n0.667\n1.0\n", None, [[0], [0.333], [0.667], [1]]),
+        ("0\n1\n10\n100\n", None, [[0], [1], [10], [100]]),
+        ("0\n0.71\n2\n", None, [[0], [0.71], [2]]),
+        ("0,0\n7,3\n2,9\n", None, [[0, 0], [7, 3], [2, 9]]),
+        ("1,5\n2,20\n3,25\n", None, [[1, 5], [2, 20], [3, 25]]),
+        ("170,65\n182,81\n", None, [[170, 65], [182, 81]]),
+        ("a,b\n1,5\n2,25\n", ("a", "b"), [[1, 5], [2, 25]]),
         ("0,1\n1,0\n1,1\n", None, [[0, 1], [1, 0], [1, 1]]),
         ("0,1,2\n3,4,5\n6,7,8\n", None, [[0, 1, 2], [3, 4, 5], [6, 7, 8]]),
         ("0,1,2\n0.5,1.5,2.5\n", ("0", "1", "2"), [[0.5, 1.5, 2.5]]),
@@ -102,7 +110,15 @@ def test_the_header_is_told_from_the_data(read, text, names, values):
 
 @pytest.mark.parametrize(
     "text",
-    ["0,1\n0.5,2.5\n0.25,1.5\n", "0,1,2\n5,3,1\n2,2,2\n", "400,410,420\n" + "0.5,1.5,2.5\n" * 3],
+    [
+        "0\n7\n3\n9\n",
+        "0,1\n34,170\n28,182\n",
+        "0\n0.137\n0.291\n0.874\n",
+        "0,1\n12,5\n47,3\n58,9\n",
+        "0,1\n0.5,2.5\n0.25,1.5\n",
+        "0,1,2\n5,3,1\n2,2,2\n",
+        "400,410,420\n" + "0.5,1.5,2.5\n" * 3,
+    ],
 )
 def test_a_first_row_that_could_be_either_is_left_to_the_user(read, text):
     with pytest.raises(DataError, match=r"t.csv:1: .* --header or --no-header"):
@@ -127,6 +143,10 @@ def test_a_first_row_that_could_be_either_is_left_to_the_user(read, text):
         ("a,b,c\n1.5,2\n3.5,4\n", "the header has 3 name"),
         ("1.5 2.5\n3,4\n5,6\n7,8\n", r"t.csv:1: this row has 1 cell"),
         ("x\n1,5\n1,25\n", "decimal marks"),
+        ("1,5\n2,25\n-3,75\n", "t.csv:1: '1,5' could be one number with a decimal comma"),
+        ("1,50\n2,25\n", "decimal comma"),
+        ("1,5\n2,5\n", "decimal comma"),
+        ("0,3\n0,7\n", "decimal comma"),
         ("a\tb\n1,234\t2\n", "'1,234'.* decimal"),
         ("a;b\n1,5;2.5\n", "'2.5'.* decimal"),
         ('a,b\n1,"2\n3,4\n', "t.csv:2: a quotation mark is never closed"),
