@@ -14,12 +14,15 @@ from ..files import PathLike, write_table, writing_folder
 from ..readouts.calibration import FEWEST_SHOTS
 from ..readouts.draws import as_seed
 from ..readouts.induced_gate import InducedGate
-from ..readouts.tomogram import ANGLES
+from ..readouts.tomogram import middle_slope
 from ..readouts.traces import ModeFunction
 from .lattice import Lattice
 
 SETTINGS_FILE, VACUUM_RECORD = "settings.csv", "vacuum"
 FILE_TYPES = ("npz", "npy", "csv")
+
+_FINEST_ANGLE = math.radians(1)
+"""About as well as a local oscillator's phase can be locked."""
 
 _TRACE_STEP = 5e-9
 _VOLTS = np.array([[0.021], [0.017]])
@@ -120,7 +123,8 @@ def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, 
     needed = np.arange(lattice.points) if X is None else lattice.steps_between(X)
     if not len(needed):
         raise DataError("X must have a row to plan for.")
-    steps, angles = np.repeat(needed, len(ANGLES)), np.tile(ANGLES, len(needed))
+    steps = np.repeat(needed, 3)
+    angles = np.ravel([_angles(gate.covariance(lattice.low, x)) for x in lattice.grid[needed]])
     digits = len(str(lattice.points - 1))
     names = [f"d{k:0{digits}}_a{math.degrees(a):02.0f}" for k, a in zip(steps, angles, strict=True)]
     return {
@@ -132,6 +136,11 @@ def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, 
         "record": np.array(names, dtype=str),
         **{name: np.full(len(steps), value) for name, value in vars(lattice).items()},
     }
+
+
+def _angles(covariance: np.ndarray) -> tuple[float, float, float]:
+    middle = math.atan(middle_slope(*covariance.diagonal()))
+    return 0.0, max(middle, _FINEST_ANGLE), math.pi / 2
 
 
 def _save(path: Path, columns: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from .. import limits
 from ..errors import LimitError, SettingsError, suggest
 from . import shot_loops
-from .tomogram import ANGLES, relative_variance
+from .tomogram import middle_slope, relative_variance
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,7 @@ class Homodyne(Readout):
 
     The angles count from the output's squeezed axis, as in Anai et al., who drop the phase
     shifts that the vacuum does not feel. The `truth` is a state's q, p, Vq and Vp on those axes.
+    Past their 16 dB of antisqueezing, π/4 would bias the estimate, and a smaller angle is used.
 
     Parameters
     ----------
@@ -140,8 +141,10 @@ class Homodyne(Readout):
 
     def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
         q, p, vq, vp = truth
-        variances = vq, (vq + vp) / 2, vp
-        relative = relative_variance((q, p, vq, vp, 0.0), ANGLES, [shots] * 3, variances)
+        slope = middle_slope(vq, vp)
+        angles = 0.0, np.arctan(slope), math.pi / 2
+        variances = vq, (vq + slope**2 * vp) / (1 + slope**2), vp
+        relative = relative_variance((q, p, vq, vp, 0.0), angles, [shots] * 3, variances)
         return self.expectation(truth) ** 2 * relative
 
     def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:

@@ -19,16 +19,22 @@ from ..errors import DataError
 from ..states.lanes import compiled
 
 ANGLES = (0.0, math.pi / 4, math.pi / 2)
-"""The three angles that the homodyne readout measures."""
+"""The three angles of Anai et al. See `middle_slope` for states more squeezed than theirs."""
 
 LARGEST_ANGLE = 2 * math.pi + 0.01
 """Anything beyond is taken to be in degrees, and refused."""
+
+_MOST_ELONGATED = 40.0
+"""(Vp + 1)/(Vq + 1) for 16 dB of pure squeezing, the most that Anai et al. measure."""
 
 _FEWEST_SAMPLES = 10
 _FEWEST_TO_TEST = 100
 _FALSE_ALARM = 1e-10
 _HARMLESS_SHAPE = 0.15
 """Skewness and excess kurtosis up to this pass, however significant: no detector is perfect."""
+
+Design = list[tuple[Any, ...]]
+"""For each angle, how much each unknown adds to what is measured there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +46,7 @@ class Tomogram:
     mean : (2,)
     covariance : (2, 2)
     vacuum_probability, standard_error
-        The estimate is not clipped, so that it stays unbiased: near the vacuum it may exceed 1.
+        The estimate is not clipped, since that would bias it: near the vacuum it may exceed 1.
     """
 
     mean: np.ndarray
@@ -81,7 +87,7 @@ def tomography(samples: Mapping[float, Any], hbar: float | None = None) -> Tomog
 
 def require_three_angles(angles: Sequence[float], subject: str) -> None:
     """Refuse angles that leave the covariance open. Angles π apart measure the same variance."""
-    if len(angles) < 3 or np.linalg.matrix_rank(_variance_design(angles), tol=1e-3) < 3:
+    if len(angles) < 3 or np.linalg.matrix_rank(np.array(_variance_design(angles)), 1e-3) < 3:
         missing = [a for a in ANGLES if all(abs(math.sin(a - given)) > 1e-3 for given in angles)]
         raise DataError(
             f"{subject} must cover three different homodyne angles. "
@@ -129,6 +135,16 @@ def fit(
 
 
 @compiled
+def middle_slope(vq: Any, vp: Any) -> Any:
+    """tan φ of the angle to measure between q and p, for one state or arrays of them.
+
+    At π/4 the error of Vqp grows as Vp, and its square biases the vacuum probability upward.
+    So for a long, thin state the angle moves towards q, until the bias is that of a wider one.
+    """
+    return np.sqrt(np.minimum(1.0, _MOST_ELONGATED * (vq + 1) / (vp + 1)))
+
+
+@compiled
 def possible_covariance(vq: float, vp: float, vqp: float) -> float:
     """Vqp, brought within what any two random numbers allow. Noise in a large Vp can exceed it."""
     bound = math.sqrt(vq * vp)
@@ -143,11 +159,11 @@ def vacuum_overlap(q: float, p: float, vq: float, vp: float, vqp: float) -> floa
     return 2 * math.exp(-distance / 2) / math.sqrt(determinant)
 
 
-def relative_variance(state: Any, angles: Sequence[float], shots: Any, variances: Any) -> Any:
+def relative_variance(state: Any, angles: Sequence[Any], shots: Any, variances: Any) -> Any:
     """The mean squared error of log `vacuum_overlap`, for one state or arrays of them.
 
     `shots` and `variances` have an entry for each angle. To first order the error follows from
-    the gradient. Vqp enters squared, and that term matters too once Vp² nears the shots.
+    the gradient. Vqp enters squared, and that term matters too once Vp nears the shots.
     """
     q, p, vq, vp, vqp = state
     determinant = (vq + 1) * (vp + 1) - vqp**2
@@ -165,28 +181,29 @@ def relative_variance(state: Any, angles: Sequence[float], shots: Any, variances
     )
 
 
-def _mean_design(angles: Sequence[float]) -> np.ndarray:
+def _mean_design(angles: Sequence[Any]) -> Design:
     """Rounded, so that a right angle lets none of a huge Vp into Vq."""
-    return np.stack([np.cos(angles), np.sin(angles)], axis=1).round(15)
+    return [(np.cos(angle).round(15), np.sin(angle).round(15)) for angle in angles]
 
 
-def _variance_design(angles: Sequence[float]) -> np.ndarray:
-    cosine, sine = _mean_design(angles).T
-    return np.stack([cosine**2, sine**2, 2 * cosine * sine], axis=1)
+def _variance_design(angles: Sequence[Any]) -> Design:
+    return [(cosine**2, sine**2, 2 * cosine * sine) for cosine, sine in _mean_design(angles)]
 
 
-def _least_squares(design: np.ndarray, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    weighted = design / errors[:, None]
+def _least_squares(design: Design, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    weighted = np.array(design) / errors[:, None]
     scales = np.linalg.norm(weighted, axis=0)
     return np.linalg.lstsq(weighted / scales, values / errors, rcond=None)[0] / scales
 
 
-def _fit_variance(design: np.ndarray, weights: list[Any], gradient: list[Any]) -> Any:
+def _fit_variance(design: Design, weights: list[Any], gradient: list[Any]) -> Any:
     """gᵀ(AᵀWA)⁻¹g, the variance of g · fit, by elimination on whole arrays of fits at once."""
-    rows = [
-        [*(sum(w * k for w, k in zip(weights, a * b, strict=True) if k) for b in design.T), g]
-        for a, g in zip(design.T, gradient, strict=True)
-    ]
+
+    def entry(a: int, b: int) -> Any:
+        terms = ((weight, row[a] * row[b]) for weight, row in zip(weights, design, strict=True))
+        return sum(weight * factor for weight, factor in terms if np.any(factor))
+
+    rows = [[*(entry(a, b) for b in range(len(gradient))), g] for a, g in enumerate(gradient)]
     total = 0.0
     for index, pivot in enumerate(rows):
         total = total + pivot[-1] ** 2 / pivot[index]

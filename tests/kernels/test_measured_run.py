@@ -35,6 +35,13 @@ def test_the_plan_has_the_papers_transmissivity_and_gain():
     assert plan_run(params={"r": 0.5, "gain_scale": 2})["g"] == pytest.approx(2 * table["g"])
 
 
+def test_a_strong_gate_is_planned_at_an_angle_that_leaves_no_bias(tmp_path):
+    lattice, r = Lattice(points=12), np.log(10)
+    kernel = read_run(simulate_run(tmp_path, params={"r": r}, lattice=lattice, random_state=0))
+    ratios = kernel.values / measurement_induced(lattice.differences, r)
+    assert ratios.mean() == pytest.approx(1, abs=0.012)
+
+
 def test_a_run_for_a_data_set_measures_only_its_differences(tmp_path):
     plan = {"X": [[0, 0.1], [0.2, 0.8], [0.2, 0.1]], "lattice": Lattice(0, 1, 11), "shots": 100}
     assert plan_run(**plan)["difference"][::3] == pytest.approx([0, 0.2, 0.7])

@@ -130,6 +130,32 @@ def test_drawn_estimates_are_distributed_as_the_engines_real_shots():
     assert stats.ks_2samp(real, kernel(rows, rows + 2).diagonal()).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("decibels", [12, 20, 30])
+def test_homodyne_stays_unbiased_at_high_squeezing(decibels):
+    params = {"r": decibels * np.log(10) / 20}
+    kernel = CVKernel(
+        "measurement_induced", params, readout="homodyne", shots=10_000, random_state=0
+    )
+    rows = np.arange(1000.0)[:, None]
+    runs = kernel(rows, rows + 3).diagonal()
+    assert runs.mean() == pytest.approx(CVKernel(kernel.circuit, params)([[0]], [[3]]).item(), 4e-3)
+    assert runs.std() == pytest.approx(kernel.standard_error([[0]], [[3]]).item(), rel=0.15)
+
+
+def test_drawn_estimates_of_a_thin_displaced_state_are_those_of_real_shots(rng):
+    vq, vp = np.exp([-6, 6]) * 0.8 + 0.2
+    middle = np.arctan(np.sqrt(40 * (vq + 1) / (vp + 1)))
+
+    def shots(angle):
+        q, p = rng.normal([1, 20], np.sqrt([vq, vp]), (90, 2)).T
+        return q * np.cos(angle) + p * np.sin(angle)
+
+    real = [vacuum_probability({a: shots(a) for a in (0, middle, np.pi / 2)}) for _ in range(2000)]
+    truth = np.repeat([[1], [20], [vq], [vp]], 20_000, axis=1)
+    drawn = Homodyne().estimate(truth, 90, np.arange(20_000, dtype=np.uint64))
+    assert stats.ks_2samp(real, drawn).pvalue > 1e-3
+
+
 def test_parity_is_the_mean_sign_at_the_difference_port():
     photons = "".join(f"Fock(1) | {k}\nLossChannel(0.8) | {k}\n" for k in (0, 1))
     text = f"{photons}Dgate(0.5) | 1\nBSgate(pi/4, 0) | [0, 1]\nMeasureFock() | 0"
