@@ -11,11 +11,14 @@ import numpy as np
 from ..backends import Accuracy
 from ..backends.selection import GAUSSIAN
 from ..circuit import Circuit, CircuitLike, Instruction, load_circuit
-from ..circuit.expressions import Expression, Substitution, Value, apply, entries, outcome
-from ..circuit.lowering import Detection, lower
+from ..circuit.batch import Batch
+from ..circuit.expressions import Expression, Substitution, Value, apply, outcome
+from ..circuit.feedforward import NonlinearFeedforward
+from ..circuit.lowering import Lowered, lower
 from ..errors import SettingsError, suggest
 from .draws import as_seed
-from .outcomes import draw_outcomes, is_gaussian
+from .outcomes import is_gaussian
+from .shots import Sampler
 
 _BACKENDS = ("auto", "gaussian", "fock")
 
@@ -33,7 +36,8 @@ class Engine:
     """Runs a program for any number of shots, which ``sf.Engine`` refuses with feedforward.
 
     Every run starts from vacuum. The result's state is averaged over all outcomes, with the
-    measured modes back in vacuum. A `select` post-selects the whole shot.
+    measured modes back in vacuum. A `select` post-selects the whole shot. Feedforward other than
+    linear displacement is sampled, and gives samples but no state.
 
     Parameters
     ----------
@@ -94,7 +98,7 @@ class Engine:
             The modes of the returned state. None means all, and ``[]`` no state.
         """
         from ..strawberry import sf
-        from .result import AveragedResult, FinalState
+        from .result import AveragedResult
 
         if shots is None:
             shots = getattr(program, "run_options", {}).get("shots", 1)
@@ -108,55 +112,46 @@ class Engine:
         if len(set(register).intersection(modes)) < len(modes):
             raise SettingsError(f"modes must be different ones of {register}, but are {modes}.")
 
-        lowered = lower(instructions, Substitution({}))
-        network = lowered.network
-        if self.backend == "gaussian":
-            GAUSSIAN.check(network)
-        drawn = [d for d in lowered.detections if d.instruction.argument("select") is None]
-        counted = {w for d in drawn if _counts_photons(d) for w in d.wires}
-        measured = network.marginal(wire for d in drawn for wire in d.wires)
-        shots = _count(shots, "shots")
-        outcomes = draw_outcomes(measured, counted, shots, self._generator, self._accuracy)
+        batch = Batch({}, _count(shots, "shots"), "shot {}".format)
+        sampler = Sampler(self._generator, self._accuracy)
+        try:
+            lowered = lower(instructions, Substitution({}))
+        except NonlinearFeedforward:
+            readings, final = sampler.in_turn(instructions, batch), None
+        else:
+            final = self._final_state(lowered, register)
+            readings = sampler.at_once(lowered, batch)
 
         history: dict[int, list[np.ndarray]] = {}
         selects = {}
-        for detection in lowered.detections:
-            values = self._readings(detection, outcomes, shots, unit)
-            for mode, column in zip(detection.instruction.modes, values, strict=True):
+        measurements = [line for line in instructions if line.operation.measures]
+        for line, reading in zip(measurements, readings, strict=True):
+            values = reading * unit if line.operation.kind == "homodyne" else reading
+            for mode, column in zip(line.modes, values, strict=True):
                 history.setdefault(mode, []).append(column)
-                selects[mode] = detection.instruction.argument("select")
+                selects[mode] = line.argument("select")
         heralded = frozenset(mode for mode, select in selects.items() if select is not None)
+        return AveragedResult(history, heralded, final, modes, _unmeasured(instructions, register))
+
+    def _final_state(self, lowered: Lowered, register: list[int]) -> Any:
+        from ..strawberry import sf
+        from .result import FinalState
+
+        network = lowered.network
+        if self.backend == "gaussian":
+            GAUSSIAN.check(network)
         wires = {m: w for m, w in zip(lowered.modes, network.outputs, strict=True) if m in register}
         as_gaussian = self.backend != "fock" and is_gaussian(network)
-        final = FinalState(network, wires, as_gaussian, self._accuracy, sf.hbar)
-        return AveragedResult(history, heralded, final, modes)
-
-    def _readings(
-        self, detection: Detection, outcomes: dict[int, np.ndarray], shots: int, unit: float
-    ) -> list[np.ndarray]:
-        """What one measurement shows on each of its modes."""
-        line = detection.instruction
-        kind = line.operation.kind
-        if (select := line.argument("select")) is not None:
-            values = [np.full(shots, value) for value in entries(select)]
-        elif kind == "heterodyne":
-            real, imaginary = (outcomes[wire] for wire in detection.wires)
-            values = [(real + 1j * imaginary) / math.sqrt(2)]
-        else:
-            values = [outcomes[wire] for wire in detection.wires]
-        if not _counts_photons(detection):
-            return [values[0] * unit if kind == "homodyne" else values[0].astype(complex)]
-        if (rates := line.argument("dark_counts")) is not None:
-            dark = [self._generator.poisson(rate, shots) for rate in entries(rates)]
-            values = list(np.add(values, dark))
-        return [(column > 0 if kind == "click" else column).astype(int) for column in values]
+        return FinalState(network, wires, as_gaussian, self._accuracy, sf.hbar)
 
     def __repr__(self) -> str:
         return f"Engine({self.backend!r})"
 
 
-def _counts_photons(detection: Detection) -> bool:
-    return detection.instruction.operation.kind in ("count", "click")
+def _unmeasured(lines: Sequence[Instruction], register: list[int]) -> list[int]:
+    """The modes that are in use, and whose last line is no measurement."""
+    last = {mode: line for line in lines for mode in line.modes}
+    return [mode for mode in register if mode in last and not last[mode].operation.measures]
 
 
 def _count(value: Any, name: str) -> int:

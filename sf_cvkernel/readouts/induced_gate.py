@@ -71,7 +71,8 @@ class InducedGate:
         """What the output's detector at this angle and the ancilla's record, as (2, count)."""
         gates, (ancilla, output) = self._network(xi, xj).gates, self.feedforward.wires
         gates = (*(gates if is_optical else gates[:-1]), gate("rotate", output, -angle))
-        found = draw_outcomes(Network(gates, (output, ancilla)), (), count, generator, Accuracy())
+        network = Network(gates, (output, ancilla))
+        found = draw_outcomes(network, (), Batch({}, count), generator, Accuracy())
         return np.stack([found[output], found[ancilla]])
 
     def _network(self, xi: float, xj: float) -> Network:

@@ -4,13 +4,14 @@ Feedforward is a gate here, so every detector can wait until the end and see one
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from ..backends import Accuracy
 from ..backends.fock.channels import position_waves
 from ..backends.selection import FOCK, GAUSSIAN
+from ..circuit.batch import Batch
 from ..circuit.instruction import NO_DATA
 from ..circuit.network import Network, groups
 from ..limits import require_memory
@@ -26,14 +27,14 @@ def is_gaussian(network: Network) -> bool:
     return network.names <= set(GAUSSIAN.primitives)
 
 
-def gaussian_state(network: Network) -> GaussianStates:
-    states = GAUSSIAN.simulate(network, NO_DATA, Accuracy()).states
+def gaussian_state(network: Network, batch: Batch = NO_DATA) -> GaussianStates:
+    states = GAUSSIAN.simulate(network, batch, Accuracy()).states
     assert isinstance(states, GaussianStates)
     return states
 
 
-def fock_state(network: Network, accuracy: Accuracy) -> FockStates:
-    states = FOCK.simulate(network, NO_DATA, accuracy).states
+def fock_state(network: Network, accuracy: Accuracy, batch: Batch = NO_DATA) -> FockStates:
+    states = FOCK.simulate(network, batch, accuracy).states
     assert isinstance(states, FockStates)
     return states
 
@@ -41,34 +42,39 @@ def fock_state(network: Network, accuracy: Accuracy) -> FockStates:
 def draw_outcomes(
     network: Network,
     counted: Collection[int],
-    shots: int,
+    batch: Batch,
     generator: np.random.Generator,
     accuracy: Accuracy,
 ) -> dict[int, np.ndarray]:
-    """For each output wire, `shots` values: of its photon number if `counted`, else of its q."""
+    """For each output wire, a shot for each row: its photon number if `counted`, else its q."""
+    shots = batch.size
     require_memory(32 * shots * len(network.outputs), f"Taking {shots} shots", "Take fewer.")
     outcomes: dict[int, np.ndarray] = {}
     for (group,) in groups(network):
+        settings = batch if group.data else NO_DATA
         if not group.outputs:
             if group.names & {"herald_count", "herald_click"}:
-                fock_state(group, accuracy)  # Refuses a selected outcome that never happens.
+                fock_state(group, accuracy, settings)  # Refuses an outcome that never happens.
             continue
         is_counted = [wire in counted for wire in group.outputs]
-        values: Iterable[np.ndarray]
         if is_gaussian(group) and not any(is_counted):
-            values = _quadratures(gaussian_state(group), shots, generator)
-        elif all(is_counted):
-            basis, chances = fock_state(group, accuracy).populations()
-            values = basis[_choose(np.maximum(chances[0], 0), shots, generator)].T
+            values = _quadratures(gaussian_state(group, settings), shots, generator)
         else:
-            values = _mixed_outcomes(fock_state(group, accuracy), is_counted, shots, generator)
+            states = fock_state(group, accuracy, settings)
+            each = (states.take(slice(k, k + 1)) for k in range(settings.size))
+            repeats = shots // settings.size
+            values = np.hstack([_fock_outcomes(s, is_counted, repeats, generator) for s in each])
         outcomes.update(zip(group.outputs, values, strict=True))
     return outcomes
 
 
 def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generator) -> np.ndarray:
-    root = _narrow_root(state.root[::2, :, 0])
-    values = root @ generator.standard_normal((len(root), shots))
+    if state.root.shape[-1] == 1:
+        root = _narrow_root(state.root[::2, :, 0])
+        values = root @ generator.standard_normal((len(root), shots))
+    else:
+        noise = generator.standard_normal(state.root.shape[1:])
+        values = np.einsum("akn,kn->an", state.root[::2], noise)
     values += state.mean[::2]
     return values
 
@@ -81,6 +87,15 @@ def _narrow_root(root: np.ndarray) -> np.ndarray:
 def _choose(weights: np.ndarray, shots: int, generator: np.random.Generator) -> np.ndarray:
     totals = np.cumsum(weights)
     return np.searchsorted(totals, generator.random(shots) * totals[-1], side="right")
+
+
+def _fock_outcomes(
+    state: FockStates, is_counted: Sequence[bool], shots: int, generator: np.random.Generator
+) -> np.ndarray:
+    if not all(is_counted):
+        return np.stack(_mixed_outcomes(state, is_counted, shots, generator))
+    basis, chances = state.populations()
+    return basis[_choose(np.maximum(chances[0], 0), shots, generator)].T
 
 
 def _mixed_outcomes(

@@ -55,13 +55,22 @@ class FinalState:
         require_memory(32 * math.prod(shape), f"The state at cutoff {cutoff}", advice)
         fits = state.support.max(axis=1) < cutoff
         state = replace(state, support=state.support[fits], values=state.values[:, fits])
-        data = np.zeros(shape, complex)
+        data = _sparse_zeros(shape, state.support.max(axis=0), state.pure)
         if state.pure:
             data[*state.support.T] = state.values[0]
         else:  # Strawberry Fields gives each mode its row and then its column.
             basis, (density,) = state.densities()
             data[*(axis for column in basis.T for axis in (column[:, None], column))] = density
         return sf.backends.states.BaseFockState(data, len(names), state.pure, cutoff, names)
+
+
+def _sparse_zeros(shape: tuple[int, ...], highest: np.ndarray, is_pure: bool) -> np.ndarray:
+    """Zeros with the emptiest modes outermost in memory, so that their pages are never touched.
+
+    A measured mode holds vacuum, but Strawberry Fields wants all its levels.
+    """
+    rows_and_columns = highest.reshape(1 if is_pure else 2, -1).T.ravel()
+    return np.zeros(shape, complex).transpose(rows_and_columns.argsort(kind="stable").argsort())
 
 
 class AveragedResult(sf.Result):  # type: ignore[name-defined]
@@ -73,27 +82,41 @@ class AveragedResult(sf.Result):  # type: ignore[name-defined]
     ----------
     heralded
         The modes whose last outcome was selected.
+    unmeasured
+        The modes that are in use, and unmeasured at the end.
     """
 
     def __init__(
         self,
         history: dict[int, list[np.ndarray]],
         heralded: frozenset[int],
-        final: FinalState,
+        final: FinalState | None,
         modes: Sequence[int],
+        unmeasured: Sequence[int],
     ) -> None:
         last = [history[mode][-1] for mode in sorted(history)]
         samples = np.transpose(last) if last else np.empty((0, 0))
         super().__init__({"output": [samples]}, samples_dict=history)
-        self.heralded, self.final, self._modes = heralded, final, modes
-        self._state = final.of(modes) if modes and final.is_gaussian else None
+        self.heralded, self.unmeasured = heralded, unmeasured
+        self._final, self._modes = final, modes
+        self._state = final.of(modes) if modes and final and final.is_gaussian else None
+
+    def state_of(self, modes: Sequence[int]) -> Any:
+        """The state of these modes, whichever were asked for when the program ran."""
+        if self._final is None:
+            raise BackendError(
+                "The program's feedforward is not linear, so its state has no exact average over "
+                "outcomes. Measure the modes in the program, and use result.samples."
+            )
+        return self._final.of(modes)
 
     @property
     def state(self) -> Any:
         if self._state is None and self._modes:
-            self._state = self.final.of(self._modes)
+            self._state = self.state_of(self._modes)
         return self._state
 
     def __repr__(self) -> str:
         shots, modes = self.samples.shape
-        return f"<Result: shots={shots}, num_modes={modes}, contains state={bool(self._modes)}>"
+        has_state = bool(self._modes and self._final)
+        return f"<Result: shots={shots}, num_modes={modes}, contains state={has_state}>"

@@ -1,11 +1,12 @@
 """The vacuum probability of whatever a simulator or a detector returns."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..backends.stock_states import with_vacuum
+from ..backends.stock_states import is_fock, with_vacuum
 from ..errors import DataError
 from .tomogram import tomography
 
@@ -35,13 +36,26 @@ def vacuum_probability(measured: Any, *, hbar: float | None = None) -> float:
     0.5
     """
     if isinstance(measured, Mapping):
+        if measured and all(map(_is_history, measured.keys(), measured.values())):
+            raise DataError(
+                "This is a result's samples_dict, whose keys are modes and not angles. "
+                f"Pass the result itself. {_BY_ANGLE}."
+            )
         return tomography(measured, hbar).vacuum_probability
     if hasattr(measured, "samples_dict"):
         return _of_result(measured)
     return _of_state(measured) if hasattr(measured, "num_modes") else _of_counts(measured)
 
 
+def _is_history(key: Any, runs: Any) -> bool:
+    """Whether these are a mode, and an array of shots for each time that it was measured."""
+    return isinstance(key, Integral) and isinstance(runs, list) and any(map(np.ndim, runs[:1]))
+
+
 def _of_state(state: Any) -> float:
+    if is_fock(state):  # One entry of what may be gigabytes.
+        corner = np.asarray(state.data).flat[0]
+        return float(abs(corner) ** 2 if np.ndim(state.data) == state.num_modes else corner.real)
     states, vacuum = with_vacuum(state)
     return float(states.overlaps(vacuum, 0)(slice(0, 1), slice(0, 1))[0, 0])
 
@@ -67,8 +81,8 @@ def _of_result(result: Any) -> float:
     history = result.samples_dict or {}
     counts = {mode: runs[-1] for mode, runs in history.items() if runs[-1].dtype.kind in "biu"}
     if isinstance(result, AveragedResult):
-        if result.final.wires or not history:
-            return _of_state(result.final.of(list(result.final.wires) or [0]))
+        if result.unmeasured or not history:
+            return _of_state(result.state_of(result.unmeasured or [0]))
         if free := [column for mode, column in counts.items() if mode not in result.heralded]:
             return _of_counts(np.transpose(free))
         raise DataError(f"The result has no unmeasured mode and no photon counts. {_BY_ANGLE}.")

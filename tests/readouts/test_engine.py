@@ -5,7 +5,7 @@ import pytest
 from references import blackbird, random_lines, stock_program
 from scipy import stats
 
-from sf_cvkernel import Engine, sf
+from sf_cvkernel import Engine, sf, vacuum_probability
 from sf_cvkernel.errors import BackendError, CircuitError, CutoffError, SettingsError
 
 ops = sf.ops
@@ -27,6 +27,48 @@ def squeezer(closing=None):
         if closing:
             closing | q[0]
     return program
+
+
+def test_a_squared_outcome_displaces_each_shot_of_an_entangled_mode():
+    program = sf.Program(2)
+    with program.context as q:
+        ops.S2gate(0.6) | (q[0], q[1])
+        ops.MeasureX | q[0]
+        ops.Xgate(q[0].par ** 2) | q[1]
+        ops.MeasureX | q[1]
+    first, second = run(program).samples.T
+    assert stats.kstest(first, stats.norm(0, np.cosh(1.2) ** 0.5).cdf).pvalue > 1e-3
+    rest = second - first**2 - np.tanh(1.2) * first
+    assert stats.kstest(rest, stats.norm(0, np.cosh(1.2) ** -0.5).cdf).pvalue > 1e-3
+
+
+def test_outcomes_can_set_a_squeezer_and_then_a_detectors_angle():
+    text = "MeasureHD | 0\nSgate(abs(q0)) | 1\nMeasureX | 1\nXgate(3) | 2\nMeasureHomodyne(q1) | 2"
+    alpha, squeezed, turned = run(text).samples.T
+    for noise in (squeezed * np.exp(np.abs(alpha)), turned - 3 * np.cos(squeezed)):
+        assert stats.kstest(noise.real, "norm").pvalue > 1e-3
+
+
+def test_a_photon_count_can_be_fed_forward():
+    text = "S2gate(0.6) | [0, 1]\nMeasureFock() | 0\nLossChannel(1/(1 + q0)) | 1\nMeasureFock() | 1"
+    result = run(text, backend="gaussian")
+    sent, kept = result.samples.T
+    assert result.samples.dtype.kind == "i"
+    assert sent.mean() == pytest.approx(np.sinh(0.6) ** 2, abs=0.02)
+    assert [kept[sent == n].mean() for n in (0, 1, 2)] == pytest.approx([0, 1 / 2, 2 / 3], abs=0.06)
+    assert vacuum_probability(result) == np.mean(sent == 0)
+
+
+def test_a_quadrature_can_steer_a_number_state():
+    text = "MeasureX | 0\nFock(1) | 1\nLossChannel((1 + sign(q0))/2) | 1\nMeasureFock() | 1"
+    quadrature, photons = run(text, shots=200).samples.T
+    assert np.array_equal(photons, quadrature > 0)
+
+
+@pytest.mark.parametrize("eta", [1, 0.7])
+def test_a_fock_state_keeps_its_modes_in_order_around_a_measured_one(eta):
+    text = f"Fock(2) | 0\nLossChannel({eta}) | 0\nMeasureFock() | 1\nFock(1) | 2"
+    assert run(text, backend="fock").state.fock_prob([2, 0, 1]) == pytest.approx(eta**2)
 
 
 def test_feedforward_cancels_the_ancillas_noise_shot_by_shot():
@@ -170,7 +212,14 @@ def test_modes_choose_the_state_and_results_can_be_pickled():
 @pytest.mark.parametrize(
     ("attempt", "error", "cause"),
     [
-        (lambda: run("MeasureX | 0\nXgate(q0**2) | 1"), CircuitError, "nonlinearly"),
+        (lambda: run("MeasureX | 0\nXgate(q0**2) | 1").state, BackendError, "no exact average"),
+        (lambda: run("MeasureX | 0\nLossChannel(q0) | 1"), CircuitError, "for shot"),
+        (
+            lambda: run("MeasureX | 0\nRgate(q0) | 1\nMeasureHomodyne(0, select=1) | 1"),
+            CircuitError,
+            "cannot select",
+        ),
+        (lambda: run("MeasureFock(dark_counts=1) | 0\nXgate(q0) | 1"), CircuitError, "dark counts"),
         (lambda: run("Kgate(1) | 0\n", backend="gaussian"), BackendError, "Kgate"),
         (lambda: run("Sgate(1) | 0\nMeasureFock(select=1) | 0"), CircuitError, "never happens"),
         (lambda: run("squeezing_phase"), SettingsError, "args="),

@@ -80,6 +80,12 @@ def test_a_stock_result_with_homodyne_samples_is_refused_but_ours_is_the_average
     assert vacuum_probability(Engine().run(gate, shots=3)) == pytest.approx(0.272036, abs=1e-6)
 
 
+def test_the_modes_of_a_samples_dict_are_not_taken_for_angles():
+    result = Engine().run("MeasureX | 0\nMeasureX | 1\nMeasureX | 2", shots=100)
+    with pytest.raises(DataError, match="modes and not angles"):
+        vacuum_probability(result.samples_dict)
+
+
 def test_a_result_with_nothing_but_quadratures_is_not_taken_for_vacuum():
     with pytest.raises(DataError, match="three angles"):
         vacuum_probability(Engine().run("Sgate(1) | 0\nMeasureX | 0", shots=100))
