@@ -13,7 +13,8 @@ from ..errors import SettingsError
 from ..files import writing
 from ..kernels import write_gram
 from .data import DataOptions, data_options, features
-from .options import KernelOptions, check_output, kernel_options, progress
+from .options import KernelOptions, check_output, kernel_options
+from .terminal import progress
 
 _CONNECT_SECONDS = 10
 

@@ -17,8 +17,9 @@ from ..kernels.measured_plan import FILE_TYPES
 from ..kernels.measured_run import Run
 from ..learn import ColumnScaler
 from ..readouts import ModeFunction, RecordFormat, infer_loss
-from .options import DataOptions, check_output, data_options, label_option, set_option
-from .parameters import with_options
+from .data import DataOptions, data_options, label_option
+from .options import check_output
+from .parameters import set_option, with_options
 
 _PLAN_OPTIONS = [
     click.argument("data", required=False),

@@ -1,4 +1,4 @@
-"""What the commands share: kernel options, labelled tables, output paths and progress."""
+"""What the commands share: kernel options and output paths."""
 
 from __future__ import annotations
 
@@ -16,23 +16,7 @@ from ..circuit import bundled_circuits
 from ..errors import SettingsError
 from ..files import PathLike, check_writable
 from ..kernels import CVKernel, MeasuredKernel
-from .data import DataOptions, Labelled, data_options, label_option
 from .parameters import set_option, with_options
-from .terminal import progress
-
-__all__ = [
-    "DataOptions",
-    "KernelOptions",
-    "Labelled",
-    "check_output",
-    "data_options",
-    "kernel_options",
-    "label_option",
-    "progress",
-    "set_option",
-    "with_options",
-]
-
 
 _KERNEL_OPTIONS = [
     set_option,

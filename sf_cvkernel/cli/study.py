@@ -12,15 +12,16 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 from sklearn.metrics import mean_squared_error, r2_score
 
+from ..analysis.accuracy import FOLDS, dealt
 from ..errors import DataError
 from ..kernels import CVKernel
 from ..learn import rbf_baseline, save_model
 from .data import DataOptions, Labelled, data_options, label_option
-from .options import KernelOptions, check_output, kernel_options, with_options
+from .options import KernelOptions, check_output, kernel_options
+from .parameters import with_options
 from .terminal import progress
 
 _DEFAULT_CIRCUIT = "squeezing_phase"
-_FOLDS = 5
 _CROSS_VALIDATED_ROWS = 1000
 """With more rows than this, one fold is test enough."""
 
@@ -113,10 +114,9 @@ class Study:
         if (np.bincount(strata) > 1).sum() < (1 if numeric else 2):
             wanted = "two rows" if numeric else "two classes with two rows each"
             raise DataError(f"{self.data} needs at least {wanted}, so that rows can be held out.")
-        order = np.random.default_rng(self.seed).permutation(count)
-        order = order[np.argsort(strata[order], kind="stable")]
-        for fold in range(min(_FOLDS, count) if count <= _CROSS_VALIDATED_ROWS else 1):
-            held = order[fold::_FOLDS]
+        order = dealt(strata, self.seed)
+        for fold in range(min(FOLDS, count) if count <= _CROSS_VALIDATED_ROWS else 1):
+            held = order[fold::FOLDS]
             yield rows.take(np.delete(np.arange(count), held)), rows.take(held)
 
     def _baseline(self, rows: Labelled, numeric: bool) -> Any:
