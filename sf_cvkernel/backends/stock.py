@@ -10,6 +10,7 @@ from ..circuit.batch import Batch
 from ..circuit.network import Network
 from ..circuit.primitives import GAUSSIAN, HERALDS
 from ..errors import BackendError, LimitError, SettingsError
+from ..limits import require_memory
 from ..states import FockStates, GaussianMixtures
 from ..states.fock import find_rows
 from ..strawberry import LOCK, sf
@@ -17,7 +18,9 @@ from . import stock_states
 from .base import Accuracy, Backend, Simulation
 from .fock import FockBackend
 from .fock.backend import cutoff_error
+from .fock.folding import without_source_ancillas
 from .fock.run import HERALDS as FOCK_HERALDS
+from .fock.run import Run
 from .gaussian import conditioned
 from .stock_programs import programs
 
@@ -99,10 +102,14 @@ class _StockFock(_Stock):
         states, worst = [], (0.0, 0)
         for index in range(batch.size):
             setting = batch.take(np.array([index]))
-            state, lost = self._state(network, setting, cutoff)
+            # A squeezed ancilla would take two dense modes at a cutoff near 100.
+            folded = without_source_ancillas(network, setting)
+            least = self._least_cutoff(folded, setting, accuracy.tol)
+            cutoff = cutoff if accuracy.cutoff else max(cutoff, least)
+            state, lost = self._state(folded, setting, cutoff)
             while True:
-                more = cutoff + max(2, cutoff // 5)
-                larger, lost_by_larger = self._state(network, setting, more)
+                more = _next_cutoff(cutoff)
+                larger, lost_by_larger = self._state(folded, setting, more)
                 if (error := max(lost, _distance(state, larger))) <= accuracy.tol / 4:
                     break
                 worst = max(worst, (min(error, 1), index))
@@ -112,8 +119,18 @@ class _StockFock(_Stock):
             raise cutoff_error(accuracy.cutoff, worst[0], batch.describe(worst[1]), cutoff)
         return Simulation(FockStates.join(states), cutoff)
 
-    def _state(self, network: Network, setting: Batch, cutoff: int) -> tuple[FockStates, float]:
-        """The outputs' state at this cutoff, and the probability that went missing."""
+    def _least_cutoff(self, network: Network, setting: Batch, tol: float) -> int:
+        """Levels that the state is sure to need, from our own far quicker simulator.
+
+        That saves minutes of climbing from cutoff to cutoff, above all for a hopeless job.
+        """
+        gates = [gate for gate in network.gates if gate.name not in HERALDS]
+        run = Run(Network((), ()), setting, tol / 100, True, {}, gates)
+        least = int((run.tails > tol / 4).sum())
+        self._require_room(network, setting, _next_cutoff(least))
+        return least
+
+    def _require_room(self, network: Network, setting: Batch, cutoff: int) -> None:
         mixed = bool(network.names & {"loss", "thermal", "density"})
         entries = max(
             cutoff ** (len(network.wires) * (1 + mixed)), cutoff**4 * (len(network.wires) > 1)
@@ -124,6 +141,11 @@ class _StockFock(_Stock):
                 f"cutoff that fits in memory (it would need {cutoff} or more). "
                 'Use backend="fock".'
             )
+        require_memory(96 * entries, f'The backend "{self.name}"', 'Use backend="fock".')
+
+    def _state(self, network: Network, setting: Batch, cutoff: int) -> tuple[FockStates, float]:
+        """The outputs' state at this cutoff, and the probability that went missing."""
+        self._require_room(network, setting, cutoff)
         with LOCK:
             (state,) = self.run(network, setting, cutoff)
         register = replace(stock_states.fock_register(state), wires=network.wires)
@@ -139,6 +161,10 @@ class _StockFock(_Stock):
             lost = lost if chance > 1e-100 else 1.0
             register = register.scaled(np.full((1, 1), max(chance, 1e-100) ** -0.5))
         return register.as_states(network.outputs, 0), lost
+
+
+def _next_cutoff(cutoff: int) -> int:
+    return cutoff + max(2, cutoff // 5)
 
 
 def _distance(small: FockStates, large: FockStates) -> float:

@@ -5,7 +5,7 @@ import pytest
 from references import Dense, differences, measurement_induced, mixture_gram, squeezing_phase
 from scipy.stats import poisson
 
-from sf_cvkernel import CVKernel, db_to_r, sf
+from sf_cvkernel import CVKernel, db_to_r, limits, load_circuit, sf
 from sf_cvkernel.errors import CircuitError, CutoffError, LimitError
 
 ops = sf.ops
@@ -168,3 +168,41 @@ def test_an_unselected_count_is_a_trace():
     counted = CVKernel("Fock(2) | 0\nDgate({x}) | 0\nBSgate(pi/6) | [0, 1]\nMeasureFock() | 1")
     lossy = CVKernel("Fock(2) | 0\nDgate({x}) | 0\nLossChannel(0.75) | 0", backend="fock")
     assert_close(counted(ANGLES), lossy(ANGLES))
+
+
+def test_a_photon_passes_the_measurement_induced_gate_at_the_papers_settings():
+    """The ancilla is prepared before the gate that uses it, and must still fold away."""
+    gate = load_circuit("measurement_induced").to_blackbird()
+    text = gate.replace("Squeezed(", "Fock(1) | 0\nSqueezed(")
+    exact, folded = (CVKernel(text, backend=b)([[-1.5]], [[1.6]]) for b in ("photons", "fock"))
+    assert_close(folded, exact)
+
+
+def test_a_source_with_its_own_ancilla_folds_before_it_meets_a_photon():
+    text = """Fock(1) | 0
+        Squeezed(3) | 2
+        BSgate(0.02) | [2, 1]
+        MeasureP | 2
+        Zgate(-0.07*q2) | 1
+        Rgate({x}) | 1
+        BSgate(0.4) | [0, 1]"""
+    assert_close(CVKernel(text, backend="fock")(ANGLES), CVKernel(text, backend="photons")(ANGLES))
+
+
+@pytest.mark.parametrize("line", ["Rgate({x}) | 0", "BSgate({x}) | [0, 1]"])
+def test_huge_angles_lose_no_digits(line):
+    text, X = f"Coherent(1.5) | 0\n{line}", [[0.0], [1e13 + 0.1], [1e308]]
+    assert_close(CVKernel(text, backend="fock")(X), CVKernel(text, backend="gaussian")(X))
+
+
+@pytest.mark.parametrize("line", ["CXgate(1e300*{x}) | [0, 1]", "Dgate(1e200*{x}) | 0"])
+def test_absurdly_strong_gates_are_refused(line):
+    with pytest.raises(LimitError, match="Fock levels"):
+        CVKernel(line, backend="fock")(ANGLES)
+
+
+def test_a_few_large_states_are_refused_after_the_first(monkeypatch):
+    monkeypatch.setattr(limits, "_free_memory", lambda: 10**8)
+    text = "for int k in 0:4\n  Dgate(1.5, {x}) | k\nfor int k in 0:3\n  CKgate({x}) | [k, k + 1]"
+    with pytest.raises(LimitError, match="Simulating 60 states"):
+        CVKernel(text)(np.linspace([0], [1], 60))

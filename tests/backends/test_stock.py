@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from sf_cvkernel import CVKernel, sf
 from sf_cvkernel.backends import cache
-from sf_cvkernel.errors import BackendError, SettingsError
+from sf_cvkernel.errors import BackendError, LimitError, SettingsError
 
 X = np.array([[-1.0], [0.2], [1.4]])
 DELTA = differences(X)[..., 0]
@@ -106,3 +106,17 @@ assert strawberryfields is sf and hasattr(scipy.integrate, "simps") == had_simps
 assert "pkg_resources" not in sys.modules or sys.modules["pkg_resources"].__file__
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_stock_fock_backend_runs_the_gate_with_the_papers_ancilla():
+    found = CVKernel("measurement_induced", {"r": 0.2}, backend="sf.fock")(X)
+    np.testing.assert_allclose(found, measurement_induced(DELTA, 0.2), rtol=0, atol=1e-6)
+
+
+def test_a_hopeless_job_is_refused_before_the_stock_fock_backend_starts():
+    class Unused(sf.backends.FockBackend):
+        def begin_circuit(self, *args, **kwargs):
+            pytest.fail("The stock backend was started.")
+
+    with pytest.raises(LimitError, match='backend="fock"'):
+        CVKernel("Sgate(1.5, {x}) | 0\nCKgate({x}) | [0, 1]", backend=Unused())(X)

@@ -1,6 +1,7 @@
 """The Fock backend: error budgets, chunks of rows, and the check of a fixed cutoff."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,10 +53,14 @@ class FockBackend(Backend):
                 size = min(error.args[0], len(rows) // 2)
             return [chunk for part in _parts(rows, size) for chunk in chunks(part)]
 
-        first, rest = np.split(np.arange(batch.size), [1 if batch.size > _FEW_ROWS else batch.size])
+        done = []
         with serial_blas():
-            done = chunks(first)  # Shows how large the states are.
-            if len(rest):
+            if batch.size <= _FEW_ROWS:
+                with suppress(ChunkTooLarge):
+                    done = [_simulate(network, batch, accuracy, settled)]
+            if not done:
+                first, rest = np.split(np.arange(batch.size), [1])
+                done = chunks(first)  # Shows how large the states are.
                 row_bytes = done[0].states.values.nbytes
                 _require_room(row_bytes, batch.size)
                 size = min(1 + _CHUNK_BYTES // row_bytes, math.ceil(len(rest) / thread_count()))

@@ -7,7 +7,7 @@ fold this way.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -98,28 +98,64 @@ def schedule(network: Network) -> tuple[Gate | Fold, ...]:
     begun: set[int] = set()
     steps: list[Gate | Fold] = []
     while remaining:
-        stretches, remaining = _leading_stretches(remaining, begun)
-        needed = {wire for gate in remaining for wire in gate.wires} | set(network.outputs)
+        stretches, rest = _leading_stretches(remaining, begun)
+        needed = _wires(rest) | set(network.outputs)
+        due = begun.union(rest[0].wires if rest else network.wires)
+        remaining = []
         for gates in stretches:
-            wires = {wire for gate in gates for wire in gate.wires}
-            sources, outputs = wires & begun, tuple(wires & needed)
-            lossy_source = not sources and any(gate.name in ("loss", "thermal") for gate in gates)
-            if len(outputs) == 1 and (len(wires) > 1 or lossy_source):
-                steps.append(Fold(Network(tuple(gates), outputs), next(iter(sources), None)))
+            if due.isdisjoint(_wires(gates)):  # An ancilla waits for the stretch that uses it.
+                remaining += gates
             else:
-                steps += without_shifts(gates)
-            begun |= wires
-        if remaining:
-            steps += without_shifts([gate := remaining.pop(0)])
-            begun.update(gate.wires)
+                steps += _folded(gates, begun, needed)
+                begun |= _wires(gates)
+        if rest:
+            steps += without_shifts(rest[:1])
+            begun.update(rest[0].wires)
+        remaining += rest[1:]
     return tuple(steps)
 
 
-def _leading_stretches(gates: list[Gate], begun: set[int]) -> tuple[list[list[Gate]], list[Gate]]:
+def without_source_ancillas(network: Network, setting: Batch) -> Network:
+    """For one setting, the network with each one-mode Gaussian state made without ancillas."""
+    gates: list[Gate] = []
+    for step in schedule(network):
+        if isinstance(step, Gate):
+            gates.append(step)
+        elif step.source is None and len(step.wires) > 1:
+            for name, args in step.steps(setting) or ():
+                numbers = tuple(arg.item() for arg in args)
+                gates.append(Gate(name, step.network.outputs, numbers, step.origin))
+        else:
+            gates += without_shifts(step.network.gates)
+    return Network(tuple(gates), network.outputs)
+
+
+def _wires(gates: list[Gate]) -> set[int]:
+    return {wire for gate in gates for wire in gate.wires}
+
+
+def _folded(gates: list[Gate], begun: set[int], needed: set[int]) -> Iterator[Gate | Fold]:
+    """A stretch as one fold; or else gate by gate, after folding what feeds it from vacuum."""
+    wires = _wires(gates)
+    sources, outputs = wires & begun, tuple(wires & needed)
+    lossy_source = not sources and any(gate.name in ("loss", "thermal") for gate in gates)
+    if len(outputs) == 1 and (len(wires) > 1 or lossy_source):
+        yield Fold(Network(tuple(gates), outputs), next(iter(sources), None))
+        return
+    if sources:
+        feeders, gates = _leading_stretches(gates, set(), blocked=sources)
+        for feeder in feeders:
+            yield from _folded(feeder, set(), needed | _wires(gates))
+    yield from without_shifts(gates)
+
+
+def _leading_stretches(
+    gates: list[Gate], begun: set[int], blocked: Iterable[int] = ()
+) -> tuple[list[list[Gate]], list[Gate]]:
     """Connected sets of Gaussian gates that can go first and touch at most one begun wire."""
     joined = DisjointSet(wire for gate in gates for wire in gate.wires)
     sourced = set(begun)
-    blocked: set[int] = set()
+    blocked = set(blocked)
     leading, rest = [], []
     for gate in gates:
         sources = len({joined[wire] for wire in gate.wires} & sourced)

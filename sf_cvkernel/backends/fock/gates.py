@@ -14,7 +14,7 @@ from ...errors import LimitError
 from ...states.fock import distinct_rows
 from . import spectra
 from .register import Register, reserve, reserve_basis
-from .spectra import exponential, phases
+from .spectra import exponential, multiples, phases
 
 Wires = tuple[int, ...]
 
@@ -39,7 +39,7 @@ def _phase(register: Register, eigenvalues: np.ndarray, angle: np.ndarray) -> Re
         return register
     reserve(len(eigenvalues), len(angle))
     distinct, places = np.unique(eigenvalues, return_inverse=True)
-    return register.scaled(phases(distinct[:, None] * angle)[places])
+    return register.scaled(multiples(distinct, angle)[places])
 
 
 def displace(
@@ -51,14 +51,17 @@ def displace(
     else:
         size, angle = np.hypot(q, p) / 2, np.arctan2(p, q) - math.pi / 2
     reach = math.sqrt(_mean_photons(register, wires[0])) + np.abs(size).max()
-    return _evolve(register, wires[0], budget, spectra.position, size, angle, (reach + 4) ** 2)
+    return _evolve(
+        register, wires[0], budget, spectra.position, size, angle, levels_within(reach + 4)
+    )
 
 
 def squeeze(
     register: Register, wires: Wires, budget: float, r: np.ndarray, phi: np.ndarray
 ) -> Register:
-    photons = (_mean_photons(register, wires[0]) + 0.5) * math.exp(2 * np.abs(r).max())
-    vacuum_tail = math.log(budget) / math.log(np.clip(np.tanh(np.abs(r).max()), 1e-9, 1 - 1e-9))
+    strongest = np.clip(np.abs(r).max(), 1e-9, 10)  # That is far past the limit on levels.
+    photons = (_mean_photons(register, wires[0]) + 0.5) * math.exp(2 * strongest)
+    vacuum_tail = math.log(budget) / math.log(math.tanh(strongest))
     levels = max(1.2 * photons, vacuum_tail if not register.photons(wires[0]).any() else 0)
     return _evolve(
         register, wires[0], budget, spectra.pair_creation, r, phi / 2 + math.pi / 4, levels
@@ -71,10 +74,15 @@ def cubic(register: Register, wires: Wires, budget: float, gamma: np.ndarray) ->
         return values**3 / 6, vectors
 
     photons = _mean_photons(register, wires[0])
-    reach = math.sqrt(photons) + np.abs(gamma).max() * (2 * photons + 4)
+    reach = math.sqrt(photons) + float(np.abs(gamma).max()) * (2 * photons + 4)
     return _evolve(
-        register, wires[0], budget, spectrum, gamma, np.zeros(1), min(reach + 4, 1e3) ** 2
+        register, wires[0], budget, spectrum, gamma, np.zeros(1), levels_within(reach + 4)
     )
+
+
+def levels_within(amplitude: float) -> float:
+    """The levels inside this radius of phase space, without overflow if that is absurd."""
+    return min(amplitude, limits.FOCK_LEVELS) ** 2
 
 
 def _mean_photons(register: Register, wire: int) -> float:
@@ -156,8 +164,8 @@ def split(
     basis[:, columns] = np.stack([totals[block] - photons, photons], axis=1)
 
     reserve(ends[-1], max(len(theta), len(phi)))
-    turn = phases(np.arange(totals[-1] + 1)[:, None] * (phi - math.pi / 2))
-    spins = phases(np.arange(-totals[-1], totals[-1] + 1)[:, None] * theta)
+    turn = multiples(np.arange(totals[-1] + 1), phi - math.pi / 2)
+    spins = multiples(np.arange(-totals[-1], totals[-1] + 1), theta)
 
     def action(data: np.ndarray) -> np.ndarray:
         rows = max(data.shape[2], len(theta), len(phi))

@@ -8,9 +8,9 @@ from scipy.special import gammaln, xlogy
 from ...circuit.domains import square_density
 from ...errors import CircuitError
 from .channels import position_waves
-from .gates import Wires, with_room
+from .gates import Wires, levels_within, with_room
 from .register import Register, reserve
-from .spectra import phases
+from .spectra import multiples, phases
 
 
 def fock(wires: Wires, budget: float, photons: np.ndarray) -> Register:
@@ -45,11 +45,10 @@ def cat(
         coherent = np.exp(xlogy(n, np.abs(amplitude)) - gammaln(n + 1) / 2 - amplitude**2 / 2)
         turns = (parity + n) % 2
         interference = np.where(turns == 1, 0, 1 + phases(math.pi * turns))
-        return _normalised(
-            wires, coherent * interference * phases(n * (phi + math.pi * (amplitude < 0)))
-        )
+        turned = multiples(n[:, 0], phi + math.pi * (amplitude < 0))
+        return _normalised(wires, coherent * interference * turned)
 
-    return with_room(attempt, wires[0], min(np.abs(amplitude).max() + 3, 1e3) ** 2, budget)
+    return with_room(attempt, wires[0], levels_within(np.abs(amplitude).max() + 3), budget)
 
 
 def gkp(

@@ -36,6 +36,8 @@ _LARGEST_SETTLED = 2**20
 class Run:
     """Simulates with each step dropping at most `budget` of the probability.
 
+    The steps are the network's `schedule`, unless others are given.
+
     Attributes
     ----------
     chance : (B,)
@@ -47,7 +49,13 @@ class Run:
     """
 
     def __init__(
-        self, network: Network, batch: Batch, budget: float, track_tails: bool, settled: Settled
+        self,
+        network: Network,
+        batch: Batch,
+        budget: float,
+        track_tails: bool,
+        settled: Settled,
+        steps: Sequence[Gate | Fold] | None = None,
     ) -> None:
         self.settled = settled
         self.free_of_data: set[Register | None] = {None}
@@ -60,7 +68,7 @@ class Run:
         self.heralded_mixture = False
         self.levels = 1
         self.tails = np.ones((1, batch.size))
-        self._run(schedule(network), network.outputs)
+        self._run(schedule(network) if steps is None else steps, network.outputs)
         self.state = self._joint(network.outputs)
 
     def _run(self, steps: Sequence[Gate | Fold], kept: Sequence[int]) -> None:

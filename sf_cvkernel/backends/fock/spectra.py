@@ -62,6 +62,13 @@ def phases(angles: np.ndarray) -> np.ndarray:
     return result
 
 
+def multiples(counts: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    """exp(i · count · angle) as (counts, B). Whole turns go first, or a product loses digits."""
+    if np.abs(angle).max() > 100:
+        angle = np.angle(phases(angle))
+    return phases(counts[:, None] * angle)
+
+
 def real_product(matrix: np.ndarray, data: np.ndarray) -> np.ndarray:
     """A real matrix on the first axis of a complex array, at half the cost of a complex one."""
     flat = np.ascontiguousarray(data).reshape(len(data), -1).view(np.float64)
