@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import cmath
 import html
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Number
+from numbers import Complex
 from typing import Any
 
 from ..errors import CircuitError, SettingsError, suggest
@@ -49,7 +49,7 @@ class Circuit:
         for instruction in self.instructions:
             for outcome in symbols(instruction.args, Uses.OUTCOME):
                 (spelling,) = outcome.args
-                if int(spelling[1:20]) not in measured:
+                if int(spelling[1:]) not in measured:
                     raise CircuitError(
                         f"{instruction.origin} uses {spelling} before that mode is measured."
                     )
@@ -101,7 +101,8 @@ class Circuit:
         """Blackbird text.
 
         With its data bound, the circuit is written in plain numbers for the stock tools.
-        Otherwise it is written as a template that `load_circuit` reads back.
+        Otherwise it is written as a template that `load_circuit` reads back. A stock engine
+        runs the text of a ``Ket`` or ``DensityMatrix`` only at that array's own cutoff.
         """
         if set(self.placeholders) - self.defaults.keys():
             return write_blackbird(self)
@@ -125,7 +126,7 @@ class Circuit:
             if name not in allowed:
                 hint = suggest(str(name), known)
                 raise SettingsError(f"{self.source} has no parameter {name!r}. {hint}")
-            if not isinstance(value, Number) or not math.isfinite(abs(complex(value))):  # type: ignore[call-overload]
+            if not _is_finite(value):
                 raise SettingsError(
                     f"{self.source}: the parameter {name!r} must be a finite number, "
                     f"but is {value!r}."
@@ -159,3 +160,10 @@ class Circuit:
     def _repr_html_(self) -> str:
         """The diagram, as a notebook shows it."""
         return f'<pre style="line-height: 1.2; white-space: pre">{html.escape(str(self))}</pre>'
+
+
+def _is_finite(value: Any) -> bool:
+    try:
+        return isinstance(value, Complex) and cmath.isfinite(complex(value))
+    except OverflowError:  # A whole number past the range of floats.
+        return False

@@ -129,7 +129,12 @@ class Requirement:
     value: Value
     interval: Interval
     demand: str
-    subject: str
+    written: Value
+    """The value as the user wrote it, or words for it."""
+
+    @property
+    def subject(self) -> str:
+        return self.written if isinstance(self.written, str) else quote(self.written)
 
     def check(self, batch: Batch) -> None:
         numbers = batch[self.value]

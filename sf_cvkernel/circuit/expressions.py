@@ -134,7 +134,7 @@ def _rebuild(steps: list[tuple[Any, list[Any]]]) -> Expression:
 
 def _symbol_kind(spelling: str) -> Uses:
     if not spelling.startswith("{"):
-        return Uses.OUTCOME if re.fullmatch(r"q[0-9]+", spelling) else Uses.VARIABLE
+        return Uses.OUTCOME if re.fullmatch(r"q(0|[1-9][0-9]{0,8})", spelling) else Uses.VARIABLE
     if data := DATA_NAME.fullmatch(spelling[1:-1]):
         return Uses.OTHER_ROW if data[1] == "xj" else Uses.ROW
     return Uses.PARAMETER

@@ -87,7 +87,7 @@ class Instruction:
                 if interval is DEFECT:
                     noun, subject = parameter.domain.noun, f"the error in {parameter.name}"
                 else:
-                    noun, subject = interval.noun, quote(scalar)
+                    noun, subject = interval.noun, scalar
                 yield Requirement(scalar, interval, f"{self.origin} needs {noun}", subject)
 
 

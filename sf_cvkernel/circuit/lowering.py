@@ -96,6 +96,8 @@ class _Lowering:
                 )
         if operation.measures:
             self._measure(instruction, wires)
+        elif operation.kind == "deletion":
+            del self.live[instruction.modes[0]]
 
     def _with_values(self, written: Instruction) -> Instruction:
         """Fill in hyperparameters and outcomes, and check or note each requirement."""

@@ -31,7 +31,7 @@ from .expressions import (
 )
 from .primitives import Gate, cos_sin, gate
 
-Kind = Literal["gate", "preparation", "homodyne", "heterodyne", "count", "click"]
+Kind = Literal["gate", "preparation", "deletion", "homodyne", "heterodyne", "count", "click"]
 Definition = Callable[..., Iterable[Gate]]
 
 REQUIRED = object()
@@ -59,7 +59,7 @@ class Operation:
 
     @property
     def measures(self) -> bool:
-        return self.kind not in ("gate", "preparation")
+        return self.kind not in ("gate", "preparation", "deletion")
 
 
 OPERATIONS: dict[str, Operation] = {}
@@ -110,6 +110,7 @@ operation("Vgate", gamma=d.REAL)(_primitive("cubic"))
 operation("LossChannel", T=d.TRANSMISSIVITY)(_primitive("loss"))
 operation("PassiveChannel", modes=None, T=d.CONTRACTION)(decompositions.passive_channel)
 operation("Vacuum", "preparation")(lambda wires: [])
+operation("Del", "deletion")(lambda wires: [])
 operation("Squeezed", "preparation", r=(d.INITIAL_SQUEEZING, 0.0), p=_ANGLE)(_primitive("squeeze"))
 operation("Thermal", "preparation", n=(d.MEAN_PHOTONS, 0.0))(_primitive("thermal"))
 operation("Fock", "preparation", n=(d.PHOTONS, 0.0))(_primitive("fock"))

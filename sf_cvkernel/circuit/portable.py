@@ -1,8 +1,11 @@
 """Instructions rewritten to mean the same, but to steer clear of Strawberry Fields' faults.
 
 * Its Fock backend gets two-mode gates wrong when the second mode is 0, so modes ascend.
-* It skips ``MZgate(0, φ)`` and cannot load ``sMZgate``, so both are spelt out.
+* It skips ``MZgate(0, φ)`` and a graph whose matrix is the identity, and cannot load
+  ``sMZgate``, so these are spelt out.
 * Its Gaussian ``ThermalLossChannel`` heats every mode, so a spare mode brings the heat.
+* Its Gaussian backend refuses ``Ggate``, and its Blackbird reader knows neither that nor ``Del``.
+* It takes no complex amplitude, so a heterodyne outcome goes in as modulus and argument.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,37 +13,89 @@ from dataclasses import replace
 
 import numpy as np
 
-from .expressions import Array, Value, arccos, sqrt
+from .domains import AMPLITUDE
+from .expressions import (
+    Array,
+    Substitution,
+    Uses,
+    Value,
+    absolute,
+    apply,
+    arccos,
+    outcome,
+    sqrt,
+    uses,
+)
 from .instruction import Instruction
 from .operations import RIGHT_ANGLE
 
-SAME_AS_PRIMITIVE = {"rotate": "Rgate", "split": "BSgate"}
+SAME_AS_PRIMITIVE = {"rotate": "Rgate", "split": "BSgate", "squeeze": "Sgate"}
 
 
 def portable(instructions: Sequence[Instruction]) -> list[Instruction]:
     """The rewritten instructions. They may use one mode more, and leave it in vacuum."""
     spare = max(mode for line in instructions for mode in line.modes) + 1
-    return [part for line in instructions for part in _rewritten(line, spare)]
+    return [
+        part for line in _with_real_amplitudes(instructions) for part in _rewritten(line, spare)
+    ]
 
 
 def spelt_out(line: Instruction) -> list[Instruction]:
-    """A Mach-Zehnder gate as its phase shifters and beam splitters."""
+    """A gate as its phase shifters, beam splitters and squeezers."""
     gates = line.operation.definition(line.modes, *line.args)
     return [Instruction(SAME_AS_PRIMITIVE[g.name], g.args, g.wires, line.place) for g in gates]
+
+
+def state_tensor(line: Instruction) -> np.ndarray:
+    """A bound ``Ket`` or ``DensityMatrix`` with an axis for each mode, or two: i₀, j₀, i₁, j₁, ...
+
+    Strawberry Fields misreads the square matrix of several modes, and a ket written as a row.
+    """
+    state, modes = line.args[0].numbers(), len(line.modes)
+    axes = modes * (1 if line.name == "Ket" else 2)
+    tensor = state.reshape((round(state.size ** (1 / axes)),) * axes)
+    if line.name == "Ket" or state.ndim == axes:
+        return tensor
+    return tensor.transpose(np.arange(axes).reshape(2, modes).T.ravel())
+
+
+def _with_real_amplitudes(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
+    heterodyned: dict[Value, Value] = {}  # Each outcome as a value that is complex if it is.
+    for line in instructions:
+        if any(parameter.domain is AMPLITUDE for parameter in line.operation.parameters):
+            size, angle, *others = line.args
+            if uses(size) & Uses.OUTCOME and uses(Substitution(heterodyned)(size)) & Uses.COMPLEX:
+                line = replace(line, args=(absolute(size), apply(np.angle, size) + angle, *others))
+        for q in map(outcome, line.modes if line.operation.measures else ()):
+            heterodyned[q] = 1j * q if line.operation.kind == "heterodyne" else q
+        yield line
 
 
 def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
     def call(name: str, modes: Sequence[int], *args: Value) -> Instruction:
         return Instruction.call(name, args, {}, modes, line.place)
 
+    def rewritten(lines: list[Instruction]) -> Iterator[Instruction]:
+        return (part for each in lines for part in _rewritten(each, spare))
+
     ascending = tuple(sorted(line.modes))
-    if line.name in ("MZgate", "sMZgate"):
-        yield from (part for gate in spelt_out(line) for part in _rewritten(gate, spare))
+    if line.name in ("MZgate", "sMZgate", "GraphEmbed", "BipartiteGraphEmbed"):
+        yield from rewritten(spelt_out(line))
     elif line.name == "ThermalLossChannel" and spare > 1:
         transmissivity, photons = line.args
         yield call("Thermal", [spare], photons)
         yield call("BSgate", [*line.modes, spare], arccos(sqrt(transmissivity)), 0)
         yield call("Vacuum", [spare])
+    elif line.name == "Del":
+        yield call("Vacuum", line.modes)
+    elif line.name == "Ggate":
+        matrix, means = line.args
+        yield from rewritten([call("GaussianTransform", line.modes, matrix)])
+        for mode, q, p in zip(line.modes, *np.reshape(means.entries, (2, -1)), strict=True):
+            yield from (call("Xgate", [mode], q), call("Zgate", [mode], p))
+    elif line.name == "Interferometer":  # In the default mesh: others use Mach-Zehnder gates.
+        order = np.argsort(line.modes)
+        yield call(line.name, ascending, Array.of(line.args[0].numbers()[np.ix_(order, order)]))
     elif line.modes == ascending:
         yield line
     elif line.name == "BSgate":
@@ -51,9 +106,7 @@ def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
         yield call("Rgate", line.modes[1:], RIGHT_ANGLE)
         yield call("CZgate", ascending, *line.args)
         yield call("Rgate", line.modes[1:], -RIGHT_ANGLE)
-    elif line.name == "Interferometer":
-        order = np.argsort(line.modes)
-        unitary = Array.of(line.args[0].numbers()[np.ix_(order, order)])
-        yield call(line.name, ascending, unitary, *line.args[1:])
+    elif line.name == "GaussianTransform":
+        yield from rewritten(spelt_out(line))
     else:
         yield line

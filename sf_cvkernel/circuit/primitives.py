@@ -88,7 +88,7 @@ def cos_sin(angle: Value) -> tuple[Value, Value]:
             return cosine, sqrt((1 - cosine) * (1 + cosine))
         return cos(angle), sin(angle)
     cosine, sine = math.cos(angle), math.sin(angle)
-    rounding = 2.3e-16 * abs(angle)
+    rounding = 2.3e-16 * min(abs(angle), 1000)
     return cosine if abs(cosine) > rounding else 0.0, sine if abs(sine) > rounding else 0.0
 
 

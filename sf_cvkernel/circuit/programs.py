@@ -1,6 +1,7 @@
 """Instructions to and from ``sf.Program`` and ``blackbird.BlackbirdProgram``.
 
-These functions import Strawberry Fields, so they import `symbolic` only when called.
+These functions import Strawberry Fields, so they import `symbolic` and `stand_ins` only when
+called.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from .domains import PHOTONS, Several
 from .expressions import Array, Uses, Value, outcome, symbols
 from .instruction import Instruction
 from .operations import RIGHT_ANGLE, Parameter
-from .portable import portable, spelt_out
+from .portable import portable, spelt_out, state_tensor
 
 if TYPE_CHECKING:
     from .circuit import Circuit
@@ -35,8 +36,8 @@ def read_program(program: Any) -> Iterator[Instruction]:
         place = f"<{program.name or 'program'}>:{position}"
         for op, registers in _commands(command):
             name, modes = type(op).__name__, [register.ind for register in registers]
-            if name == "_Delete":  # Traces the modes out, and vacuum changes no overlap.
-                yield from (Instruction.call("Vacuum", [], {}, [mode], place) for mode in modes)
+            if name == "_Delete":
+                yield from (Instruction.call("Del", [], {}, [mode], place) for mode in modes)
             elif name != "_New_modes":
                 args = [] if name == "Fouriergate" else [from_sympy(arg) for arg in op.p]
                 keywords = {
@@ -80,7 +81,8 @@ def read_blackbird_program(program: Any) -> Iterator[Instruction]:
 def write_program(circuit: Circuit) -> Any:
     """An ``sf.Program`` for a circuit that has no placeholders."""
     from ..strawberry import LOCK, sf
-    from .symbolic import Outcome, to_sympy
+    from .stand_ins import STATES, Outcome
+    from .symbolic import to_sympy
 
     instructions = portable(circuit.instructions)
     size = max(mode for line in instructions for mode in line.modes) + 1
@@ -99,7 +101,11 @@ def write_program(circuit: Circuit) -> Any:
                     for parameter, value in zip(line.operation.parameters, line.args, strict=True)
                     if value is not parameter.default
                 }
-                getattr(sf.ops, line.name)(**keywords) | [register[mode] for mode in line.modes]
+                if line.name in STATES:
+                    operation = STATES[line.name](state_tensor(line))
+                else:
+                    operation = getattr(sf.ops, line.name)(**keywords)
+                operation | [register[mode] for mode in line.modes]
             if size > circuit.modes[-1] + 1:
                 sf.ops.Del | register[-1]
     return program

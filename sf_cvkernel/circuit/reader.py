@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .. import limits
 from ..errors import CircuitError, LimitError, suggest
+from .blocks import Block, located, parse_blocks
+from .budget import Budget
 from .circuit import Circuit
 from .expressions import (
     Array,
@@ -31,12 +30,12 @@ from .expressions import (
 )
 from .instruction import Instruction, checked_modes
 from .spelling import quote
-from .syntax import RULES, Arguments, Line, Range, parse
+from .syntax import RULES, Arguments, Range
 
 
 def read_blackbird(text: str, source: str, folder: Path) -> Circuit:
     """Read a program. Its includes must lie within `folder`."""
-    return _Reader(source, folder, _Budget(folder.resolve()), ()).read(text)
+    return _Reader(source, folder, Budget(folder.resolve()), ()).read(text)
 
 
 def read_text(path: Path) -> str:
@@ -52,58 +51,8 @@ def read_text(path: Path) -> str:
         raise CircuitError(f"{path}: {error.strerror}.") from None
 
 
-@dataclass
-class _Budget:
-    """What one program and all its includes may still use."""
-
-    root: Path
-    characters: int = limits.CIRCUIT_BYTES
-    operations: int = limits.OPERATIONS
-    steps: int = limits.EXPRESSION_STEPS
-
-    def spend(self, characters: int = 0, operations: int = 0, steps: int = 0) -> None:
-        self.characters -= characters
-        self.operations -= operations
-        self.steps -= steps
-        for left, limit, what in (
-            (self.characters, limits.CIRCUIT_BYTES, "characters"),
-            (self.operations, limits.OPERATIONS, "operations"),
-            (self.steps, limits.EXPRESSION_STEPS, "arithmetic steps"),
-        ):
-            if left < 0:
-                raise LimitError(f"the circuit is past the limit of {limit:,} {what}.")
-
-
-@dataclass(frozen=True)
-class _Text:
-    """A line that is neither blank nor a comment."""
-
-    place: str
-    text: str
-
-    @property
-    def indent(self) -> int:
-        expanded = self.text.expandtabs(4)
-        return len(expanded) - len(expanded.lstrip())
-
-
-@contextmanager
-def _at(place: str, source: str) -> Iterator[None]:
-    """Put the place in front of errors that do not have one yet."""
-    try:
-        yield
-    except (CircuitError, LimitError) as error:
-        if re.match(rf"({re.escape(source)}|[^\n]*?:[0-9]+):", str(error)):
-            raise
-        raise type(error)(f"{place}: {error}") from None
-
-
-Block = list[tuple[str, Line, Any]]
-"""Parsed lines, each with its place and its body: an array's rows, or a loop's own block."""
-
-
 class _Reader:
-    def __init__(self, source: str, folder: Path, budget: _Budget, parents: tuple[Path, ...]):
+    def __init__(self, source: str, folder: Path, budget: Budget, parents: tuple[Path, ...]):
         self.source = source
         self.folder = folder
         self.budget = budget
@@ -113,16 +62,13 @@ class _Reader:
         self.variables: dict[Expression, Value] = {}
         self.included: dict[str, Circuit] = {}
         self.instructions: list[Instruction] = []
+        self.measured: set[int] = set()
+        self.outdated: dict[Expression, str] = {}
 
     def read(self, text: str) -> Circuit:
-        with _at(self.source, self.source):
+        with located(self.source, self.source):
             self.budget.spend(characters=len(text))
-        lines = [
-            _Text(f"{self.source}:{number}", line)
-            for number, line in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1)
-            if line.partition("#")[0].strip()
-        ]
-        self._run(self._parse(lines, depth=0))
+        self._run(parse_blocks(text, self.source))
         if not self.instructions:
             raise CircuitError(f"{self.source}: the circuit has no operations.")
         circuit = Circuit(instructions=tuple(self.instructions), source=self.source, **self.header)
@@ -133,45 +79,9 @@ class _Reader:
             )
         return circuit
 
-    def _parse(self, lines: Sequence[_Text], depth: int) -> Block:
-        block: Block = []
-        position = 0
-        while position < len(lines):
-            head = lines[position]
-            position += 1
-            with _at(head.place, self.source):
-                line = parse(head.text, "line")
-                body: Any = None
-                if line.rule in ("array", "loop"):
-                    below = (lines[index] for index in range(position, len(lines)))
-                    inside = list(takewhile(lambda text: text.indent > head.indent, below))  # noqa: B023
-                    position += len(inside)
-                    body = self._parse_body(line, inside, depth + 1)
-                elif depth and line.rule not in ("statement", "variable"):
-                    raise CircuitError("this line cannot stand inside a loop.")
-            block.append((head.place, line, body))
-        return block
-
-    def _parse_body(self, line: Line, inside: list[_Text], depth: int) -> Any:
-        if not inside:
-            raise CircuitError(f"this {line.rule} needs indented lines below it.")
-        if depth > limits.NESTING:
-            raise LimitError(f"loops may be nested {limits.NESTING} deep at most.")
-        if line.rule == "loop":
-            return self._parse(inside, depth)
-        rows = []
-        for row in inside:
-            with _at(row.place, self.source):
-                rows.append(parse(row.text, "row").parts)
-                if len(rows[-1]) != len(rows[0]):
-                    raise CircuitError(
-                        f"this row has {len(rows[-1])} entries, but the first has {len(rows[0])}."
-                    )
-        return Array.of(rows)
-
     def _run(self, block: Block) -> None:
         for place, line, body in block:
-            with _at(place, self.source):
+            with located(place, self.source):
                 self.budget.spend(steps=1)
                 _RULES[line.rule](self, place, *line.parts, *([] if body is None else [body]))
 
@@ -180,6 +90,12 @@ class _Reader:
         steps = list(walk([value], skip=lambda node: not node.uses & Uses.VARIABLE))
         names = [node for node in steps if node.function is None]
         for name in names:
+            if name in self.outdated:
+                raise CircuitError(
+                    f"{name.args[0]!r} holds the outcome of a mode that is measured again at "
+                    f"{self.outdated[name]}. Only the last outcome can be fed forward: use it "
+                    "before that line, or set the variable again after it."
+                )
             if name not in self.variables:
                 known = [variable.args[0] for variable in self.variables]
                 hint = f"For a placeholder, write {{{name.args[0]}}}."
@@ -299,7 +215,21 @@ class _Reader:
             self._call(self.included[name], args, keywords, modes, place)
         else:
             self.budget.spend(operations=1)
-            self.instructions.append(Instruction.call(name, args, keywords, modes, place))
+            self._add(Instruction.call(name, args, keywords, modes, place))
+
+    def _add(self, line: Instruction) -> None:
+        """A variable that holds q0 must not come to mean a later measurement of mode 0 unseen."""
+        self.instructions.append(line)
+        if not line.operation.measures:
+            return
+        if again := set(map(outcome, self.measured.intersection(line.modes))):
+            for name, value in self.variables.items():
+                held = entries(value) if uses(value) & Uses.OUTCOME else ()
+                parts = list(walk(held, skip=lambda node: not node.uses & Uses.OUTCOME))
+                self.budget.spend(steps=1 + len(held) + len(parts))
+                if again.intersection(parts):
+                    self.outdated[name] = line.place
+        self.measured.update(line.modes)
 
     def _call(
         self,
@@ -327,7 +257,7 @@ class _Reader:
         )
         for line in circuit.instructions:
             relocated = replace(line, modes=tuple(moved[mode] for mode in line.modes))
-            self.instructions.append(relocated.map(fill).checked())
+            self._add(relocated.map(fill).checked())
 
     def _whole_numbers(self, values: Sequence[Value], purpose: str) -> tuple[int, ...]:
         numbers = [self._value(value) for value in values]
@@ -342,6 +272,7 @@ class _Reader:
             if not (isinstance(entry, Expression) or _TYPES[kind](entry)):
                 raise CircuitError(f"{name} is declared {kind}, but is given {quote(entry)}.")
         self.variables[symbol(name)] = value
+        self.outdated.pop(symbol(name), None)
 
 
 _TYPES = {

@@ -30,21 +30,7 @@ _FROM_SYMPY = {symbolic: function for function, symbolic in _TO_SYMPY.items()}
 _TO_SYMPY |= {np.subtract: operator.sub, np.divide: operator.truediv, np.negative: operator.neg}
 
 
-class Outcome(sf.parameters.MeasuredParameter):  # type: ignore[name-defined]
-    """A measured value that belongs to one program.
-
-    The stock class goes through SymPy's cache, so two programs that both use ``q1``
-    share one symbol, and one of them reads the other's measurement.
-    """
-
-    def __new__(cls, register: Any) -> Any:
-        return sympy.Symbol.__xnew__(cls, f"q{register.ind}")
-
-    def _hashable_content(self) -> tuple[Any, ...]:
-        return (*super()._hashable_content(), id(self))
-
-
-def to_sympy(value: Value, outcomes: Mapping[Expression, Outcome]) -> Any:
+def to_sympy(value: Value, outcomes: Mapping[Expression, sympy.Symbol]) -> Any:
     """An argument as a Strawberry Fields operation takes it."""
     if isinstance(value, Array):
         return value.numbers()

@@ -16,7 +16,7 @@ from .circuit import Circuit
 from .expressions import DATA_NAME, Expression, entries, placeholder
 from .instruction import Instruction
 from .lowering import Lowered, lower
-from .network import Network
+from .network import Network, groups
 
 CLICK = -1
 """In a readout pattern: any photon number but zero."""
@@ -103,6 +103,8 @@ def _template(circuit: Circuit, settings: frozenset[tuple[str, Any]]) -> Templat
             f"{circuit.source}: every mode is measured, so no state is left to make a kernel of. "
             "Remove the closing measurements; the kernel's readout option stands for them."
         )
+    if is_pair:
+        _refuse_early_readout(lowered)
     return Template(circuit, lowered, is_pair, columns, tuple(pattern[m] for m in lowered.modes))
 
 
@@ -130,13 +132,38 @@ def _closing_readout(
     instructions: tuple[Instruction, ...],
 ) -> tuple[list[Instruction], list[Instruction]]:
     """The instructions without the photon detectors that close the circuit, and those."""
-    closing = list(takewhile(lambda line: line.operation.measures, reversed(instructions)))[::-1]
-    readout = [line for line in closing if line.operation.kind in ("count", "click")]
-    modes = [mode for line in closing for mode in line.modes]
+    closing = list(takewhile(_ends_its_modes, reversed(instructions)))[::-1]
+    readout = list(filter(_detects_photons, closing))
+    modes = [mode for line in closing if line.operation.measures for mode in line.modes]
     if readout and len(set(modes)) < len(modes):
         raise CircuitError(f"{closing[-1].origin}: the closing lines measure a mode twice.")
-    others = [line for line in closing if line not in readout]
+    read = {mode for line in readout for mode in line.modes}
+    others = [line for line in closing if read.isdisjoint(line.modes)]
     return [*instructions[: len(instructions) - len(closing)], *others], readout
+
+
+def _ends_its_modes(line: Instruction) -> bool:
+    return line.operation.kind not in ("gate", "preparation")
+
+
+def _detects_photons(line: Instruction) -> bool:
+    return line.operation.kind in ("count", "click")
+
+
+def _refuse_early_readout(lowered: Lowered) -> None:
+    """A detector that was meant as readout, but stands too early, would drop its data unseen."""
+    detectors = {
+        wire: detection.instruction
+        for detection in lowered.detections
+        if _detects_photons(detection.instruction)
+        for wire in detection.wires
+    }
+    for (group,) in groups(lowered.network) if detectors else ():
+        if group.data and not group.outputs and (ends := detectors.keys() & group.wires):
+            raise CircuitError(
+                f"{detectors[min(ends)].origin} is not part of the readout, so the data on its "
+                "modes would have no effect. Put the detectors last, on every remaining mode."
+            )
 
 
 def _pattern(line: Instruction) -> list[tuple[int, int]]:

@@ -5,22 +5,27 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import CircuitError
 from .domains import Matrix, square_density
-from .expressions import Array, Expression, Uses, Value, entries, walk
+from .expressions import FUNCTIONS, Array, Expression, Uses, Value, entries, walk
 from .instruction import Instruction
 from .operations import REQUIRED, SHORTHANDS
-from .portable import portable
+from .portable import portable, state_tensor
 from .spelling import spell
 
 if TYPE_CHECKING:
     from .circuit import Circuit
 
 _ARITHMETIC = {None, np.add, np.subtract, np.multiply, np.divide, np.power, np.negative}
+_KEYWORDS = "name version target type include for in array int float complex str bool True False pi"
+_NO_NAME = re.compile("|".join([*_KEYWORDS.split(), *FUNCTIONS, r"([0-9_].*)?|q[0-9]+|Measure.*"]))
+"""What stock Blackbird does not take as a program's name."""
+
 _MEASUREMENT_SHORTHANDS = {
     (name, (*implied, None)): short
     for short, (name, implied) in SHORTHANDS.items()
@@ -30,11 +35,11 @@ _MEASUREMENT_SHORTHANDS = {
 
 def write_blackbird(circuit: Circuit, for_stock: bool = False) -> str:
     """The circuit as text. `for_stock` keeps to what stock Blackbird reads and runs rightly."""
-    instructions = portable(circuit.instructions) if for_stock else circuit.instructions
+    instructions = circuit.instructions
     if for_stock:
-        _refuse_functions_of_outcomes(circuit)
+        instructions = tuple(map(_for_stock_reader, portable(instructions)))
     name = re.sub(r"[^0-9A-Za-z_]", "_", circuit.name)
-    lines = [f"name {name if name[:1].isalpha() else 'circuit' + name}", "version 1.0"]
+    lines = [f"name {'circuit_' + name if _NO_NAME.fullmatch(name) else name}", "version 1.0"]
     if circuit.target:
         lines.append(f"target {circuit.target}{_options(circuit.target_options)}")
     if circuit.default_values:
@@ -46,13 +51,22 @@ def write_blackbird(circuit: Circuit, for_stock: bool = False) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _refuse_functions_of_outcomes(circuit: Circuit) -> None:
-    for line in circuit.instructions:
-        if any(node.function not in _ARITHMETIC for node in walk(line.args)):
-            raise CircuitError(
-                f"{line.origin} applies a function to a measured value, which stock Blackbird "
-                "cannot read. Use to_program() instead."
-            )
+def _for_stock_reader(line: Instruction) -> Instruction:
+    """Stock Blackbird knows no functions of outcomes, and no arrays but those of two axes."""
+    if any(node.function not in _ARITHMETIC for node in walk(line.args)):
+        problem = "needs a function of a measured value"
+    elif line.name not in ("Ket", "DensityMatrix"):
+        return line
+    elif (tensor := state_tensor(line)).ndim == 1:
+        density = Array.of(np.outer(tensor, tensor.conj()))
+        return replace(line, name="DensityMatrix", args=(density,))
+    elif tensor.ndim == 2:
+        return replace(line, args=(Array.of(tensor),))
+    else:
+        problem = f"needs an array of {tensor.ndim} axes"
+    raise CircuitError(
+        f"{line.origin} {problem}, which stock Blackbird cannot read. Use to_program() instead."
+    )
 
 
 def _options(options: tuple[tuple[str, Value], ...]) -> str:

@@ -16,7 +16,7 @@ from references import (
 from references import blackbird as text_of
 from sklearn.base import clone
 
-from sf_cvkernel import CVKernel, bundled_circuits, load_circuit, sf, vacuum_probability
+from sf_cvkernel import CVKernel, Engine, bundled_circuits, load_circuit, sf, vacuum_probability
 from sf_cvkernel.errors import CircuitError, SettingsError
 
 ops = sf.ops
@@ -152,3 +152,81 @@ def test_a_stock_blackbird_program_is_a_circuit(rng):
 def test_other_objects_are_refused():
     with pytest.raises(CircuitError, match="but got int"):
         load_circuit(3)
+
+
+@pytest.mark.parametrize("readout_first", [False, True])
+def test_a_deleted_mode_leaves_the_closing_detector_as_the_readout(readout_first):
+    program = sf.Program(2)
+    with program.context as q:
+        ops.Dgate(program.params("xi") - program.params("xj")) | q[0]
+        ops.BSgate(0.5) | q
+        if not readout_first:
+            ops.Del | q[1]
+        ops.MeasureFock(select=1) | q[0]
+        ops.Del | (q if readout_first else q[0])
+    mean_photons = (0.8 * np.cos(0.5)) ** 2
+    for circuit in (program, load_circuit(program).to_blackbird()):
+        found = CVKernel(circuit)([[0.1]], [[0.9]])
+        assert found.item() == pytest.approx(mean_photons * np.exp(-mean_photons))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "float array S =\n  2, 0\n  0, 0.5\nGgate(S, [1, 2]) | 1",
+        "float array A =\n  1\nBipartiteGraphEmbed(A) | [0, 1]",
+        "float array A =\n  1, 0\n  0, 1\nGraphEmbed(A) | [1, 0]",
+        "name MeasureMe\nS2gate(0.3) | [0, 1]\nDel | 1",
+    ],
+    ids=["Ggate", "edges", "identity graph", "Del"],
+)
+def test_exports_of_what_stock_lacks_or_skips_give_our_state(line):
+    circuit = load_circuit(f"{line}\nBSgate(0.3) | [0, 1]")
+    ours = Engine("gaussian").run(circuit).state
+    for program in (circuit.to_program(), through_stock_text(circuit)):
+        np.testing.assert_allclose(moments(program), [ours.means(), *ours.cov()], atol=1e-12)
+
+
+def test_an_exported_displacement_follows_a_heterodyne_outcome():
+    circuit = load_circuit("MeasureHD(select=0.1-0.2j) | 1\nDgate(2*q1, pi/2) | 0")
+    assert moments(circuit.to_program())[0, ::2] == pytest.approx([0.8, 0.4])
+    with pytest.raises(CircuitError, match="Use to_program"):
+        circuit.to_blackbird()
+
+
+def photon_means(program, cutoff):
+    state = sf.Engine("fock", backend_options={"cutoff_dim": cutoff}).run(program).state
+    return [state.mean_photon(mode)[0] for mode in range(state.num_modes)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "has_text"),
+    [
+        ("Ket([0.6, 0.8j]) | 0", [0.64], True),
+        ("Ket([0, 0.6, 0.8, 0]) | [1, 0]", [0.36, 0.64], True),
+        ("float array R =\n  0.3, 0\n  0, 0.7\nDensityMatrix(R) | 0", [0.7], True),
+        ("Ket([0, 0.6, 0, 0, 0.8, 0, 0, 0]) | [0, 1, 2]", [0.64, 0, 0.36], False),
+        (
+            "float array R =\n  0, 0, 0, 0\n  0, 0.3, 0, 0\n  0, 0, 0.7, 0\n  0, 0, 0, 0\n"
+            "DensityMatrix(R) | [0, 1]",
+            [0.7, 0.3],
+            False,
+        ),
+    ],
+    ids=["ket", "two-mode ket", "density", "three-mode ket", "two-mode density"],
+)
+def test_exported_number_basis_states_are_the_same_states(text, expected, has_text):
+    circuit = load_circuit(text)
+    assert photon_means(circuit.to_program(), cutoff=4) == pytest.approx(expected)
+    if has_text:
+        assert photon_means(through_stock_text(circuit), cutoff=2) == pytest.approx(expected)
+    else:
+        with pytest.raises(CircuitError, match="Use to_program"):
+            circuit.to_blackbird()
+
+
+def test_an_exported_transform_on_descending_modes_is_right_on_the_stock_fock_backend():
+    rows = "0.6, -0.8, 0, 0\n  0.8, 0.6, 0, 0\n  0, 0, 0.6, -0.8\n  0, 0, 0.8, 0.6"
+    text = f"float array S =\n  {rows}\nDgate(0.3) | 0\nDgate(0.1) | 1\n"
+    program = load_circuit(text + "GaussianTransform(S) | [1, 0]").to_program()
+    assert photon_means(program, cutoff=8) == pytest.approx([0.26**2, 0.18**2], abs=1e-8)

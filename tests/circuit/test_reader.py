@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sf_cvkernel import CVKernel, bundled_circuits, limits, load_circuit
-from sf_cvkernel.errors import CircuitError, CVKernelError, LimitError
+from sf_cvkernel.errors import CircuitError, CVKernelError, LimitError, SettingsError
 
 HEADER = "name test\nversion 1.0\n"
 
@@ -187,6 +187,7 @@ def test_includes_stay_within_the_folder(tmp_path, target, message):
         ("Fock(1.5) | 0", "whole photon number"),
         ("Fock({x}) | 0", "fixed, whole photon number"),
         ("Xgate(q1) | 0", "q1 before that mode is measured"),
+        ("Xgate(q01) | 0", "'q01' is not defined"),
         ("MeasureFock(select=1) | [0, 1]", "for each mode"),
         ("int n = 2.5", "declared int"),
         ("for int i in 0:3", "needs indented lines"),
@@ -264,3 +265,29 @@ def test_mangled_circuits_give_a_kernel_or_our_own_error(name, random):
 
 def test_a_column_with_a_zero_weight_still_counts():
     assert CVKernel("Dgate({x0}, 0*{x1}) | 0")([[0, 5], [1, 7]])[0, 1] == pytest.approx(np.exp(-1))
+
+
+def test_a_variable_never_comes_to_mean_a_later_outcome():
+    step = "MeasureX(select={x}) | 1\nfloat shift = q1\n"
+    with pytest.raises(CircuitError, match=r":4: 'shift' .* measured again at <circuit>:3"):
+        load_circuit(f"{step}MeasureP | 1\nXgate(shift) | 0")
+    twice = CVKernel(f"{step}Xgate(shift) | 0\n" * 2)
+    assert twice([[0.0]], [[1.0]]).item() == pytest.approx(np.exp(-1))
+
+
+def test_a_detector_that_would_hide_its_data_is_refused():
+    loop = "for int k in 0:2\n  Dgate({xi} - {xj}) | k\n"
+    with pytest.raises(CircuitError, match=":3: MeasureFock is not part of the readout"):
+        CVKernel(loop + "  MeasureFock | k")([[0.0]])
+    closed = CVKernel(loop + "MeasureFock | [0, 1]")
+    assert closed([[0.0]], [[1.0]]).item() == pytest.approx(np.exp(-2))
+
+
+def test_a_parameter_past_the_range_of_floats_is_refused():
+    with pytest.raises(SettingsError, match="must be a finite number"):
+        load_circuit("Rgate({r}) | 0").bind(r=10**400)
+
+
+def test_a_huge_constant_angle_is_still_a_rotation():
+    kernel = CVKernel("Dgate({x}) | 0\nRgate(1e20) | 0\nLossChannel(0.5) | 0")
+    assert kernel([[0.0]], [[1.0]]).item() == pytest.approx(np.exp(-0.5))
