@@ -248,6 +248,13 @@ class _Reader:
             raise CircuitError(f"{circuit.name} takes numbers as arguments, not arrays.")
         targets = checked_modes(modes, len(circuit.modes), f"{place}: {circuit.name}")
         moved = dict(zip(circuit.modes, targets, strict=True))
+        passed = set(symbols(values.values(), Uses.OUTCOME))
+        for line in circuit.instructions if passed else ():
+            if line.operation.measures and passed & {outcome(moved[mode]) for mode in line.modes}:
+                raise CircuitError(
+                    f"{circuit.name} is given the outcome of a mode that it measures again at "
+                    f"{line.place}. Only the last outcome can be fed forward."
+                )
         inner = [value for line in circuit.instructions for value in line.args]
         size = sum(1 for _ in walk(inner)) + sum(len(entries(value)) for value in inner)
         self.budget.spend(operations=len(circuit.instructions), steps=size)

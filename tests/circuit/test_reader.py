@@ -291,3 +291,10 @@ def test_a_parameter_past_the_range_of_floats_is_refused():
 def test_a_huge_constant_angle_is_still_a_rotation():
     kernel = CVKernel("Dgate({x}) | 0\nRgate(1e20) | 0\nLossChannel(0.5) | 0")
     assert kernel([[0.0]], [[1.0]]).item() == pytest.approx(np.exp(-0.5))
+
+
+def test_an_included_program_cannot_overwrite_the_outcome_that_it_is_given(tmp_path):
+    (tmp_path / "part.xbb").write_text("name part\nMeasureP | 0\nXgate({a}) | 1")
+    (tmp_path / "main.xbb").write_text('include "part.xbb"\nMeasureX | 0\npart(a=q0) | [0, 1]')
+    with pytest.raises(CircuitError, match=r"measures again at .*part.xbb:2"):
+        load_circuit(tmp_path / "main.xbb")
