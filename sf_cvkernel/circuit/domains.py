@@ -44,9 +44,12 @@ class Interval(Domain):
     high: float = math.inf
     whole: bool = False
     complex: bool = False
+    takes_outcomes: bool = True
 
     def fits(self, value: Value, modes: int) -> bool:
         if self.whole and uses(value) & (Uses.DATA | Uses.OUTCOME):
+            return False
+        if not self.takes_outcomes and uses(value) & Uses.OUTCOME:
             return False
         return isinstance(value, float | complex | Expression)
 
@@ -235,6 +238,7 @@ INITIAL_SQUEEZING = Interval("a squeezing parameter in [-20, 20]", -20, 20)
 TRANSMISSIVITY = Interval("a transmissivity in [0, 1]", 0, 1)
 EFFICIENCY = Interval("an efficiency in (0, 1]", 1e-12, 1)
 MEAN_PHOTONS = Interval("a mean photon number of at least 0", 0)
+GRAPH_PHOTONS = Interval("an unmeasured mean photon number of at least 0", 0, takes_outcomes=False)
 DAMPING = Interval("a damping epsilon in [0.005, 10]", 0.005, 10)
 PHOTONS = Interval(f"a fixed, whole photon number up to {limits.PHOTONS}", 0, limits.PHOTONS, True)
 COUNTS = Several("one fixed, whole photon number for each mode", PHOTONS)

@@ -204,7 +204,7 @@ def gaussian_gate(wires: Wires, matrix: Array, means: Array) -> Gates:
     "GraphEmbed",
     modes=None,
     A=d.GRAPH,
-    mean_photon_per_mode=(d.MEAN_PHOTONS, 1.0),
+    mean_photon_per_mode=(d.GRAPH_PHOTONS, 1.0),
     make_traceless=(d.FLAG, False),
     tol=_TOLERANCE,
 )
@@ -216,7 +216,7 @@ def graph(wires: Wires, adjacency: Array, photons: Value, traceless: bool, _: Va
     "BipartiteGraphEmbed",
     modes=None,
     A=d.BIPARTITE_GRAPH,
-    mean_photon_per_mode=(d.MEAN_PHOTONS, 1.0),
+    mean_photon_per_mode=(d.GRAPH_PHOTONS, 1.0),
     edges=(d.FLAG, False),
     drop_identity=(d.FLAG, True),
     tol=_TOLERANCE,

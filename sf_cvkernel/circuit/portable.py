@@ -1,10 +1,10 @@
 """Instructions rewritten to mean the same, but to steer clear of Strawberry Fields' faults.
 
 * Its Fock backend gets two-mode gates wrong when the second mode is 0, so modes ascend.
-* It skips ``MZgate(0, φ)`` and a graph whose matrix is the identity, and cannot load
-  ``sMZgate``, so these are spelt out.
+* It skips ``MZgate(0, φ)`` and a graph whose matrix is the identity, turns some pure ``Gaussian``
+  states the wrong way, and cannot load ``sMZgate`` or ``Ggate``. All such are spelt out.
 * Its Gaussian ``ThermalLossChannel`` heats every mode, so a spare mode brings the heat.
-* Its Gaussian backend refuses ``Ggate``, and its Blackbird reader knows neither that nor ``Del``.
+* Its Blackbird reader has no ``Del``, so the mode is reset instead.
 * It takes no complex amplitude, so a heterodyne outcome goes in as modulus and argument.
 """
 
@@ -29,7 +29,21 @@ from .expressions import (
 from .instruction import Instruction
 from .operations import RIGHT_ANGLE
 
-SAME_AS_PRIMITIVE = {"rotate": "Rgate", "split": "BSgate", "squeeze": "Sgate"}
+_SAME_AS_PRIMITIVE = {
+    "rotate": "Rgate",
+    "split": "BSgate",
+    "squeeze": "Sgate",
+    "thermal": "Thermal",
+}
+_SPELT_OUT = {
+    "MZgate",
+    "sMZgate",
+    "GraphEmbed",
+    "BipartiteGraphEmbed",
+    "Gaussian",
+    "GaussianTransform",
+    "Ggate",
+}
 
 
 def portable(instructions: Sequence[Instruction]) -> list[Instruction]:
@@ -41,9 +55,15 @@ def portable(instructions: Sequence[Instruction]) -> list[Instruction]:
 
 
 def spelt_out(line: Instruction) -> list[Instruction]:
-    """A gate as its phase shifters, beam splitters and squeezers."""
-    gates = line.operation.definition(line.modes, *line.args)
-    return [Instruction(SAME_AS_PRIMITIVE[g.name], g.args, g.wires, line.place) for g in gates]
+    """A composite Gaussian operation as the simple ones that define it."""
+    parts = []
+    for gate in line.operation.definition(line.modes, *line.args):
+        if gate.name == "displace":
+            calls = [("Xgate", gate.args[:1]), ("Zgate", gate.args[1:])]
+        else:
+            calls = [(_SAME_AS_PRIMITIVE[gate.name], gate.args)]
+        parts += [Instruction(name, args, gate.wires, line.place) for name, args in calls]
+    return parts
 
 
 def state_tensor(line: Instruction) -> np.ndarray:
@@ -75,12 +95,9 @@ def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
     def call(name: str, modes: Sequence[int], *args: Value) -> Instruction:
         return Instruction.call(name, args, {}, modes, line.place)
 
-    def rewritten(lines: list[Instruction]) -> Iterator[Instruction]:
-        return (part for each in lines for part in _rewritten(each, spare))
-
     ascending = tuple(sorted(line.modes))
-    if line.name in ("MZgate", "sMZgate", "GraphEmbed", "BipartiteGraphEmbed"):
-        yield from rewritten(spelt_out(line))
+    if line.name in _SPELT_OUT:
+        yield from (part for gate in spelt_out(line) for part in _rewritten(gate, spare))
     elif line.name == "ThermalLossChannel" and spare > 1:
         transmissivity, photons = line.args
         yield call("Thermal", [spare], photons)
@@ -88,11 +105,6 @@ def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
         yield call("Vacuum", [spare])
     elif line.name == "Del":
         yield call("Vacuum", line.modes)
-    elif line.name == "Ggate":
-        matrix, means = line.args
-        yield from rewritten([call("GaussianTransform", line.modes, matrix)])
-        for mode, q, p in zip(line.modes, *np.reshape(means.entries, (2, -1)), strict=True):
-            yield from (call("Xgate", [mode], q), call("Zgate", [mode], p))
     elif line.name == "Interferometer":  # In the default mesh: others use Mach-Zehnder gates.
         order = np.argsort(line.modes)
         yield call(line.name, ascending, Array.of(line.args[0].numbers()[np.ix_(order, order)]))
@@ -106,7 +118,5 @@ def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
         yield call("Rgate", line.modes[1:], RIGHT_ANGLE)
         yield call("CZgate", ascending, *line.args)
         yield call("Rgate", line.modes[1:], -RIGHT_ANGLE)
-    elif line.name == "GaussianTransform":
-        yield from rewritten(spelt_out(line))
     else:
         yield line

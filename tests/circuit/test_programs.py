@@ -176,11 +176,12 @@ def test_a_deleted_mode_leaves_the_closing_detector_as_the_readout(readout_first
         "float array S =\n  2, 0\n  0, 0.5\nGgate(S, [1, 2]) | 1",
         "float array A =\n  1\nBipartiteGraphEmbed(A) | [0, 1]",
         "float array A =\n  1, 0\n  0, 1\nGraphEmbed(A) | [1, 0]",
+        "float array V =\n  2, 0\n  0, 0.5\nDgate(1) | 1\nGaussian(V, [1, 2]) | 1",
         "name MeasureMe\nS2gate(0.3) | [0, 1]\nDel | 1",
     ],
-    ids=["Ggate", "edges", "identity graph", "Del"],
+    ids=["Ggate", "edges", "identity graph", "squeezed in p", "Del"],
 )
-def test_exports_of_what_stock_lacks_or_skips_give_our_state(line):
+def test_exports_of_what_stock_lacks_or_gets_wrong_give_our_state(line):
     circuit = load_circuit(f"{line}\nBSgate(0.3) | [0, 1]")
     ours = Engine("gaussian").run(circuit).state
     for program in (circuit.to_program(), through_stock_text(circuit)):

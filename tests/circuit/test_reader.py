@@ -298,3 +298,8 @@ def test_an_included_program_cannot_overwrite_the_outcome_that_it_is_given(tmp_p
     (tmp_path / "main.xbb").write_text('include "part.xbb"\nMeasureX | 0\npart(a=q0) | [0, 1]')
     with pytest.raises(CircuitError, match=r"measures again at .*part.xbb:2"):
         load_circuit(tmp_path / "main.xbb")
+
+
+def test_a_graph_cannot_be_scaled_by_an_outcome():
+    with pytest.raises(CircuitError, match=":4: GraphEmbed needs an unmeasured mean photon"):
+        load_circuit("float array A =\n  1\nMeasureX | 1\nGraphEmbed(A, q1) | 0")
