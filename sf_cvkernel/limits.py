@@ -19,7 +19,7 @@ EXPRESSION_STEPS = 1_000_000
 MODES = 4096
 
 CONNECTED_MODES = 256
-"""Modes that gates join into one group."""
+"""Output and heralded modes that gates join into one group."""
 
 PHOTONS = 1000
 """Photons in one ``Fock`` preparation or ``select`` value."""

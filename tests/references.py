@@ -7,7 +7,7 @@ pair (weight, column) that stands for weight * x[column].
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_matrix, kron
+from scipy.sparse import csr_array, kron
 from scipy.sparse.linalg import expm_multiply
 
 from sf_cvkernel import sf
@@ -120,6 +120,7 @@ class Dense:
             for k in range(1, self.levels):
                 operators.append(operators[-1] @ a * np.sqrt((1 - first) / k))
             return [operator.dot for operator in operators]
+        a, n, q, p = map(csr_array, (a, n, q, p))
         half_generator = {
             "Dgate": lambda: phase * a.T,
             "Xgate": lambda: -0.25j * p,
@@ -136,7 +137,7 @@ class Dense:
             "CKgate": lambda: 0.5j * kron(n, n),
         }[name]()
         return [
-            partial(expm_multiply, csr_matrix(first * (half_generator - half_generator.conj().T)))
+            partial(expm_multiply, csr_array(first * (half_generator - half_generator.conj().T)))
         ]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..circuit.expressions import Uses
-from ..circuit.network import Network
+from ..circuit.network import Network, cut
 from ..circuit.primitives import GAUSSIAN_UNITARIES, Gate, gate
 from ..circuit.template import Template
 from ..errors import CircuitError
@@ -97,7 +97,7 @@ def split_job(job: Job) -> Split:
 
 
 def split_network(network: Network) -> Split:
-    probe, encoding = network.cut(Uses.DATA)
+    probe, encoding = cut(network.gates, Uses.DATA)
     return Split(
         Network(probe, network.outputs),
         Network(encoding, network.outputs).without_closing_constants(),

@@ -5,6 +5,7 @@ accuracy and the exact bits of a row. Nothing else can change a state, so none g
 """
 
 import threading
+import time
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,10 @@ from .base import Accuracy, Backend, Simulation
 
 CAPACITY = 256 * 2**20
 """Bytes. The least recently used batches make way."""
+
+_ALWAYS_KEPT = 4 * 2**20
+_BYTES_PER_SECOND = 3e8
+"""A larger batch that was simulated faster than this is as quick to simulate as to store."""
 
 _INDEX_BYTES = 200
 _MOST_BATCHES = 512
@@ -64,10 +69,12 @@ def simulate(
             _remember(entry)
     if missing:
         new = np.sort(np.fromiter(missing.values(), int, len(missing)))
+        start = time.perf_counter()
         parts.append(backend.simulate(network, batch.take(new), accuracy))
+        affordable = max(_ALWAYS_KEPT, (time.perf_counter() - start) * _BYTES_PER_SECOND)
         fresh = [labels[index] for index in new]
         order += fresh
-        if keep:
+        if keep and parts[-1].states.nbytes <= affordable:
             _remember(_Entry(key, dict(zip(fresh, range(len(fresh)), strict=True)), parts[-1]))
 
     states = type(parts[0].states).join([part.states for part in parts])

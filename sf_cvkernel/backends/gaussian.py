@@ -60,11 +60,9 @@ def propagate(
     response : (2·inputs, rows, n or 1)
         The change of each row's mean with the q and p of each wire in `inputs`.
     """
-    if len(network.outputs) > limits.CONNECTED_MODES:
-        raise LimitError(
-            f"The circuit joins {len(network.outputs)} modes; "
-            f"the limit is {limits.CONNECTED_MODES}."
-        )
+    modes = len(network.outputs) + sum(gate.name == "herald_q" for gate in network.gates)
+    if modes > limits.CONNECTED_MODES:
+        raise LimitError(f"The circuit joins {modes} modes; the limit is {limits.CONNECTED_MODES}.")
     tape = record(network, inputs)
     varying = pack([values[None] for values in batch.all(tape.varying)], batch.size)
     if tape.is_shared:

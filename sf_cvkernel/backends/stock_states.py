@@ -55,11 +55,7 @@ def from_mixtures(members: Sequence[Mixture]) -> GaussianStates:
 
 
 def with_vacuum(state: Any) -> tuple[States, States]:
-    """Any backend's state as a batch of one, and the vacuum in the same form."""
-    if is_fock(state):
-        register = fock_register(state)
-        vacuum = Register.number_state(register.wires, [0] * state.num_modes)
-        return register.as_states(register.wires, 0), vacuum.as_states(register.wires, 0)
+    """A Gaussian or bosonic state as a batch of one, and the vacuum in the same form."""
     size = 2 * state.num_modes
     member = mixture(state, range(size))
     if len(member.weights) == 1:

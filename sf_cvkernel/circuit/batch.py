@@ -39,7 +39,7 @@ class Batch:
         if isinstance(value, Array):
             columns = np.broadcast_arrays(*self.all(value.entries))
             return np.stack(columns, axis=-1).reshape(-1, *value.shape)
-        return self.all([value])[0]
+        return self.all([value])[0] if isinstance(value, Expression) else value
 
     def all(self, values: Any) -> list[Any]:
         """Evaluate a sequence of scalar values."""

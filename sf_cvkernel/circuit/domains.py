@@ -60,6 +60,8 @@ class Interval(Domain):
         return value if self.complex or uses(value) & Uses.OUTCOME else real(value)
 
     def holds(self, numbers: Any) -> Any:
+        if type(numbers) is float and not self.whole:  # NumPy is slow on one number.
+            return np.bool_(math.isfinite(numbers) and self.low <= numbers <= self.high)
         valid = np.isfinite(numbers)
         if np.iscomplexobj(numbers):
             valid = valid & (self.complex | (np.abs(numbers.imag) <= 1e-12 * np.abs(numbers)))

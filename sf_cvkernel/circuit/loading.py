@@ -101,6 +101,8 @@ def _with_header(
 ) -> Circuit:
     if not circuit.instructions:
         raise CircuitError(f"{circuit.source}: the circuit has no operations.")
+    if not (defaults or target or options):
+        return circuit
     known = [name for name in circuit.parameters if defaults.get(name) is not None]
     return Circuit(
         circuit.name,

@@ -12,7 +12,7 @@ import numpy as np
 from .. import limits
 from ..errors import CircuitError, LimitError
 from .batch import Batch
-from .domains import AMPLITUDE, REAL, Requirement
+from .domains import AMPLITUDE, COMPLEX, REAL, Requirement
 from .expressions import Expression, Substitution, Uses, Value, entries, outcome, symbols, uses
 from .feedforward import NonlinearFeedforward, deferred
 from .instruction import NO_DATA, Instruction
@@ -111,9 +111,14 @@ class _Lowering:
 
         instruction = _cartesian(written).map(fill)
         for requirement in _cartesian(written).requirements():
-            self._require(replace(requirement, value=fill(requirement.value)))
+            # A heterodyne outcome is a complex amplitude, even once `select` has fixed it.
+            is_fed = requirement.interval is AMPLITUDE and uses(requirement.value) & Uses.OUTCOME
+            interval = COMPLEX if is_fed else requirement.interval
+            self._require(replace(requirement, value=fill(requirement.value), interval=interval))
         args = [
-            value if value is None else parameter.domain.normalised(value, len(written.modes))
+            value
+            if value is None or (measured and parameter.domain is AMPLITUDE)
+            else parameter.domain.normalised(value, len(written.modes))
             for parameter, value in zip(written.operation.parameters, instruction.args, strict=True)
         ]
         return replace(instruction, args=tuple(args))
@@ -121,7 +126,7 @@ class _Lowering:
     def _require(self, requirement: Requirement) -> None:
         used = uses(requirement.value)
         if used & Uses.OUTCOME:
-            if used & Uses.COMPLEX and requirement.interval is not AMPLITUDE:
+            if used & Uses.COMPLEX and not requirement.interval.complex:
                 raise CircuitError(
                     f"{requirement.demand}, but {requirement.subject} is complex. Take re() or "
                     "im() of a heterodyne outcome, or give it whole to Dgate."

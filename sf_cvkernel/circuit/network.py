@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -59,18 +59,6 @@ class Network:
                 kept.append(gate)
         return Network(tuple(reversed(kept)), wanted)
 
-    def cut(self, kind: int) -> tuple[tuple[Gate, ...], tuple[Gate, ...]]:
-        """The gates that no placeholder of this kind can influence, and those that it can."""
-        early, late = [], []
-        reached: set[int] = set()
-        for gate in self.gates:
-            if gate.uses & kind or not reached.isdisjoint(gate.wires):
-                reached.update(gate.wires)
-                late.append(gate)
-            else:
-                early.append(gate)
-        return tuple(early), tuple(late)
-
     def without_closing_constants(self) -> Network:
         """Drop the last unitaries that no data enter: they change no overlap."""
         free = set(self.outputs)
@@ -90,6 +78,32 @@ class Network:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"gates": self.gates, "outputs": self.outputs}
+
+
+class Step(Protocol):
+    """A gate, or something that stands for several."""
+
+    @property
+    def wires(self) -> tuple[int, ...]: ...
+
+    @property
+    def uses(self) -> int: ...
+
+
+AnyStep = TypeVar("AnyStep", bound=Step)
+
+
+def cut(steps: Iterable[AnyStep], kind: int) -> tuple[tuple[AnyStep, ...], tuple[AnyStep, ...]]:
+    """The steps that no placeholder of this kind can influence, and those that it can."""
+    early, late = [], []
+    reached: set[int] = set()
+    for step in steps:
+        if step.uses & kind or not reached.isdisjoint(step.wires):
+            reached.update(step.wires)
+            late.append(step)
+        else:
+            early.append(step)
+    return tuple(early), tuple(late)
 
 
 def groups(*networks: Network) -> list[tuple[Network, ...]]:

@@ -8,7 +8,7 @@ from itertools import count
 from .decompositions import two_mode_squeezer
 from .equivalence import equivalent
 from .expressions import Expression, Substitution, Uses, symbol
-from .network import Network
+from .network import Network, cut
 from .primitives import UNITARIES, Gate, gate
 
 _LEAST_TRANSMISSIVITY = 0.2
@@ -44,11 +44,11 @@ def halves(network: Network, pattern: Sequence[int]) -> Halves | None:
     """Cut the network between one row's gates and the other's, if that can be done."""
     if min(pattern) < 0:
         return None
-    return _cut(network, pattern) or _cut(swapped(network), pattern)
+    return _halves(network, pattern) or _halves(swapped(network), pattern)
 
 
-def _cut(network: Network, pattern: Sequence[int]) -> Halves | None:
-    early, late = network.cut(Uses.ROW)
+def _halves(network: Network, pattern: Sequence[int]) -> Halves | None:
+    early, late = cut(network.gates, Uses.ROW)
     reached = {wire for step in late for wire in step.wires}
     if not reached <= set(network.outputs) or not all(map(_has_adjoint, late)):
         return None

@@ -15,7 +15,7 @@ from ..files.objects import Codec, Storable, arguments_of
 from ..kernels.storage import KERNEL_CLASSES
 from .classifier import CVKernelClassifier
 from .regressor import CVKernelRegressor
-from .scaling import ColumnScaler
+from .scaling import ColumnScaler, scaled
 
 Model = CVKernelClassifier | CVKernelRegressor
 
@@ -94,11 +94,13 @@ def _check_arrays(model: Model) -> None:
 
 def _rehearse(model: Model) -> None:
     """Use every part once, cheaply, so that a fault shows now and as the file's."""
+    row = np.zeros((1, model.n_features_in_))
     model.kernel_(model.support_vectors_[:1], model.support_vectors_[-1:])
     stand_in = copy.copy(model)
     stand_in.kernel_ = ConstantKernel()
-    row = np.zeros((1, model.n_features_in_))
     with warnings.catch_warnings(action="ignore"):
+        if scaled(model.scaler_, row).dtype != np.float64:
+            raise ValueError("its scaler does not give numbers")
         stand_in.predict(row)
         outputs = stand_in.predict_proba(row) if is_classifier(model) else stand_in.predict(row)  # type: ignore[union-attr]
     if not np.isfinite(outputs).all():

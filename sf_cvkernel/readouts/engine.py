@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -115,7 +116,7 @@ class Engine:
         batch = Batch({}, _count(shots, "shots"), "shot {}".format)
         sampler = Sampler(self._generator, self._accuracy)
         try:
-            lowered = lower(instructions, Substitution({}))
+            lowered = _lowered(instructions)
         except NonlinearFeedforward:
             readings, final = sampler.in_turn(instructions, batch), None
         else:
@@ -146,6 +147,11 @@ class Engine:
 
     def __repr__(self) -> str:
         return f"Engine({self.backend!r})"
+
+
+@lru_cache(maxsize=16)
+def _lowered(instructions: tuple[Instruction, ...]) -> Lowered:
+    return lower(instructions, Substitution({}))
 
 
 def _unmeasured(lines: Sequence[Instruction], register: list[int]) -> list[int]:

@@ -5,6 +5,7 @@ Feedforward is a gate here, so every detector can wait until the end and see one
 
 import math
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,6 +34,9 @@ def gaussian_state(network: Network, batch: Batch = NO_DATA) -> GaussianStates:
     return states
 
 
+_fixed_state = lru_cache(maxsize=16)(gaussian_state)
+
+
 def fock_state(network: Network, accuracy: Accuracy, batch: Batch = NO_DATA) -> FockStates:
     states = FOCK.simulate(network, batch, accuracy).states
     assert isinstance(states, FockStates)
@@ -58,7 +62,8 @@ def draw_outcomes(
             continue
         is_counted = [wire in counted for wire in group.outputs]
         if is_gaussian(group) and not any(is_counted):
-            values = _quadratures(gaussian_state(group, settings), shots, generator)
+            state = gaussian_state(group, batch) if group.data else _fixed_state(group)
+            values = _quadratures(state, shots, generator)
         else:
             states = fock_state(group, accuracy, settings)
             each = (states.take(slice(k, k + 1)) for k in range(settings.size))

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..limits import require_memory
+from ..parallel import thread_map
 from .base import States, Tile
 from .lanes import compiled
 
 _SMALL_PRODUCT = 2e7
 """Multiplications that take about a millisecond: too few to give up any accuracy for."""
 
+_WORTH_THREADS = 2**22
 _ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
 
 
@@ -61,11 +63,19 @@ class FockStates(States):
         support, places = distinct_rows(np.concatenate([batch.support for batch in batches]))
         count, kind = sum(map(len, batches)), batches[0].values.dtype
         require_memory(count * len(support) * kind.itemsize, f"Holding {count} states", _ADVICE)
-        values = np.zeros((len(support), count), kind)
-        row = entry = 0
-        for batch in batches:
-            own = places[entry : (entry := entry + len(batch.support))]
-            values[own, row : (row := row + len(batch))] = batch.values.T
+        values = np.empty((len(support), count), kind)
+        own_places = np.split(places, np.cumsum([len(batch.support) for batch in batches]))
+        ends = np.cumsum([len(batch) for batch in batches])
+
+        def copy(index: int) -> None:
+            block = values[:, ends[index] - len(batches[index]) : ends[index]]
+            block[own_places[index]] = batches[index].values.T
+            block[np.delete(np.arange(len(support)), own_places[index])] = 0
+
+        if values.nbytes > _WORTH_THREADS:
+            thread_map(copy, range(len(batches)))
+        else:
+            list(map(copy, range(len(batches))))
         return cls(support, values.T, batches[0].pure)
 
     def mixed(self, support: np.ndarray | None = None) -> FockStates:

@@ -6,6 +6,7 @@ from references import Dense, differences, measurement_induced, mixture_gram, sq
 from scipy.stats import poisson
 
 from sf_cvkernel import CVKernel, db_to_r, limits, load_circuit, sf
+from sf_cvkernel.backends.fock.spectra import multiples
 from sf_cvkernel.errors import CircuitError, CutoffError, LimitError
 
 ops = sf.ops
@@ -206,3 +207,10 @@ def test_a_few_large_states_are_refused_after_the_first(monkeypatch):
     text = "for int k in 0:4\n  Dgate(1.5, {x}) | k\nfor int k in 0:3\n  CKgate({x}) | [k, k + 1]"
     with pytest.raises(LimitError, match="Simulating 60 states"):
         CVKernel(text)(np.linspace([0], [1], 60))
+
+
+def test_phases_by_repeated_squaring_match_the_exponential(rng):
+    counts, angles = np.array([-4095, -3, 0, 1, 2, 4095**2]), rng.uniform(-3, 3, 7)
+    expected = np.exp(1j * np.outer(counts, angles))
+    np.testing.assert_allclose(multiples(counts, angles), expected, rtol=0, atol=1e-7)
+    np.testing.assert_allclose(np.abs(multiples(counts, angles)), 1, rtol=0, atol=1e-14)

@@ -192,3 +192,8 @@ def test_a_measured_mode_starts_again_in_vacuum():
 def test_nonlinear_feedforward_is_refused(lines):
     with pytest.raises(CircuitError, match=r"<circuit>:3: .* nonlinearly"):
         CVKernel(f"Dgate({{x}}) | 0\n{lines} | 0")([[0.0]])
+
+
+def test_a_selected_heterodyne_outcome_can_be_fed_forward():
+    mean, _ = ours("MeasureHeterodyne(select=0.3+0.2j) | 0\nDgate(q0) | 1")
+    np.testing.assert_allclose(mean, [0.6, 0.4], atol=1e-14)

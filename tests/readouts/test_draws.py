@@ -38,6 +38,8 @@ def test_counts_are_binomial(shots, chance):
     law = stats.binom(shots, chance)
     edges = np.unique(np.floor(stats.norm(law.mean(), law.std()).ppf(np.linspace(1e-3, 0.999, 60))))
     edges = edges[(edges >= 0) & (edges < shots)]
+    if law.var() > 1e12:  # Normal to 1e-6 here, where SciPy 1.11 gets the binomial wrong.
+        law = stats.norm(law.mean() - 0.5, law.std())
     expected = draws * np.diff([0, *law.cdf(edges), 1])
     assert stats.chisquare(np.bincount(np.searchsorted(edges, counts)), expected).pvalue > 1e-3
 

@@ -16,10 +16,10 @@ from ...states import FockStates
 from ..base import Accuracy, Backend, Simulation
 from .folding import Fold, schedule
 from .register import ChunkTooLarge
-from .run import Run, Settled
+from .run import Run
 
 _FEW_ROWS = 64
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES = 2**23
 _RAREST_KET, _RAREST_MIXTURE = 1e-16, 1e-10
 """Below these chances of a herald, the heralded state would be mostly rounding error."""
 
@@ -44,11 +44,9 @@ class FockBackend(Backend):
     primitives = GAUSSIAN | UNITARIES | PREPARATIONS | HERALDS
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
-        settled: Settled = {}
-
         def chunks(rows: np.ndarray) -> list[_Chunk]:
             try:
-                return [_simulate(network, batch.take(rows), accuracy, settled)]
+                return [_simulate(network, batch.take(rows), accuracy)]
             except ChunkTooLarge as error:
                 size = min(error.args[0], len(rows) // 2)
             return [chunk for part in _parts(rows, size) for chunk in chunks(part)]
@@ -57,13 +55,14 @@ class FockBackend(Backend):
         with serial_blas():
             if batch.size <= _FEW_ROWS:
                 with suppress(ChunkTooLarge):
-                    done = [_simulate(network, batch, accuracy, settled)]
+                    done = [_simulate(network, batch, accuracy)]
             if not done:
                 first, rest = np.split(np.arange(batch.size), [1])
                 done = chunks(first)  # Shows how large the states are.
                 row_bytes = done[0].states.values.nbytes
                 _require_room(row_bytes, batch.size)
-                size = min(1 + _CHUNK_BYTES // row_bytes, math.ceil(len(rest) / thread_count()))
+                rounds = math.ceil(len(rest) * row_bytes / (_CHUNK_BYTES * thread_count()))
+                size = math.ceil(len(rest) / (rounds * thread_count()))
                 done += [c for part in thread_map(chunks, _parts(rest, size)) for c in part]
         if accuracy.cutoff is not None:
             _check_cutoff(done, accuracy.cutoff, accuracy.tol, batch)
@@ -80,11 +79,11 @@ def _require_room(row_bytes: int, rows: int) -> None:
     require_memory(3 * row_bytes * rows, f"Simulating {rows} states in the Fock basis", advice)
 
 
-def _simulate(network: Network, batch: Batch, accuracy: Accuracy, settled: Settled) -> _Chunk:
+def _simulate(network: Network, batch: Batch, accuracy: Accuracy) -> _Chunk:
     budget = (accuracy.tol / (8 * _truncations(network))) ** 2
     assumed_chance = 0.01 if network.names & HERALDS else 1.0
     while True:
-        run = Run(network, batch, budget * assumed_chance, accuracy.cutoff is not None, settled)
+        run = Run(network, batch, budget * assumed_chance, accuracy.cutoff is not None)
         rarest = _RAREST_MIXTURE if run.heralded_mixture else _RAREST_KET
         if run.chance.min() >= assumed_chance:
             break

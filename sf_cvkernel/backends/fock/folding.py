@@ -15,7 +15,8 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from ...circuit.batch import Batch
-from ...circuit.network import Network
+from ...circuit.expressions import Uses, uses
+from ...circuit.network import Network, cut
 from ...circuit.primitives import GAUSSIAN, Gate, without_shifts
 from ..gaussian import propagate
 
@@ -35,6 +36,10 @@ class Fold:
     @property
     def wires(self) -> tuple[int, ...]:
         return self.network.wires
+
+    @property
+    def uses(self) -> int:
+        return uses(*self.network.data)
 
     @property
     def origin(self) -> str:
@@ -112,7 +117,8 @@ def schedule(network: Network) -> tuple[Gate | Fold, ...]:
             steps += without_shifts(rest[:1])
             begun.update(rest[0].wires)
         remaining += rest[1:]
-    return tuple(steps)
+    constant, varying = cut(steps, Uses.DATA)  # The first kind runs once for all the rows.
+    return constant + varying
 
 
 def without_source_ancillas(network: Network, setting: Batch) -> Network:

@@ -6,6 +6,7 @@ no more than `budget` of the probability may come near the top.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ... import limits
 from ...errors import LimitError
 from ...states.fock import distinct_rows
 from . import spectra
+from .phase_loops import scale_kets
 from .register import Register, reserve, reserve_basis
 from .spectra import exponential, multiples, phases
 
@@ -39,7 +41,12 @@ def _phase(register: Register, eigenvalues: np.ndarray, angle: np.ndarray) -> Re
         return register
     reserve(len(eigenvalues), len(angle))
     distinct, places = np.unique(eigenvalues, return_inverse=True)
-    return register.scaled(multiples(distinct, angle)[places])
+    table = multiples(distinct, angle)
+    if not register.pure or len(angle) == 1:
+        return register.scaled(table[places])
+    kets = np.empty((len(places), len(angle)), complex)
+    scale_kets(np.ascontiguousarray(register.data[:, 0]), table, places, kets)
+    return replace(register, data=kets[:, None])
 
 
 def displace(

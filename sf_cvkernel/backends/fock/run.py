@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -28,9 +28,14 @@ HERALDS: dict[str, Callable[..., Register]] = {
 }
 
 Settled = dict[tuple[Gate, tuple[Register | None, ...], float], Register]
-"""Results of gates that no data have reached, shared between the chunks of one batch."""
+"""Results of gates that no data have reached, shared by all batches of one network."""
 
-_LARGEST_SETTLED = 2**20
+_LARGEST_SETTLED, _MOST_SETTLED = 2**16, 256
+
+
+@lru_cache(maxsize=8)
+def _settled(network: Network) -> Settled:
+    return {}
 
 
 class Run:
@@ -54,10 +59,9 @@ class Run:
         batch: Batch,
         budget: float,
         track_tails: bool,
-        settled: Settled,
         steps: Sequence[Gate | Fold] | None = None,
     ) -> None:
-        self.settled = settled
+        self.settled = _settled(network)
         self.free_of_data: set[Register | None] = {None}
         self.batch = batch
         self.budget = budget
@@ -97,7 +101,10 @@ class Run:
             args = [np.atleast_1d(self.batch[arg]) for arg in gate.args]
             self._apply(gate.name, gate.wires, args, gate.origin)
         result = self.registers[gate.wires[0]]
-        if is_settled and gate.name not in HERALDS and result.data.nbytes < _LARGEST_SETTLED:
+        has_room = key in self.settled or (
+            result.data.nbytes < _LARGEST_SETTLED and len(self.settled) < _MOST_SETTLED
+        )
+        if is_settled and gate.name not in HERALDS and has_room:
             self.free_of_data.add(self.settled.setdefault(key, result))
 
     def _fold(self, fold: Fold) -> None:

@@ -11,6 +11,8 @@ from typing import TypeVar
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
+from .phase_loops import powers
+
 Spectrum = tuple[np.ndarray, np.ndarray]
 
 Solution = TypeVar("Solution")
@@ -63,10 +65,8 @@ def phases(angles: np.ndarray) -> np.ndarray:
 
 
 def multiples(counts: np.ndarray, angle: np.ndarray) -> np.ndarray:
-    """exp(i · count · angle) as (counts, B). Whole turns go first, or a product loses digits."""
-    if np.abs(angle).max() > 100:
-        angle = np.angle(phases(angle))
-    return phases(counts[:, None] * angle)
+    """exp(i · count · angle) as (counts, B), for whole counts."""
+    return powers(counts, phases(angle))
 
 
 def real_product(matrix: np.ndarray, data: np.ndarray) -> np.ndarray:
