@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -17,13 +18,12 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_THREAD_NAME = "sf_cvkernel"
+_inside_map: ContextVar[bool] = ContextVar("inside_map", default=False)
 
 
 def thread_count() -> int:
     """The usable cores, or ``NUMBA_NUM_THREADS``, which joblib lowers in its workers."""
-    inside_pool = threading.current_thread().name.startswith(_THREAD_NAME)
-    return 1 if inside_pool else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return 1 if _inside_map.get() else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -37,18 +37,19 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     stop = threading.Event()
 
     def work() -> None:
+        token = _inside_map.set(True)
         try:
             while not stop.is_set() and (index := next(pending, None)) is not None:
                 results[index] = function(items[index])
         finally:
             stop.set()
+            _inside_map.reset(token)
 
-    with serial_blas(), ThreadPoolExecutor(threads, _THREAD_NAME) as pool:
-        try:
-            for worker in [pool.submit(work) for _ in range(threads)]:
-                worker.result()
-        finally:
-            stop.set()
+    with serial_blas(), ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        work()  # The caller is a worker too, so Ctrl-C stops them all.
+        for worker in others:
+            worker.result()
     return [results[index] for index in range(len(items))]
 
 

@@ -125,7 +125,7 @@ class _StockFock(_Stock):
         That saves minutes of climbing from cutoff to cutoff, above all for a hopeless job.
         """
         gates = [gate for gate in network.gates if gate.name not in HERALDS]
-        run = Run(Network((), ()), setting, tol / 100, True, {}, gates)
+        run = Run(Network((), ()), setting, tol / 100, True, gates)
         least = int((run.tails > tol / 4).sum())
         self._require_room(network, setting, _next_cutoff(least))
         return least

@@ -47,7 +47,7 @@ class Matrix:
     shape: tuple[int, int]
     tile: Tile
     is_symmetric: bool
-    side: int = 256
+    side: int = 192
 
     def fill(self) -> np.ndarray:
         """The whole matrix."""
@@ -102,8 +102,9 @@ def multiplied(factors: Sequence[Matrix]) -> Matrix:
 
 @compiled
 def _mirror(matrix: np.ndarray, top: int, bottom: int, left: int, right: int) -> None:
-    """Copy what lies above the diagonal in one tile to below it, in strips that stay in cache."""
-    for strip in range(left, right, 8):
-        for row in range(top, bottom):
-            for column in range(max(strip, row + 1), min(strip + 8, right)):
-                matrix[column, row] = matrix[row, column]
+    """Copy what lies above the diagonal in one tile to below it."""
+    for column in range(left, right):
+        end = min(bottom, column)
+        source, target = matrix[top:end, column], matrix[column, top:end]
+        for k in range(len(target)):
+            target[k] = source[k]

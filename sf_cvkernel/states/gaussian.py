@@ -19,8 +19,6 @@ from .lanes import padded, scratch
 SAFE_CONDITION = 4e8
 """Up to this `condition`, elimination on covariances loses less than 1e-7."""
 
-_TINY = 1e-300
-
 
 @dataclass(frozen=True, eq=False)
 class GaussianStates(States):
@@ -151,18 +149,14 @@ def tiles(
     registers: int,
     *settings: object,
 ) -> Tile:
-    """A tile that runs a tuned loop on packed states, and finishes ``scale * exp(exponent)``."""
+    """A tile that runs a tuned loop on packed states, with `registers` to work in."""
     left = np.ascontiguousarray(left.T)
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
         width = columns.stop - columns.start
-        scale, exponent = np.empty((2, rows.stop - rows.start, padded(width)))
-        memory = scratch(registers + len(right))
-        loop(left[rows], right, columns.start, *settings, memory, scale, exponent)
-        np.exp(exponent, out=exponent)
-        if not exponent.min() > _TINY:  # So far apart that the other factor may have overflowed.
-            scale[~(exponent > 0)] = exponent[~(exponent > 0)] = 0
-        return np.multiply(scale, exponent, out=scale)[:, :width]
+        block = np.empty((rows.stop - rows.start, padded(width)))
+        loop(left[rows], right, columns.start, *settings, scratch(registers + len(right)), block)
+        return block[:, :width]
 
     return tile
 
@@ -191,17 +185,7 @@ def _one_mode(pairs: list[Pair], columns: int) -> Tile:
         return [states.root[:, 0], states.root[1, 1:] ** 2, *([states.mean] if displaced else [])]
 
     left, right = (_packed(side, entries, columns) for side in zip(*pairs, strict=True))
-    if displaced:
-        return tiles(left, right, loops.one_mode, 0, 5)
-    left = np.ascontiguousarray(left.T)
-
-    def tile(rows: slice, columns: slice) -> np.ndarray:
-        width = columns.stop - columns.start
-        scale = np.empty((rows.stop - rows.start, padded(width)))
-        loops.one_mode(left[rows], right, columns.start, 3, scratch(len(right)), scale, scale)
-        return scale[:, :width]
-
-    return tile
+    return tiles(left, right, loops.one_mode, 0, 5 if displaced else 3)
 
 
 def _many_modes(pairs: list[Pair], columns: int) -> Tile:
@@ -240,16 +224,7 @@ def _shared_covariance(pairs: list[Pair], columns: int) -> Tile:
     points = np.concatenate([part.means.reshape(-1, part.means.shape[-1]) for part in parts])
     points = points[points.any(axis=1)]
     count = len(pairs[0][0]) // columns
-    left, right = (np.ascontiguousarray(side) for side in (points[:, :count].T, points[:, count:]))
-
-    def tile(rows: slice, columns: slice) -> np.ndarray:
-        width = columns.stop - columns.start
-        block = np.empty((rows.stop - rows.start, padded(width)))
-        loops.distances(left[rows], right, columns.start, scratch(len(right)), block)
-        np.exp(block, out=block)
-        return np.multiply(block, scale, out=block)[:, :width]
-
-    return tile
+    return tiles(points[:, :count], np.ascontiguousarray(points[:, count:]), loops.radial, 0, scale)
 
 
 def _ill_conditioned(pairs: list[Pair], columns: int) -> Tile:

@@ -6,6 +6,7 @@ would otherwise vectorise such loops only if every matrix size were fixed at com
 and each new circuit would then have to wait for the compiler.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -126,6 +127,27 @@ def sqrt(typing: Any, value: Any) -> Any:
     return _LANES(_LANES), generate
 
 
+@intrinsic
+def _power_of_two(typing: Any, shifted: Any) -> Any:
+    """2ᵏ, from k + `_ROUNDER`, whose low bits are k."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(ir.IntType(64), WIDTH)
+        biased = builder.add(builder.bitcast(args[0], words), words([1023] * WIDTH))
+        return builder.bitcast(builder.shl(biased, words([52] * WIDTH)), _VECTOR)
+
+    return _LANES(_LANES), generate
+
+
+@intrinsic
+def _unless_underflown(typing: Any, value: Any, exponent: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_normal = builder.fcmp_ordered(">", args[1], _VECTOR([-708.0] * WIDTH))
+        return builder.select(is_normal, args[0], _VECTOR([0.0] * WIDTH))
+
+    return _LANES(_LANES, _LANES), generate
+
+
 def _define(python_operators: tuple[Callable[..., Any], ...], instruction: str) -> None:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
@@ -151,6 +173,27 @@ _define((operator.add, operator.iadd), "fadd")
 _define((operator.sub, operator.isub), "fsub")
 _define((operator.mul, operator.imul), "fmul")
 _define((operator.truediv, operator.itruediv), "fdiv")
+
+
+_ROUNDER = 1.5 * 2**52
+_LOG_2_HEAD, _LOG_2_TAIL = 0.6931471803691238, 1.9082149292705877e-10
+_TAYLOR = np.array([1 / math.factorial(n) for n in range(14)])
+
+
+@compiled
+def damped(scale: Lanes, exponent: Lanes) -> Lanes:
+    """``scale * exp(exponent)``; 0 where the exponential underflows, even if `scale` overflowed.
+
+    Numba's exponential takes one number at a time, and NumPy's would need a second pass.
+    """
+    shifted = exponent * (1 / math.log(2)) + _ROUNDER
+    k = shifted - _ROUNDER
+    rest = exponent - k * _LOG_2_HEAD - k * _LOG_2_TAIL
+    square, even, odd = rest * rest, splat(_TAYLOR[12]), splat(_TAYLOR[13])
+    for n in range(10, -1, -2):  # Two chains, so that the processor can overlap them.
+        even, odd = even * square + _TAYLOR[n], odd * square + _TAYLOR[n + 1]
+    series = even + odd * rest
+    return _unless_underflown(scale * (series * _power_of_two(shifted)), exponent)
 
 
 @compiled

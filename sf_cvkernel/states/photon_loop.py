@@ -3,7 +3,7 @@
 import numpy as np
 
 from .gaussian_loops import eliminate
-from .lanes import WIDTH, Lanes, Registers, compiled, gather, registers, splat, sqrt, store
+from .lanes import WIDTH, Lanes, Registers, compiled, damped, gather, registers, splat, sqrt, store
 
 
 @compiled
@@ -20,8 +20,7 @@ def overlaps(
     pure: bool,
     weight: float,
     memory: np.ndarray,
-    scale: np.ndarray,
-    exponent: np.ndarray,
+    tile: np.ndarray,
 ) -> None:
     """Fill a tile, as the loops in `gaussian_loops` do.
 
@@ -35,7 +34,7 @@ def overlaps(
     values = registers(memory, packed + 2 * (quadratures + len(entries)))
     theirs = registers(memory, packed + 2 * (quadratures + len(entries) + len(ends) + 1))
     values[0], values[1] = splat(1.0), splat(0.0)
-    for block in range(0, scale.shape[1], WIDTH):
+    for block in range(0, tile.shape[1], WIDTH):
         gather(theirs, right, start + block)
         for row in range(len(left)):
             for k in range(quadratures * (quadratures + 1) // 2, packed):
@@ -49,8 +48,8 @@ def overlaps(
                     work[entries[k, 0]] - (first * second) * work[entries[k, 1]] + entries[k, 6]
                 )
                 matrix[2 * k + 1] = first * work[entries[k, 2]] + second * work[entries[k, 3]]
-            store(scale, row, block, gaussian * _loop_hafnian(matrix, values, ends, terms, pure))
-            store(exponent, row, block, 0.5 * work[packed - 1])
+            hafnian = _loop_hafnian(matrix, values, ends, terms, pure)
+            store(tile, row, block, damped(gaussian * hafnian, 0.5 * work[packed - 1]))
 
 
 @compiled
@@ -66,8 +65,7 @@ def displaced_overlaps(
     pure: bool,
     weight: float,
     memory: np.ndarray,
-    scale: np.ndarray,
-    exponent: np.ndarray,
+    tile: np.ndarray,
 ) -> None:
     """The same where the data only displace, so that A is `constants` and b is a difference.
 
@@ -79,7 +77,7 @@ def displaced_overlaps(
     values[0], values[1] = splat(1.0), splat(0.0)
     for k in range(len(constants)):
         matrix[k] = splat(constants[k])
-    for block in range(0, scale.shape[1], WIDTH):
+    for block in range(0, tile.shape[1], WIDTH):
         gather(theirs, right, start + block)
         for row in range(len(left)):
             total, distance = splat(1.0), splat(0.0)
@@ -90,8 +88,7 @@ def displaced_overlaps(
                 for k in range(first + quadratures, first + size):
                     linear[k - first - quadratures] = left[row, k] - theirs[k]
                 total *= weight * _loop_hafnian(matrix, values, ends, terms, pure)
-            store(scale, row, block, total)
-            store(exponent, row, block, distance)
+            store(tile, row, block, damped(total, distance))
 
 
 @compiled
