@@ -4,6 +4,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+import warnings
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -112,7 +113,7 @@ def routes():
         "KernelRidge",
     )
     yield "train_kernel", lambda X: train_kernel(kernel, X, labels(X)), 10, 300, "SVC grid"
-    yield "spectrum", lambda X: analysis.spectrum(kernel(X)), 10, EVERY, "RBF spectrum"
+    yield "spectrum", lambda X: analysis.spectrum(kernel(X)), 10, 300, "RBF spectrum"
     yield (
         "geometric_difference",
         lambda X: analysis.geometric_difference(kernel(X), X),
@@ -147,6 +148,7 @@ def main():
     print("Milliseconds, and in brackets our time over the baseline's.\n")
     print(f"| Route | Columns | Baseline | {' | '.join(f'n = {n}' for n in options.rows)} |")
     print("|---" * (3 + len(options.rows)) + "|")
+    warnings.filterwarnings("ignore", "The least populated class")
     known = {}
     for name, call, columns, most, baseline in routes():
         if not any(fnmatch(name, pattern) for pattern in options.patterns):
