@@ -76,7 +76,8 @@ def _orderly_termination() -> Iterator[None]:
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    if not isinstance(message, DeprecationWarning):  # Those are between our dependencies.
+        click.echo(f"Warning: {message}", err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

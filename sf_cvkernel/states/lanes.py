@@ -24,9 +24,6 @@ Lanes: TypeAlias = Any
 Registers: TypeAlias = Any
 """A pointer to `Lanes`, indexed like an array."""
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-"""The decorator of every tuned loop."""
-
 intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 """Callers leave out an intrinsic's first argument, which Numba's own annotations miss."""
 
@@ -46,6 +43,15 @@ _REGISTERS = types.CPointer(_LANES)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The decorator of every tuned loop. Its machine code is kept on disk, where that can be."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # A read-only install, and no home folder to write to either.
+        return numba.njit(**options)(function)
 
 
 def scratch(count: int) -> np.ndarray:
