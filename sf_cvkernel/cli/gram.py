@@ -97,7 +97,7 @@ def _cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise SettingsError("A cluster needs: pip install 'sf_cvkernel[cluster]'") from None
+        raise SettingsError("A cluster needs: pip install distributed") from None
     local = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None}
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS) if scheduler else Client(**local)

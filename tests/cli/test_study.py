@@ -25,7 +25,10 @@ def scores(output):
 
 
 def predictions(output):
-    return pd.read_csv(io.StringIO(output), engine="python")["prediction"].tolist()
+    column = pd.read_csv(io.StringIO(output))["prediction"]
+    if column.dtype == float:  # Older pandas rounds the last digit when it parses numbers.
+        column = pd.read_csv(io.StringIO(output), dtype=object)["prediction"].map(float)
+    return column.tolist()
 
 
 @pytest.fixture(autouse=True)
@@ -82,8 +85,8 @@ def test_predict_finds_the_features_wherever_training_had_them(run, model, save)
 def test_predict_takes_a_model_from_python(run, model):
     save_model(model, "m.npz")
     run("predict m.npz test.csv --probabilities -o out.csv")
-    written = pd.read_csv("out.csv", engine="python")
-    assert np.array_equal(written.iloc[:, 1:], model.predict_proba(TEST[FEATURES]))
+    written = pd.read_csv("out.csv", dtype=object)
+    assert np.array_equal(written.iloc[:, 1:].map(float), model.predict_proba(TEST[FEATURES]))
     run("predict m.npz test.csv -o out.npy")
     assert np.load("out.npy").tolist() == written.prediction.tolist()
 
