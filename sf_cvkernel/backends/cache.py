@@ -1,7 +1,7 @@
 """States that were costly to simulate, kept for the next fold, candidate or prediction.
 
 An entry is found by the network with its hyperparameters filled in, the backend, the
-accuracy and the exact bits of a row. Nothing else can change a state, so none goes stale.
+accuracy and the exact bits of a row. A backend object counts by its identity.
 """
 
 import threading
@@ -59,10 +59,9 @@ def simulate(
     parts: list[Simulation] = []
     order: list[bytes] = []
     for entry in known:
-        if found := [
-            label for label in entry.rows.keys() & missing.keys() if missing.pop(label) >= 0
-        ]:
-            found.sort(key=entry.rows.__getitem__)
+        if found := sorted(entry.rows.keys() & missing.keys(), key=entry.rows.__getitem__):
+            for label in found:
+                del missing[label]
             rows = np.array([entry.rows[label] for label in found])
             parts.append(replace(entry.simulation, states=entry.simulation.states.take(rows)))
             order += found

@@ -17,7 +17,7 @@ _SMALL_PRODUCT = 2e7
 """Multiplications that take about a millisecond: too few to give up any accuracy for."""
 
 _WORTH_THREADS = 2**22
-_ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
+MEMORY_ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,9 @@ class FockStates(States):
             batches = [batch.mixed() for batch in batches]
         support, places = distinct_rows(np.concatenate([batch.support for batch in batches]))
         count, kind = sum(map(len, batches)), batches[0].values.dtype
-        require_memory(count * len(support) * kind.itemsize, f"Holding {count} states", _ADVICE)
+        require_memory(
+            count * len(support) * kind.itemsize, f"Holding {count} states", MEMORY_ADVICE
+        )
         values = np.empty((len(support), count), kind)
         own_places = np.split(places, np.cumsum([len(batch.support) for batch in batches]))
         ends = np.cumsum([len(batch) for batch in batches])
@@ -84,7 +86,9 @@ class FockStates(States):
             return self
         size, modes = self.support.shape
         if support is None:
-            require_memory(48 * len(self) * size**2, "Making density matrices of kets", _ADVICE)
+            require_memory(
+                48 * len(self) * size**2, "Making density matrices of kets", MEMORY_ADVICE
+            )
             rows, columns = np.divmod(np.arange(size**2), size)
         else:
             rows, columns = (find_rows(self.support, s) for s in np.split(support, [modes], axis=1))
@@ -97,7 +101,9 @@ class FockStates(States):
         """Number states (D, M), and the complex density matrices (n, D, D) on them."""
         mixed = self.mixed()
         basis, places = distinct_rows(np.concatenate(np.split(mixed.support, 2, axis=1)))
-        require_memory(64 * len(self) * len(basis) ** 2, "Making dense density matrices", _ADVICE)
+        require_memory(
+            64 * len(self) * len(basis) ** 2, "Making dense density matrices", MEMORY_ADVICE
+        )
         halves = np.zeros((len(self), len(basis), len(basis)))
         rows, columns = np.split(places, 2)
         halves[:, rows, columns] = mixed.values / 2
@@ -149,7 +155,7 @@ class FockStates(States):
         errors = np.cumsum(weights[mine[order]]) * np.cumsum(other_weights[theirs[order]])
         kept = np.sort(order[errors > (tol / 2) ** 2])
         size = (len(self) + 2 * len(other)) * len(kept) * self.values.itemsize
-        require_memory(size, "Comparing the states", _ADVICE)
+        require_memory(size, "Comparing the states", MEMORY_ADVICE)
         left = self.values.T[mine[kept]].T
         return left, left if other is self else other.values.T[theirs[kept]].T
 

@@ -12,7 +12,7 @@ from ...circuit.primitives import GAUSSIAN, HERALDS, PREPARATIONS, UNITARIES
 from ...errors import CircuitError, CutoffError
 from ...limits import require_memory
 from ...parallel import serial_blas, thread_count, thread_map
-from ...states import FockStates
+from ...states.fock import MEMORY_ADVICE, FockStates
 from ..base import Accuracy, Backend, Simulation
 from .folding import Fold, schedule
 from .register import ChunkTooLarge
@@ -75,8 +75,9 @@ def _parts(rows: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _require_room(row_bytes: int, rows: int) -> None:
-    advice = "Use fewer rows at a time, weaker gates or fewer modes."
-    require_memory(3 * row_bytes * rows, f"Simulating {rows} states in the Fock basis", advice)
+    require_memory(
+        3 * row_bytes * rows, f"Simulating {rows} states in the Fock basis", MEMORY_ADVICE
+    )
 
 
 def _simulate(network: Network, batch: Batch, accuracy: Accuracy) -> _Chunk:
