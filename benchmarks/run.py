@@ -16,7 +16,7 @@ from timing import timed, with_native_blas
 from workloads import HEADLINE, data, untuned
 
 from sf_cvkernel import CVKernel, Engine, bundled_circuits, db_to_r
-from sf_cvkernel.backends.gaussian import propagate
+from sf_cvkernel.backends.gaussian.backend import propagate
 
 SHOTS = 10_000
 

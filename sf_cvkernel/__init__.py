@@ -1,22 +1,23 @@
 """Continuous-variable quantum kernels for scikit-learn, written in Blackbird."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .lazy import loader
 
 if TYPE_CHECKING:
     from .circuit import Circuit as Circuit
     from .circuit import bundled_circuits as bundled_circuits
     from .circuit import load_circuit as load_circuit
+    from .engine import Engine as Engine
+    from .engine import vacuum_probability as vacuum_probability
     from .errors import CVKernelError as CVKernelError
     from .kernels import CVKernel as CVKernel
-    from .kernels import MeasuredKernel as MeasuredKernel
+    from .lab import MeasuredKernel as MeasuredKernel
     from .learn import CVKernelClassifier as CVKernelClassifier
     from .learn import CVKernelRegressor as CVKernelRegressor
     from .learn import load_model as load_model
     from .learn import save_model as save_model
     from .learn import train_kernel as train_kernel
-    from .readouts import Engine as Engine
-    from .readouts import vacuum_probability as vacuum_probability
     from .strawberry import sf as sf
     from .units import db_to_r as db_to_r
     from .units import r_to_db as r_to_db
@@ -29,8 +30,8 @@ _HOMES = {
     "CVKernel": "kernels",
     "CVKernelClassifier": "learn",
     "CVKernelRegressor": "learn",
-    "Engine": "readouts",
-    "MeasuredKernel": "kernels",
+    "Engine": "engine",
+    "MeasuredKernel": "lab",
     "CVKernelError": "errors",
     "Circuit": "circuit",
     "bundled_circuits": "circuit",
@@ -41,15 +42,10 @@ _HOMES = {
     "train_kernel": "learn",
     "save_model": "learn",
     "sf": "strawberry",
-    "vacuum_probability": "readouts",
+    "vacuum_probability": "engine",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+__getattr__ = loader(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -7,8 +7,8 @@ import sf_cvkernel
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "sf_cvkernel"
 LAYERS = [
-    *("errors", "limits", "units", "parallel", "strawberry", "files"),
-    *("circuit", "states", "backends", "readouts", "kernels", "learn"),
+    *("lazy", "errors", "limits", "checks", "units", "parallel", "compiling", "strawberry"),
+    *("files", "circuit", "states", "backends", "readouts", "engine", "kernels", "lab", "learn"),
     *("analysis", "papers", "plots", "cli", "__main__"),
 ]
 
@@ -16,7 +16,10 @@ LAYERS = [
 def imports(path):
     """The full dotted name of everything that a module imports from the package."""
     folder = path.relative_to(ROOT).parent.parts
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    if path.name == "__init__.py":  # Its lazy names are imported only for type checkers.
+        tree.body = [node for node in tree.body if not isinstance(node, ast.If)]
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
             base = folder[: len(folder) - node.level + 1] if node.level else ()
             module = (*base, *(node.module.split(".") if node.module else ()))

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import as_rows
 from ..errors import DataError, LimitError, SettingsError
 from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
-from ..kernels.inputs import as_rows
 from ..learn import CVKernelClassifier
 from ..parallel import serial_blas
 from .accuracy import Accuracy, cross_validated, dealt

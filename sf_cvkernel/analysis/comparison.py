@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from ..backends import Accuracy, choose
-from ..backends.gaussian import photon_inputs, propagate
+from ..backends.gaussian.backend import propagate
+from ..backends.photons.backend import photon_inputs
 from ..backends.selection import FOCK
+from ..checks import as_pair
 from ..circuit.batch import Batch
 from ..circuit.instruction import NO_DATA
+from ..circuit.structure import factors
 from ..errors import DataError, LimitError, SettingsError
 from ..kernels import CVKernel
 from ..kernels.feature_map import overlap_matrix
-from ..kernels.inputs import as_pair
-from ..kernels.job import Job, factors
+from ..kernels.job import Job
 from ..kernels.matrix import spans
 from ..limits import require_memory
 from ..parallel import thread_map

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import as_rows
 from ..errors import DataError
-from ..kernels.inputs import as_rows
 from .inputs import as_gram, check_regularisation
 
 

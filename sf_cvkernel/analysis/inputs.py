@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import as_rows
 from ..errors import DataError, SettingsError
 from ..kernels import CVKernel
-from ..kernels.inputs import as_rows
 
 _ASYMMETRY = 1e-6
 

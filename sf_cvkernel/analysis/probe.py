@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..circuit.expressions import Uses
-from ..circuit.network import Network, cut
+from ..circuit.network import Network
 from ..circuit.primitives import GAUSSIAN_UNITARIES, Gate, gate
+from ..circuit.structure import cut
 from ..circuit.template import Template
 from ..errors import CircuitError
 from ..kernels.exact import is_overlap

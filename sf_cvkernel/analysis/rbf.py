@@ -9,8 +9,8 @@ from scipy.linalg import cholesky, eigvalsh, solve_triangular
 from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import pdist, squareform
 
+from ..checks import as_rows
 from ..errors import DataError
-from ..kernels.inputs import as_rows
 from ..parallel import serial_blas
 from .diagnostics import with_unit_trace
 from .inputs import check_regularisation

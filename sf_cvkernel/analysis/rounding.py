@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..backends.gaussian import photon_inputs, propagate
+from ..backends.gaussian.backend import propagate
+from ..backends.photons.backend import photon_inputs
 from ..circuit.batch import Batch
 from ..circuit.network import Network
 

@@ -9,9 +9,9 @@ from scipy.optimize import brentq
 from sklearn.base import clone
 
 from .. import limits
+from ..checks import as_rows
 from ..errors import SettingsError
 from ..kernels import CVKernel
-from ..kernels.inputs import as_rows
 from ..readouts.detectors import Counts, Parity, Readout, find_readout
 from ..readouts.experiment import experiment
 from .diagnostics import neighbours

@@ -9,9 +9,9 @@ from ..backends import Accuracy
 from ..backends.selection import FOCK, GAUSSIAN
 from ..circuit.batch import Batch
 from ..circuit.network import Network
+from ..circuit.structure import factors
 from ..circuit.template import Template
 from ..errors import DataError, SettingsError
-from ..kernels.job import factors
 from ..parallel import serial_blas
 from ..states import FockStates, GaussianStates, States
 from .hermite import hermite_functions, wigner_coefficients

@@ -15,8 +15,9 @@ from ..states.hafnians import estimated_terms
 from ..states.photons import MOST_IN_ONE_MODE, hafnian_order, is_tractable
 from .base import Accuracy, Backend
 from .fock import FockBackend
-from .gaussian import GaussianBackend, PhotonBackend, photon_inputs, propagate
-from .gaussian_tape import record
+from .gaussian.backend import GaussianBackend, propagate
+from .gaussian.tape import record
+from .photons.backend import PhotonBackend, photon_inputs
 
 GAUSSIAN, PHOTONS, FOCK = GaussianBackend(), PhotonBackend(), FockBackend()
 _OURS = {backend.name: backend for backend in (GAUSSIAN, PHOTONS, FOCK)}
@@ -40,7 +41,7 @@ def find_backend(backend: Any) -> Backend | None:
     if isinstance(backend, Backend):
         return backend
     if not isinstance(backend, str):
-        from .stock import stock_backend
+        from .stock.backend import stock_backend
 
         return stock_backend(backend)
     if backend not in NAMES:
@@ -50,7 +51,7 @@ def find_backend(backend: Any) -> Backend | None:
 
 @cache
 def _named_stock(name: str) -> Backend:
-    from .stock import stock_backend
+    from .stock.backend import stock_backend
 
     return stock_backend(name.removeprefix("sf."))
 

@@ -11,11 +11,11 @@ from numbers import Complex
 from typing import Any
 
 from ..errors import CircuitError, SettingsError, suggest
+from .blackbird.writer import write_blackbird
 from .diagram import draw
 from .expressions import DATA_NAME, Substitution, Uses, Value, number, placeholder, symbols
 from .instruction import Instruction
-from .programs import write_program
-from .writer import write_blackbird
+from .stock.programs import write_program
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import CircuitError, suggest
+from .blackbird.reader import read_blackbird, read_text
 from .circuit import Circuit
 from .expressions import number
-from .programs import read_blackbird_program, read_program
-from .reader import read_blackbird, read_text
+from .stock.programs import read_blackbird_program, read_program
 
 CircuitLike: TypeAlias = Any
 """A bundled name, a path, Blackbird text, a Blackbird program, an ``sf.Program`` or a `Circuit`."""

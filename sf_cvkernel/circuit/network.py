@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
-
-from scipy.cluster.hierarchy import DisjointSet
+from typing import Any
 
 from .expressions import Expression, Uses, Value, symbols, uses
 from .primitives import HERALDS, UNITARIES, Gate
@@ -78,50 +76,3 @@ class Network:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"gates": self.gates, "outputs": self.outputs}
-
-
-class Step(Protocol):
-    """A gate, or something that stands for several."""
-
-    @property
-    def wires(self) -> tuple[int, ...]: ...
-
-    @property
-    def uses(self) -> int: ...
-
-
-AnyStep = TypeVar("AnyStep", bound=Step)
-
-
-def cut(steps: Iterable[AnyStep], kind: int) -> tuple[tuple[AnyStep, ...], tuple[AnyStep, ...]]:
-    """The steps that no placeholder of this kind can influence, and those that it can."""
-    early, late = [], []
-    reached: set[int] = set()
-    for step in steps:
-        if step.uses & kind or not reached.isdisjoint(step.wires):
-            reached.update(step.wires)
-            late.append(step)
-        else:
-            early.append(step)
-    return tuple(early), tuple(late)
-
-
-def groups(*networks: Network) -> list[tuple[Network, ...]]:
-    """Cut networks that share their outputs into the parts that no gate of any of them joins."""
-    joined = DisjointSet(wire for network in networks for wire in network.wires)
-    for network in networks:
-        for gate in network.gates:
-            for wire in gate.wires[1:]:
-                joined.merge(gate.wires[0], wire)
-
-    gates: dict[int, list[list[Gate]]] = {joined[wire]: [[] for _ in networks] for wire in joined}
-    outputs: dict[int, list[int]] = {root: [] for root in gates}
-    for wire in networks[0].outputs:
-        outputs[joined[wire]].append(wire)
-    for side, network in enumerate(networks):
-        for gate in network.gates:
-            gates[joined[gate.wires[0]]][side].append(gate)
-    return [
-        tuple(Network(tuple(side), tuple(outputs[root])) for side in sides)
-        for root, sides in gates.items()
-    ]

@@ -8,8 +8,9 @@ from itertools import count
 from .decompositions import two_mode_squeezer
 from .equivalence import equivalent
 from .expressions import Expression, Substitution, Uses, symbol
-from .network import Network, cut
+from .network import Network
 from .primitives import UNITARIES, Gate, gate
+from .structure import cut
 
 _LEAST_TRANSMISSIVITY = 0.2
 """Below this, the amplifier that undoes a loss makes states too broad to be worth it."""

@@ -16,7 +16,8 @@ from .circuit import Circuit
 from .expressions import DATA_NAME, Expression, entries, placeholder
 from .instruction import Instruction
 from .lowering import Lowered, lower
-from .network import Network, groups
+from .network import Network
+from .structure import groups
 
 CLICK = -1
 """In a readout pattern: any photon number but zero."""

@@ -12,11 +12,18 @@ import numpy as np
 from ..errors import SettingsError
 from ..files import write_table
 from ..files.tables import write_columns
-from ..kernels import Lattice, MeasuredKernel, plan_run, simulate_run
-from ..kernels.measured_plan import FILE_TYPES
-from ..kernels.measured_run import Run
+from ..lab import (
+    Lattice,
+    MeasuredKernel,
+    ModeFunction,
+    RecordFormat,
+    infer_loss,
+    plan_run,
+    simulate_run,
+)
+from ..lab.plan import FILE_TYPES
+from ..lab.run import Run
 from ..learn import ColumnScaler
-from ..readouts import ModeFunction, RecordFormat, infer_loss
 from .data import DataOptions, data_options, label_option
 from .options import check_output
 from .parameters import set_option, with_options

@@ -15,7 +15,8 @@ import click
 from ..circuit import bundled_circuits
 from ..errors import SettingsError
 from ..files import PathLike, check_writable
-from ..kernels import CVKernel, MeasuredKernel
+from ..kernels import CVKernel
+from ..lab import MeasuredKernel
 from .parameters import set_option, with_options
 
 _KERNEL_OPTIONS = [

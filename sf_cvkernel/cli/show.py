@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ..circuit import bundled_circuits, load_circuit
-from ..circuit.reader import read_text
+from ..circuit.blackbird.reader import read_text
 from .parameters import set_option
 
 

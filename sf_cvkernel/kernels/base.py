@@ -15,10 +15,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
+from ..checks import as_pair, as_rows
 from ..errors import SettingsError, suggest
 from ..limits import require_memory
 from .differences import derivative
-from .inputs import as_pair, as_rows
 from .matrix import Matrix
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..circuit.batch import Batch
 from ..circuit.network import Network
+from ..circuit.structure import factors
 from ..states import overlap_product
-from .job import Job, factors
+from .job import Job
 from .matrix import Matrix
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from ..backends import Accuracy, Backend, choose, simulate
 from ..backends.selection import Side
-from ..circuit.network import Network, groups
 from ..circuit.template import Template
 from ..states import States
 from .explanation import Method
@@ -47,13 +45,3 @@ class Job:
             group = tuple(modes[wire] for wire in sides[0][0].outputs)
             self.log.append(Method(group, choice.backend.name, choice.reason, cutoff))
         return [run.states for run in runs], choice.accuracy.tol / 2
-
-
-@lru_cache(maxsize=256)
-def factors(*networks: Network) -> tuple[tuple[Network, ...], ...]:
-    """The unconnected groups that matter: those with an output, or with a herald that can fail."""
-    return tuple(
-        group
-        for group in groups(*(network.marginal(network.outputs) for network in networks))
-        if group[0].outputs or group[0].names & {"herald_count", "herald_click"}
-    )

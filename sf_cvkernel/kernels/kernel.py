@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends import Accuracy, find_backend
+from ..checks import as_pair, as_rows
 from ..circuit import Circuit, CircuitLike, load_circuit
 from ..circuit.template import as_template
 from ..errors import DataError, SettingsError
@@ -21,11 +22,10 @@ from ..readouts.draws import as_seed
 from .base import BaseKernel, Trainable
 from .exact import describe, exact_diagonal, exact_matrix, is_overlap
 from .explanation import Explanation, Method
-from .inputs import as_pair, as_rows
 from .job import TIGHTEST_TOL, Job
 from .matrix import Matrix
+from .parameters.training_range import COLUMN_SCALES, trainables
 from .sampled import Sampling
-from .training_range import COLUMN_SCALES, trainables
 
 _DIFFERENCING_TOL = 1e-11
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..compiling import compiled
 from ..limits import require_memory
 from ..parallel import thread_map
 from ..states.base import Tile, product
-from ..states.lanes import WIDTH, compiled
+from ..states.loops.lanes import WIDTH
 
 Progress = Callable[[int, int], None]
 """Called, from any thread, with the tiles just finished and the tiles in the whole matrix."""

@@ -16,10 +16,11 @@ from ..circuit.expressions import Uses, uses
 from ..circuit.instruction import NO_DATA
 from ..circuit.network import Network
 from ..circuit.pairs import Halves, halves, is_symmetric, pattern_state
+from ..circuit.structure import factors
 from ..circuit.template import CLICK, Template
 from ..errors import LimitError
 from .feature_map import overlap_matrix
-from .job import Job, factors
+from .job import Job
 from .matrix import Matrix, multiplied
 
 _LARGEST_TABLE = 2**18

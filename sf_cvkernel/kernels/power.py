@@ -9,9 +9,9 @@ from numbers import Integral
 import numpy as np
 
 from .. import limits
+from ..circuit.structure import factors
 from ..errors import SettingsError
 from .feature_map import essential, overlap_matrix
-from .job import factors
 from .kernel import CVKernel
 from .matrix import Matrix, multiplied
 from .state_powers import Power, powers

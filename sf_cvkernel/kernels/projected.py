@@ -18,7 +18,7 @@ from .base import Trainable
 from .feature_map import overlap_matrix
 from .kernel import CVKernel
 from .matrix import Matrix
-from .training_range import checked_bounds
+from .parameters.training_range import checked_bounds
 from .variant import Variant, normalised, summed, with_diagonals
 
 

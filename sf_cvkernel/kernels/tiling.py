@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
+from ..checks import as_pair
 from ..errors import SettingsError
 from .base import BaseKernel
-from .inputs import as_pair
 from .matrix import Matrix, spans
 
 Place: TypeAlias = tuple[int, int]

@@ -13,8 +13,8 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
+from ..checks import as_rows
 from ..errors import DataError, SettingsError
-from ..kernels.inputs import as_rows
 from ..limits import require_memory
 
 

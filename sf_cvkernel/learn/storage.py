@@ -12,10 +12,10 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
 from ..errors import DataError, SettingsError
 from ..files import Columns, PathLike, interpreting, read_archive, write_archive
 from ..files.objects import Codec, Storable, arguments_of
-from ..kernels.storage import KERNEL_CLASSES
 from .classifier import CVKernelClassifier
 from .regressor import CVKernelRegressor
 from .scaling import ColumnScaler, scaled
+from .stored_kernels import KERNEL_CLASSES
 
 Model = CVKernelClassifier | CVKernelRegressor
 

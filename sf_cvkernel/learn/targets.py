@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import assert_all_finite
 
+from ..checks import as_rows
 from ..errors import DataError, SettingsError, suggest
-from ..kernels.inputs import as_rows
 from .inputs import as_data_errors
 
 _TASKS = ("classification", "regression")

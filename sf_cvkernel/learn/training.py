@@ -13,11 +13,11 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
+from ..checks import as_rows
 from ..errors import SettingsError, suggest
 from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
-from ..kernels.inputs import as_rows
-from ..kernels.probing import COLUMN_SCALES
+from ..kernels.parameters.probing import COLUMN_SCALES
 from ..kernels.wrapper import Wrapper
 from ..limits import require_memory
 from .ascent import Ascent, Step

@@ -9,9 +9,10 @@ from itertools import product
 
 import numpy as np
 
-from ..kernels import CVKernel, MeasuredKernel
+from ..kernels import CVKernel
+from ..lab import MeasuredKernel
+from ..lab.induced_gate import InducedGate
 from ..readouts import tomography
-from ..readouts.induced_gate import InducedGate
 from ..readouts.tomogram import ANGLES
 from ..units import db_to_r
 from .anai_protocol import FOLDS, LATTICE, RBF, Kernel, Protocol, decisions, table

@@ -13,7 +13,7 @@ from sklearn.model_selection import RepeatedKFold
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
-from ..kernels import Lattice
+from ..lab import Lattice
 from ..parallel import thread_map
 
 Kernel = Callable[..., np.ndarray]

@@ -10,8 +10,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from ..analysis.inputs import encode_labels
+from ..checks import as_rows
 from ..errors import DataError
-from ..kernels.inputs import as_rows
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption, literal_legend
 
 _MARKERS = "o^sDv"

@@ -1,18 +1,18 @@
-"""From states to estimates with error bars: detectors, shots, tomography and lab records."""
+"""From states to estimates with error bars: detectors, draws and tomography."""
 
+from typing import TYPE_CHECKING
+
+from ..lazy import loader
 from .detectors import READOUTS, Clicks, Counts, Homodyne, Parity, Readout
-from .engine import Engine
-from .levels import infer_loss
-from .records import RecordFormat, read_record
 from .tomogram import Tomogram, tomography
-from .traces import ModeFunction
-from .vacuum import vacuum_probability
+
+if TYPE_CHECKING:
+    from ..lab import ModeFunction, RecordFormat, infer_loss, read_record
 
 __all__ = [
     "READOUTS",
     "Clicks",
     "Counts",
-    "Engine",
     "Homodyne",
     "ModeFunction",
     "Parity",
@@ -22,5 +22,10 @@ __all__ = [
     "infer_loss",
     "read_record",
     "tomography",
-    "vacuum_probability",
 ]
+
+# The manual shows these names here. They live in later layers, so they load on first use.
+__getattr__ = loader(
+    __name__,
+    {"ModeFunction": "lab", "RecordFormat": "lab", "infer_loss": "lab", "read_record": "lab"},
+)

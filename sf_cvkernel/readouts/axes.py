@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from ..compiling import compiled
 from ..states import FockStates, GaussianStates, PhotonStates, States
 from ..states.gaussian import spread
-from ..states.lanes import compiled
 
 _ROUND = 1e-9
 """Relative anisotropy below this is rounding error, and must not choose the axes."""

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ..compiling import compiled
 from ..errors import SettingsError
-from ..states.lanes import compiled
 
 Counter = np.uint64
 

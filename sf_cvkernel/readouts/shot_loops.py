@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..states.lanes import compiled
+from ..compiling import compiled
 from .draws import binomial, normal_moments, scrambled
 from .tomogram import middle_slope, possible_covariance, vacuum_overlap
 

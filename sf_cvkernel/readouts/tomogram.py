@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import kurtosis, normaltest, skew
 
+from ..compiling import compiled
 from ..errors import DataError
-from ..states.lanes import compiled
 
 ANGLES = (0.0, math.pi / 4, math.pi / 2)
 """The three angles of Anai et al. See `middle_slope` for states more squeezed than theirs."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiling import compiled
 from ..limits import require_memory
 from ..parallel import thread_map
 from .base import States, Tile
-from .lanes import compiled
 
 _SMALL_PRODUCT = 2e7
 """Multiplications that take about a millisecond: too few to give up any accuracy for."""

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..errors import BackendError
-from . import gaussian_loops as loops
 from .base import States, Tile, product
-from .lanes import padded, scratch
+from .loops import gaussian as loops
+from .loops.lanes import padded, scratch
 
 SAFE_CONDITION = 4e8
 """Up to this `condition`, elimination on covariances loses less than 1e-7."""

@@ -20,7 +20,6 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import BackendError
-from . import photon_loop
 from .base import States, Tile, product
 from .gaussian import (
     SAFE_CONDITION,
@@ -33,6 +32,7 @@ from .gaussian import (
     whitened,
 )
 from .hafnians import Order, Recurrence, estimated_terms, recurrence
+from .loops import photons as photon_loop
 
 MOST_IN_ONE_MODE = 10
 """The recurrence cancels digits as photons pile up: about 1e-12 is lost at this number."""

@@ -7,7 +7,7 @@ from scipy.stats import unitary_group
 from thewalrus.random import random_covariance, random_symplectic
 
 from sf_cvkernel import CVKernel, load_circuit, sf
-from sf_cvkernel.backends.gaussian import GaussianBackend
+from sf_cvkernel.backends.gaussian.backend import GaussianBackend
 from sf_cvkernel.circuit.instruction import NO_DATA
 from sf_cvkernel.circuit.lowering import lower
 from sf_cvkernel.errors import CircuitError

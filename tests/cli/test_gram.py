@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from sf_cvkernel import CVKernel
-from sf_cvkernel.kernels import MeasuredKernel
+from sf_cvkernel.lab import MeasuredKernel
 
 X = np.random.default_rng(0).uniform(-1, 1, size=(12, 2))
 FRAME = pd.DataFrame(X, columns=["a", "b"])

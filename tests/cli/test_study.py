@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor, load_model, save_model
-from sf_cvkernel.kernels import MeasuredKernel
+from sf_cvkernel.lab import MeasuredKernel
 
 IRIS = load_iris()
 FEATURES = ["a", "b", "c", "d"]

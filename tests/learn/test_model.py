@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor, bundled_circuits, sf
 from sf_cvkernel.errors import DataError, SettingsError
-from sf_cvkernel.kernels.measured import MeasuredKernel
+from sf_cvkernel.lab.measured import MeasuredKernel
 from sf_cvkernel.learn import ColumnScaler, ScaledKernel
 
 X, y = load_iris(return_X_y=True)

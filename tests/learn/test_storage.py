@@ -19,7 +19,8 @@ from sf_cvkernel import (
 )
 from sf_cvkernel.errors import DataError, SettingsError
 from sf_cvkernel.files import read_archive, write_archive
-from sf_cvkernel.kernels import MeasuredKernel, PowerKernel, ProjectedKernel
+from sf_cvkernel.kernels import PowerKernel, ProjectedKernel
+from sf_cvkernel.lab import MeasuredKernel
 from sf_cvkernel.readouts import Clicks
 
 X, NEW = np.random.default_rng(0).normal(size=(2, 24, 2))

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 
 from sf_cvkernel import CVKernel
-from sf_cvkernel.states.lanes import compiled
+from sf_cvkernel.compiling import compiled
 
 
 def test_the_vector_exponential_is_right_to_rounding_over_its_whole_range():

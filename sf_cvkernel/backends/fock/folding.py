@@ -16,9 +16,10 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ...circuit.batch import Batch
 from ...circuit.expressions import Uses, uses
-from ...circuit.network import Network, cut
+from ...circuit.network import Network
 from ...circuit.primitives import GAUSSIAN, Gate, without_shifts
-from ..gaussian import propagate
+from ...circuit.structure import cut
+from ..gaussian.backend import propagate
 
 Step = tuple[str, tuple[np.ndarray, ...]]
 """The name of a one-mode action, and its arguments."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...states.lanes import compiled
+from ...compiling import compiled
 
 
 @compiled

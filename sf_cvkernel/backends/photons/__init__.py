@@ -1,0 +1,1 @@
+"""The exact simulator of non-Gaussian states, which needs no cutoff."""

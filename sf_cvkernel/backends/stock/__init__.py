@@ -1,0 +1,1 @@
+"""Backends that run on ``sf.Engine``."""

@@ -1,0 +1,1 @@
+"""Circuits to and from the programs of Strawberry Fields."""

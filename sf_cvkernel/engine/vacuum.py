@@ -1,0 +1,103 @@
+"""The vacuum probability of whatever a simulator or a detector returns."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..backends.stock.states import is_fock, with_vacuum
+from ..errors import DataError
+from ..readouts.tomogram import tomography
+
+_BY_ANGLE = "Pass homodyne samples at three angles as {angle: samples}"
+
+
+def vacuum_probability(measured: Any, *, hbar: float | None = None) -> float:
+    """The probability that no mode holds a photon.
+
+    Parameters
+    ----------
+    measured
+        One of:
+
+        - the state of any Strawberry Fields backend;
+        - photon counts or clicks, of shape (shots,) or (shots, modes);
+        - homodyne samples of one Gaussian mode as ``{angle: samples}``, in radians.
+          `tomography` gives the state and the standard error too;
+        - an ``sf.Result``. Its unmeasured modes count or, if there are none, its photon counts.
+    hbar
+        The units of homodyne samples, whose vacuum variance is ħ/2. By default that of
+        Strawberry Fields, which is 2 unless ``sf.hbar`` was set.
+
+    Examples
+    --------
+    >>> vacuum_probability([[0, 0], [0, 2], [1, 1], [0, 0]])
+    0.5
+    """
+    if isinstance(measured, Mapping):
+        if measured and all(map(_is_history, measured.keys(), measured.values())):
+            raise DataError(
+                "This is a result's samples_dict, whose keys are modes and not angles. "
+                f"Pass the result itself. {_BY_ANGLE}."
+            )
+        return tomography(measured, hbar).vacuum_probability
+    if hasattr(measured, "samples_dict"):
+        return _of_result(measured)
+    return _of_state(measured) if hasattr(measured, "num_modes") else _of_counts(measured)
+
+
+def _is_history(key: Any, runs: Any) -> bool:
+    """Whether these are a mode, and an array of shots for each time that it was measured."""
+    return isinstance(key, Integral) and isinstance(runs, list) and any(map(np.ndim, runs[:1]))
+
+
+def _of_state(state: Any) -> float:
+    if is_fock(state):  # One entry of what may be gigabytes.
+        corner = np.asarray(state.data).flat[0]
+        return float(abs(corner) ** 2 if np.ndim(state.data) == state.num_modes else corner.real)
+    states, vacuum = with_vacuum(state)
+    return float(states.overlaps(vacuum, 0)(slice(0, 1), slice(0, 1))[0, 0])
+
+
+def _of_counts(samples: Any) -> float:
+    try:
+        counts = np.asarray(samples)
+    except ValueError as error:
+        raise DataError(f"Photon counts must make a table: {error}") from None
+    if counts.dtype.kind not in "biufc" or counts.ndim not in (1, 2) or not counts.size:
+        raise DataError(
+            "Expected a state, a result, {angle: samples}, or counts of shape (shots, modes), "
+            f"but got {type(samples).__name__} of shape {counts.shape}."
+        )
+    if not (np.isfinite(counts) & (counts == np.floor(np.abs(counts) * 1.0))).all():
+        raise DataError(f"Photon counts must be whole numbers from 0. {_BY_ANGLE}.")
+    return float(np.mean(~counts.reshape(len(counts), -1).any(axis=1)))
+
+
+def _of_result(result: Any) -> float:
+    from .result import AveragedResult
+
+    history = result.samples_dict or {}
+    counts = {mode: runs[-1] for mode, runs in history.items() if runs[-1].dtype.kind in "biu"}
+    if isinstance(result, AveragedResult):
+        if result.unmeasured or not history:
+            return _of_state(result.state_of(result.unmeasured or [0]))
+        if free := [column for mode, column in counts.items() if mode not in result.heralded]:
+            return _of_counts(np.transpose(free))
+        raise DataError(f"The result has no unmeasured mode and no photon counts. {_BY_ANGLE}.")
+    if any(run.dtype.kind not in "biu" for runs in history.values() for run in runs):
+        raise DataError(
+            "This result holds quadrature samples, so its state is conditional on one outcome, "
+            "and its vacuum probability would be one noisy draw. Run the program on "
+            f"sf_cvkernel.Engine, whose state is the average over outcomes. {_BY_ANGLE}."
+        )
+    if result.state is None or len(counts) >= result.state.num_modes:
+        return _of_counts(result.samples)
+    if counts:
+        raise DataError(
+            "This result counts photons on only some modes, so its state is conditional on one "
+            "outcome. Pass result.samples for those modes. For the others, run the program on "
+            "sf_cvkernel.Engine, whose state is the average over outcomes."
+        )
+    return _of_state(result.state)

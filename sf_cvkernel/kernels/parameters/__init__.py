@@ -1,0 +1,1 @@
+"""Which of a circuit's parameters can be trained, and within which bounds."""

@@ -1,0 +1,80 @@
+"""A measurement-induced gate as the lab sees it: two knobs and two homodyne detectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends import Accuracy
+from ..circuit.batch import Batch
+from ..circuit.expressions import Substitution, placeholder
+from ..circuit.network import Network
+from ..circuit.primitives import Gate, gate
+from ..circuit.template import Template
+from ..engine.outcomes import draw_outcomes, gaussian_state
+from ..errors import CircuitError
+from ..readouts.detectors import Homodyne
+from ..readouts.experiment import experiment
+
+
+@dataclass(frozen=True)
+class InducedGate:
+    """A pair circuit whose data set a beam splitter, and the gain of a closing feedforward to p."""
+
+    template: Template
+    splitter: Gate
+    feedforward: Gate
+
+    @classmethod
+    def of(cls, template: Template) -> "InducedGate":
+        *optics, last = template.network.gates or [gate("rotate", 0, 0)]
+        knobs = [step for step in optics if step.uses]
+        if not (
+            template.is_pair
+            and template.columns is None
+            and [(step.name, step.args[1:]) for step in knobs] == [("split", (0,))]
+            and (last.name, last.args[0], last.wires[1:]) == ("shift", 0, template.network.outputs)
+            and any(last.wires[:1] == found.wires for found in template.lowered.detections)
+        ):
+            raise CircuitError(
+                f"{template.circuit.source} is not a measurement-induced gate. In one, {{xi}} and "
+                "{xj} set only the angle of one BSgate and the gain of a closing Zgate(g*q1), as "
+                'in the bundled "measurement_induced".'
+            )
+        experiment(template, Homodyne())
+        return cls(template, knobs[0], last)
+
+    def knobs(self, xi: np.ndarray, xj: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The transmissivity T and the gain g for each pair of values."""
+        xi, xj = np.broadcast_arrays(xi, xj)
+        batch = Batch(
+            {placeholder("xi"): xi.ravel(), placeholder("xj"): xj.ravel()},
+            xi.size,
+            lambda k: f"xi = {xi.flat[k]:.4g} and xj = {xj.flat[k]:.4g}",
+        )
+        self.template.lowered.check(batch)
+        angle, gain = batch.all([self.splitter.args[0], self.feedforward.args[1]])
+        return np.cos(angle).reshape(xi.shape) ** 2, (gain + np.zeros(xi.size)).reshape(xi.shape)
+
+    def covariance(self, xi: float, xj: float) -> np.ndarray:
+        """The output's covariance matrix."""
+        return gaussian_state(self._network(xi, xj)).covariance[..., 0]
+
+    def shots(
+        self,
+        xi: float,
+        xj: float,
+        angle: float,
+        count: int,
+        generator: np.random.Generator,
+        is_optical: bool,
+    ) -> np.ndarray:
+        """What the output's detector at this angle and the ancilla's record, as (2, count)."""
+        gates, (ancilla, output) = self._network(xi, xj).gates, self.feedforward.wires
+        gates = (*(gates if is_optical else gates[:-1]), gate("rotate", output, -angle))
+        network = Network(gates, (output, ancilla))
+        found = draw_outcomes(network, (), Batch({}, count), generator, Accuracy())
+        return np.stack([found[output], found[ancilla]])
+
+    def _network(self, xi: float, xj: float) -> Network:
+        values = {placeholder("xi"): float(xi), placeholder("xj"): float(xj)}
+        return self.template.network.map(Substitution(values))

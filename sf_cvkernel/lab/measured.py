@@ -1,0 +1,198 @@
+"""A kernel that is looked up in a table of measured values."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.linalg import toeplitz
+
+from ..checks import as_pair
+from ..errors import DataError, SettingsError
+from ..files import PathLike, interpreting, read_archive, write_archive
+from ..kernels.base import BaseKernel
+from ..kernels.explanation import Explanation, Method
+from ..kernels.kernel import CVKernel
+from ..kernels.matrix import Matrix
+from ..states.base import Tile, product
+from .lattice import Lattice
+
+_KIND, _VERSION = "measured kernel", 1
+_ARRAYS = ("values", "errors", "correlations")
+
+
+class MeasuredKernel(BaseKernel):
+    """The product over columns of κ(|x - x′|), with each value snapped to a lattice.
+
+    Make one with `read_run`, `from_kernel` or `load`, or from your own numbers.
+
+    Parameters
+    ----------
+    values
+        κ at 0, 1, 2, ... steps of the lattice, which has as many points. NaN is not measured.
+    errors
+        The standard error of each value, if known.
+    low, high
+        The lattice's ends. Data outside them are refused; the estimators scale data to fit.
+    correlations
+        The correlation matrix of the errors. None means that they are independent.
+    source
+        Where the values came from, for messages.
+
+    Examples
+    --------
+    >>> kernel = MeasuredKernel([1.0, 0.8, 0.5], low=0, high=1)
+    >>> kernel([[0.0, 0.0]], [[0.45, 0.0], [0.5, 0.9]])
+    array([[0.8, 0.4]])
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        errors: Any = None,
+        low: float = -math.pi / 2,
+        high: float = math.pi / 2,
+        *,
+        correlations: Any = None,
+        source: str = "the measured kernel",
+    ) -> None:
+        self.values = values
+        self.errors = errors
+        self.low = low
+        self.high = high
+        self.correlations = correlations
+        self.source = source
+
+    @classmethod
+    def from_kernel(cls, kernel: CVKernel, lattice: Lattice | None = None) -> MeasuredKernel:
+        """One value for each difference on the lattice, by the kernel's own readout.
+
+        >>> simulated = CVKernel("measurement_induced", readout="homodyne", shots=10**6)
+        >>> MeasuredKernel.from_kernel(simulated).values[[0, 25]].round(2)
+        array([1.  , 0.27])
+        """
+        lattice = lattice or Lattice()
+        grid, name = lattice.grid[:, None], kernel.loaded_circuit.name
+        lattice.require_stationary(kernel.expectation(grid), name, max(10 * kernel.tol, 1e-9))
+        values, errors = kernel(grid[:1], grid)[0], kernel.standard_error(grid[:1], grid)[0]
+        return cls(values, errors, lattice.low, lattice.high, source=f"the simulation of {name}")
+
+    @classmethod
+    def load(cls, path: PathLike) -> MeasuredKernel:
+        """Read what `save` wrote."""
+        _, header, arrays = read_archive(path, _KIND, _VERSION)
+        with interpreting(path, _KIND):
+            ends = header["low"], header["high"]
+            values, errors, correlations = (arrays[name] for name in _ARRAYS)
+            kernel = cls(values, errors, *ends, correlations=correlations, source=str(path))
+            kernel._checked()
+        return kernel
+
+    def save(self, path: PathLike) -> None:
+        """Write a ``.npz`` file with a JSON header, a format version and no pickle."""
+        lattice = self.lattice
+        header = {"low": float(lattice.low), "high": float(lattice.high)}
+        write_archive(path, _KIND, _VERSION, header, self._checked())
+
+    @property
+    def lattice(self) -> Lattice:
+        return Lattice(self.low, self.high, len(self._checked()["values"]))
+
+    @property
+    def input_range(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
+        """Each entry's standard error, to first order. Columns share values, and so errors."""
+        arrays = self._checked()
+        if (np.isnan(arrays["errors"]) > np.isnan(arrays["values"])).any():
+            raise SettingsError(f"{self.source} does not have an error for each of its values.")
+        values, errors = arrays["values"], np.nan_to_num(arrays["errors"])
+        covariance = np.outer(errors, errors) * arrays["correlations"]
+        mine, theirs = self._indices(*as_pair(X, Y))
+
+        def tile(rows: slice, columns: slice) -> np.ndarray:
+            shape = rows.stop - rows.start, columns.stop - columns.start
+            entry, pairs = np.ones(math.prod(shape)), np.arange(math.prod(shape))
+            gradient = np.zeros((len(entry), len(values)))
+            for ours, others in zip(mine[rows].T, theirs[columns].T, strict=True):
+                steps = np.abs(ours[:, None] - others).ravel()
+                gradient *= values[steps, None]
+                gradient[pairs, steps] += entry
+                entry *= values[steps]
+            variance = np.einsum("ab,ab->a", gradient @ covariance, gradient)
+            return np.sqrt(np.maximum(variance, 0)).reshape(shape)
+
+        shape = len(mine), len(theirs)
+        return np.empty(shape) if 0 in shape else Matrix(shape, tile, mine is theirs, 48).fill()
+
+    def explain(self, X: Any) -> Explanation:
+        """How ``self(X)`` is computed."""
+        self.diag(X)
+        lattice = self.lattice
+        route = f"a lattice of {lattice.points} points on [{self.low:.4g}, {self.high:.4g}]"
+        method = Method((0,), "lookup", "each difference has its measured value", None)
+        return Explanation(self.source, route, (method,), 0.0)
+
+    def _matrix(self, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
+        mine, theirs = self._indices(X, Y)
+        table = toeplitz(self._checked()["values"])
+
+        def factor(ours: np.ndarray, others: np.ndarray) -> Tile:
+            return lambda rows, columns: table.take(others[columns], axis=1)[ours[rows]]
+
+        tiles = list(map(factor, mine.T.copy(), theirs.T.copy()))
+        return Matrix((len(mine), len(theirs)), product(tiles), Y is None)
+
+    def _diagonal(self, X: np.ndarray) -> np.ndarray:
+        self.lattice.indices(X, "X", self.source)
+        return np.full(len(X), self._matrix(X[:1], None).fill()[0, 0])
+
+    def _indices(self, X: np.ndarray, Y: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Both sides' lattice points, if every difference between them was measured."""
+        lattice, is_missing = self.lattice, np.isnan(self._checked()["values"])
+        mine = lattice.indices(X, "X", self.source)
+        theirs = mine if Y is None else lattice.indices(Y, "Y", self.source)
+        for column in range(X.shape[1]) if is_missing.any() else ():
+            steps = np.abs(np.unique(mine[:, column])[:, None] - np.unique(theirs[:, column]))
+            if (lacking := steps[is_missing[steps]]).size:
+                raise DataError(
+                    f"Column {column} needs the difference {lacking[0] * lattice.step:.6g}, which "
+                    f"{self.source} has no value for. Plan the run for these data too, or for the "
+                    "whole lattice."
+                )
+        return mine, theirs
+
+    def _checked(self) -> dict[str, np.ndarray]:
+        """The three arrays, with NaN for errors that are not known."""
+        given = {n: np.asarray(a) for n in _ARRAYS if (a := getattr(self, n)) is not None}
+        values = given.get("values", np.empty(0))
+        for name, array in {"values": values, **given}.items():
+            shape = (values.size,) * (2 if name == "correlations" else 1)
+            if array.dtype.kind not in "fiu" or array.shape != shape or np.isinf(array).any():
+                raise DataError(f"{self.source}: {name} must be finite numbers of shape {shape}.")
+        is_measured = ~np.isnan(values)
+        if not (is_measured.any() and np.abs(values[is_measured]).max() <= 2):
+            raise DataError(f"{self.source}: the values must be probabilities, and not all NaN.")
+        if (given.setdefault("errors", np.full(values.size, np.nan)) < 0).any():
+            raise DataError(f"{self.source}: each value's error must be 0 or more.")
+        if not (np.abs(given.get("correlations", 0)) <= 1 + 1e-9).all():
+            raise DataError(f"{self.source}: the correlations must be in [-1, 1].")
+        try:
+            Lattice(self.low, self.high, values.size)
+        except SettingsError as error:
+            raise DataError(f"{self.source}: {error}") from None
+        if "correlations" not in given:
+            given["correlations"] = np.eye(values.size)
+        return {name: given[name].astype(float, copy=False) for name in _ARRAYS}
+
+    def __eq__(self, other: object) -> bool:
+        """Equal tables are equal, NaN included, wherever they came from."""
+        if not isinstance(other, MeasuredKernel) or self.lattice != other.lattice:
+            return False
+        mine, theirs = self._checked(), other._checked()
+        return all(np.array_equal(mine[name], theirs[name], equal_nan=True) for name in _ARRAYS)
+
+    def __repr__(self) -> str:
+        return f"<MeasuredKernel of {np.size(self.values)} values from {self.source}>"

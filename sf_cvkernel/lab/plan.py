@@ -1,0 +1,152 @@
+"""Before the lab: the table of settings for a run, and a simulation of its records."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..circuit import CircuitLike, load_circuit
+from ..circuit.template import as_template
+from ..errors import DataError, SettingsError
+from ..files import PathLike, write_table, writing_folder
+from ..readouts.draws import as_seed
+from ..readouts.tomogram import middle_slope
+from .calibration import FEWEST_SHOTS
+from .induced_gate import InducedGate
+from .lattice import Lattice
+from .traces import ModeFunction
+
+SETTINGS_FILE, VACUUM_RECORD = "settings.csv", "vacuum"
+FILE_TYPES = ("npz", "npy", "csv")
+
+_FINEST_ANGLE = math.radians(1)
+"""About as well as a local oscillator's phase can be locked."""
+
+_TRACE_STEP = 5e-9
+_VOLTS = np.array([[0.021], [0.017]])
+"""The vacuum noise of the two simulated detectors, which the calibration has to find."""
+
+
+def plan_run(
+    circuit: CircuitLike = "measurement_induced",
+    params: Mapping[str, complex] | None = None,
+    *,
+    X: Any = None,
+    lattice: Lattice | None = None,
+    shots: int = 10_000,
+) -> dict[str, np.ndarray]:
+    """The table of settings to measure, with a row for each difference and homodyne angle.
+
+    Parameters
+    ----------
+    X
+        Data on the lattice's range. Only their differences are planned. None plans them all,
+        which serves any data.
+    shots
+        For each row.
+
+    Examples
+    --------
+    >>> table = plan_run(params={"r": 0.921})
+    >>> len(table["T"]), table["T"][-1].round(4).item(), table["record"][-1].item()
+    (78, 0.0251, 'd25_a90')
+    """
+    return _plan(_gate(circuit, params), X, lattice or Lattice(), shots)
+
+
+def simulate_run(
+    folder: PathLike,
+    circuit: CircuitLike = "measurement_induced",
+    params: Mapping[str, complex] | None = None,
+    *,
+    X: Any = None,
+    lattice: Lattice | None = None,
+    shots: int = 10_000,
+    traces: bool = False,
+    optical: bool = False,
+    file_type: str = "npz",
+    random_state: Any = None,
+) -> Path:
+    """Write the settings of `plan_run` and simulated records. Returns the settings' path.
+
+    Parameters
+    ----------
+    folder
+        A new or empty folder, so that no real record is ever replaced.
+    traces
+        Write oscilloscope traces with low-frequency noise, not quadrature samples.
+    optical
+        Do the feedforward before the output's detector, not in post-processing.
+    file_type
+        "npz", "npy" or "csv".
+    """
+    if file_type not in FILE_TYPES:
+        raise SettingsError(f"file_type must be one of {FILE_TYPES}, but is {file_type!r}.")
+    if Path(folder).is_dir() and any(Path(folder).iterdir()):
+        raise SettingsError(f"{folder} is not empty. Simulated records need a folder of their own.")
+    gate, lattice = _gate(circuit, params), lattice or Lattice()
+    table = _plan(gate, X, lattice, shots)
+    generator = np.random.default_rng(as_seed(random_state))
+
+    def write(path: Path, samples: np.ndarray) -> None:
+        if traces:
+            samples = np.stack([ModeFunction().trace(s, _TRACE_STEP, generator) for s in samples])
+        output, ancilla = samples * _VOLTS
+        times = {"time": _TRACE_STEP * np.arange(len(output))} if traces else {}
+        _save(path.with_suffix(f".{file_type}"), {**times, "ancilla": ancilla, "output": output})
+
+    with writing_folder(folder) as draft:
+        write_table(draft / SETTINGS_FILE, table)
+        rows = zip(table["record"], table["difference"], table["angle"], strict=True)
+        for name, difference, angle in rows:
+            pair = lattice.low, lattice.low + difference
+            write(draft / name, gate.shots(*pair, angle, int(shots), generator, optical))
+        # Every value shares the calibration's error, so the vacuum is worth a longer record.
+        write(draft / VACUUM_RECORD, generator.standard_normal((2, 10 * int(shots))))
+    return Path(folder, SETTINGS_FILE)
+
+
+def _gate(circuit: CircuitLike, params: Mapping[str, complex] | None) -> InducedGate:
+    return InducedGate.of(as_template(load_circuit(circuit), params or {}))
+
+
+def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, np.ndarray]:
+    if not (
+        isinstance(shots, int | float | np.integer) and shots >= FEWEST_SHOTS and shots % 1 == 0
+    ):
+        raise SettingsError(f"shots must be a whole number from {FEWEST_SHOTS}, but is {shots!r}.")
+    transmissivities, gains = gate.knobs(lattice.grid[:, None], lattice.grid)
+    for knob in (transmissivities, gains):
+        lattice.require_stationary(knob, gate.template.circuit.source, 1e-7)
+    needed = np.arange(lattice.points) if X is None else lattice.steps_between(X)
+    if not len(needed):
+        raise DataError("X must have a row to plan for.")
+    steps = np.repeat(needed, 3)
+    angles = np.ravel([_angles(gate.covariance(lattice.low, x)) for x in lattice.grid[needed]])
+    digits = len(str(lattice.points - 1))
+    names = [f"d{k:0{digits}}_a{math.degrees(a):02.0f}" for k, a in zip(steps, angles, strict=True)]
+    return {
+        "difference": lattice.differences[steps],
+        "T": transmissivities[0, steps],
+        "g": gains[0, steps],
+        "angle": angles,
+        "shots": np.full(len(steps), int(shots)),
+        "record": np.array(names, dtype=str),
+        **{name: np.full(len(steps), value) for name, value in vars(lattice).items()},
+    }
+
+
+def _angles(covariance: np.ndarray) -> tuple[float, float, float]:
+    middle = math.atan(middle_slope(*covariance.diagonal()))
+    return 0.0, max(middle, _FINEST_ANGLE), math.pi / 2
+
+
+def _save(path: Path, columns: dict[str, Any]) -> None:
+    if path.suffix == ".csv":
+        write_table(path, columns)
+    elif path.suffix == ".npy":
+        np.save(path, np.column_stack(list(columns.values())))
+    else:
+        np.savez(path, **columns)

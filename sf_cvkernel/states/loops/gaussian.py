@@ -1,0 +1,130 @@
+"""Tuned loops for Gaussian overlaps. `gaussian.square_root_overlaps` is the plain version.
+
+Each loop fills a tile for the states in the rows of `left` against those in the columns of
+`right`, from column `start` on. A state is the packed entries of all its factors, one
+factor after another.
+"""
+
+import numpy as np
+
+from ...compiling import compiled
+from .lanes import WIDTH, Lanes, Registers, damped, gather, registers, splat, sqrt, store
+
+_FACTORS_PER_ROOT = 8
+"""Determinants are multiplied up before each square root, but not until they overflow."""
+
+
+@compiled
+def one_mode(
+    left: np.ndarray,
+    right: np.ndarray,
+    start: int,
+    size: int,
+    memory: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    """Factors of one mode: (a, b, c²) for V = TTᵀ, T = [[a, 0], [b, c]], then any mean.
+
+    det(V + V′) = (a² + a′²)(c² + c′²) + (ab′ - a′b)² has no term that cancels another,
+    so it stays exact at any squeezing. `size` is 3 entries, or 5 with a mean.
+    """
+    theirs, factors = registers(memory, 0), left.shape[1] // size
+    for block in range(0, tile.shape[1], WIDTH):
+        gather(theirs, right, start + block)
+        for row in range(len(left)):
+            # A run of factors shares one division: its exponent is -fraction / determinants.
+            scale, exponent = splat(1.0), splat(0.0)
+            for first in range(0, factors, _FACTORS_PER_ROOT):
+                determinants, fraction = splat(1.0), splat(0.0)
+                for factor in range(first, min(first + _FACTORS_PER_ROOT, factors)):
+                    k = factor * size
+                    a, b, a2, b2 = left[row, k], left[row, k + 1], theirs[k], theirs[k + 1]
+                    spread = left[row, k + 2] + theirs[k + 2]
+                    cross = a * b2 - a2 * b
+                    determinant = 0.25 * ((a * a + a2 * a2) * spread + cross * cross)
+                    if size == 5:
+                        q, p = left[row, k + 3] - theirs[k + 3], left[row, k + 4] - theirs[k + 4]
+                        u, v = b * q - a * p, b2 * q - a2 * p
+                        quadratic = 0.125 * (u * u + v * v + spread * (q * q))
+                        fraction = fraction * determinant + quadratic * determinants
+                    determinants *= determinant
+                inverse = 1.0 / determinants
+                scale, exponent = scale * sqrt(inverse), exponent - fraction * inverse
+            store(tile, row, block, damped(scale, exponent) if size == 5 else scale)
+
+
+@compiled
+def eliminate(work: Registers, scaled: Registers, pivots: int, size: int) -> Lanes:
+    """LDLᵀ elimination of a symmetric matrix [[S, C], [Cᵀ, Z]], packed by lower rows.
+
+    Replaces Z with Z - CᵀS⁻¹C and returns 1/det(S/2). `scaled` is 2·pivots spare registers.
+    """
+    inverse_determinant = splat(1.0)
+    row = 0
+    for a in range(size):
+        other = 0
+        for b in range(a + 1):
+            entry = work[row + b]
+            for k in range(min(b, pivots)):
+                entry -= scaled[k] * work[other + k]
+            work[row + b] = entry
+            if b < pivots:
+                if b == a:
+                    scaled[pivots + b] = 1.0 / entry
+                    inverse_determinant *= 2.0 * scaled[pivots + b]
+                else:
+                    scaled[b] = entry * scaled[pivots + b]
+            other += b + 1
+        row += a + 1
+    return inverse_determinant
+
+
+@compiled
+def many_modes(
+    left: np.ndarray,
+    right: np.ndarray,
+    start: int,
+    quadratures: int,
+    memory: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    """Factors of several modes: V's lower rows, then the mean, which `right` holds negated."""
+    size = quadratures * (quadratures + 3) // 2
+    work, scaled = registers(memory, 0), registers(memory, size + 1)
+    theirs = registers(memory, size + 1 + 2 * quadratures)
+    for block in range(0, tile.shape[1], WIDTH):
+        gather(theirs, right, start + block)
+        for row in range(len(left)):
+            total, quadratic = splat(1.0), splat(0.0)
+            for first in range(0, left.shape[1], size):
+                for k in range(size):
+                    work[k] = left[row, first + k] + theirs[first + k]
+                work[size] = quadratic
+                total *= sqrt(eliminate(work, scaled, quadratures, quadratures + 1))
+                quadratic = work[size]
+            store(tile, row, block, damped(total, 0.5 * quadratic))
+
+
+@compiled
+def radial(
+    left: np.ndarray,
+    right: np.ndarray,
+    start: int,
+    scale: float,
+    memory: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    """``scale * exp(-distance²)``, by differences: the matrix-product form cancels far from 0."""
+    theirs = registers(memory, 0)
+    last = len(left) - 1
+    for block in range(0, tile.shape[1], WIDTH):
+        gather(theirs, right, start + block)
+        for row in range(0, len(left), 2):  # Two rows share each load.
+            below = min(row + 1, last)
+            first, second = splat(0.0), splat(0.0)
+            for k in range(left.shape[1]):
+                u, v = left[row, k] - theirs[k], left[below, k] - theirs[k]
+                first -= u * u
+                second -= v * v
+            store(tile, row, block, damped(splat(scale), first))
+            store(tile, below, block, damped(splat(scale), second))
