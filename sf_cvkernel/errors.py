@@ -28,6 +28,10 @@ class CutoffError(BackendError):
     """The Fock cutoff is too low for the requested accuracy."""
 
 
+class RoundingError(BackendError):
+    """Terms cancel so far that rounding would spoil the result."""
+
+
 class LimitError(CVKernelError):
     """The job is past a stated limit of size, or would not fit in memory."""
 

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from .expressions import Array, Expression, Value, walk
+
+if TYPE_CHECKING:
+    from .network import Network
+
+Slopes: TypeAlias = dict[Expression, Any]
+"""The slope of one real number by the value of each expression.
+
+A slope has the shape of that value in its batch: (size,) if data enter it, and otherwise it is one
+number. By a complex value u + iv it is ∂/∂u + i ∂/∂v.
+"""
 
 
 class Batch:
@@ -21,6 +31,8 @@ class Batch:
         The number of settings.
     describe
         Says where a setting came from, such as "row 12", for error messages.
+    parameters
+        The value of each hyperparameter that the expressions hold as a symbol.
     """
 
     def __init__(
@@ -28,14 +40,16 @@ class Batch:
         data: Mapping[Expression, np.ndarray],
         size: int,
         describe: Callable[[int], str] = "row {}".format,
+        parameters: Mapping[Expression, complex] | None = None,
     ) -> None:
         self.data = data
         self.size = size
         self.describe = describe
-        self._known: dict[Expression, Any] = dict(data)
+        self.parameters = parameters or {}
+        self._known: dict[Expression, Any] = {**self.parameters, **data}
 
     def __getitem__(self, value: Value) -> Any:
-        """A constant unchanged, an expression as shape (size,), an array as (1 or size, ...)."""
+        """A number, or shape (size,) if data enter the value. An array is (1 or size, ...)."""
         if isinstance(value, Array):
             columns = np.broadcast_arrays(*self.all(value.entries))
             return np.stack(columns, axis=-1).reshape(-1, *value.shape)
@@ -56,4 +70,16 @@ class Batch:
     def take(self, indices: np.ndarray) -> Batch:
         """The settings at `indices`, which keep their descriptions."""
         data = {name: column[indices] for name, column in self.data.items()}
-        return Batch(data, len(indices), lambda index: self.describe(int(indices[index])))
+
+        def describe(index: int) -> str:
+            return self.describe(int(indices[index]))
+
+        return Batch(data, len(indices), describe, self.parameters)
+
+    def constants(self) -> Batch:
+        """One setting with the same hyperparameters, for a network that no data enter."""
+        return Batch({}, 1, parameters=self.parameters)
+
+    def settings_of(self, network: Network) -> tuple[complex, ...]:
+        """The values of the network's hyperparameters. With it, they identify its states."""
+        return tuple(self.parameters[name] for name in network.parameters)

@@ -35,6 +35,11 @@ class Network:
         return tuple(symbols([arg for gate in self.gates for arg in gate.args], Uses.DATA))
 
     @cached_property
+    def parameters(self) -> tuple[Expression, ...]:
+        """The hyperparameters that are still symbols. A `Batch` gives their values."""
+        return tuple(symbols([arg for gate in self.gates for arg in gate.args], Uses.PARAMETER))
+
+    @cached_property
     def is_pure(self) -> bool:
         """Whether the structure guarantees a pure state on the outputs."""
         projected = {g.wires[0] for g in self.gates if g.name in ("herald_q", "herald_count")}

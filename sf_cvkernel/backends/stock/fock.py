@@ -1,0 +1,112 @@
+"""The stock Fock backend, with its truncation checked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...circuit.batch import Batch
+from ...circuit.network import Network
+from ...circuit.primitives import HERALDS
+from ...errors import LimitError
+from ...limits import require_memory
+from ...states import FockStates
+from ...states.fock import find_rows
+from ...strawberry import LOCK
+from ..base import Accuracy, Simulation
+from ..fock import FockBackend
+from ..fock.backend import cutoff_error
+from ..fock.folding import without_source_ancillas
+from ..fock.run import HERALDS as FOCK_HERALDS
+from ..fock.run import Run
+from . import states as stock_states
+from .engine import StockBackend
+
+_MOST_ENTRIES = 2**25
+_MOST_LEVELS = 600
+
+
+class StockFock(StockBackend):
+    """Fock backends truncate silently, so a state counts once a larger cutoff agrees with it."""
+
+    primitives = FockBackend.primitives
+
+    def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
+        if network.names & HERALDS:  # Ours can tell an impossible herald from a truncated one.
+            FockBackend().simulate(network, batch, Accuracy())
+        cutoff = accuracy.cutoff or 4
+        states, worst = [], (0.0, 0)
+        for index in range(batch.size):
+            setting = batch.take(np.array([index]))
+            # A squeezed ancilla would take two dense modes at a cutoff near 100.
+            folded = without_source_ancillas(network, setting)
+            least = self._least_cutoff(folded, setting, accuracy.tol)
+            cutoff = cutoff if accuracy.cutoff else max(cutoff, least)
+            state, lost = self._state(folded, setting, cutoff)
+            while True:
+                more = _next_cutoff(cutoff)
+                larger, lost_by_larger = self._state(folded, setting, more)
+                if (error := max(lost, _distance(state, larger))) <= accuracy.tol / 4:
+                    break
+                worst = max(worst, (min(error, 1), index))
+                state, lost, cutoff = larger, lost_by_larger, more
+            states.append(larger)
+        if accuracy.cutoff is not None and cutoff > accuracy.cutoff:
+            raise cutoff_error(accuracy.cutoff, worst[0], batch.describe(worst[1]), cutoff)
+        return Simulation(FockStates.join(states), cutoff)
+
+    def _least_cutoff(self, network: Network, setting: Batch, tol: float) -> int:
+        """Levels that the state is sure to need, from our own far quicker simulator.
+
+        That saves minutes of climbing from cutoff to cutoff, above all for a hopeless job.
+        """
+        gates = [gate for gate in network.gates if gate.name not in HERALDS]
+        run = Run(Network((), ()), setting, tol / 100, True, gates)
+        least = int((run.tails > tol / 4).sum())
+        self._require_room(network, setting, _next_cutoff(least))
+        return least
+
+    def _require_room(self, network: Network, setting: Batch, cutoff: int) -> None:
+        mixed = bool(network.names & {"loss", "thermal", "density"})
+        entries = max(
+            cutoff ** (len(network.wires) * (1 + mixed)), cutoff**4 * (len(network.wires) > 1)
+        )
+        if entries > _MOST_ENTRIES or cutoff > _MOST_LEVELS:
+            raise LimitError(
+                f'The backend "{self.name}" is not accurate for {setting.describe(0)} at any '
+                f"cutoff that fits in memory (it would need {cutoff} or more). "
+                'Use backend="fock".'
+            )
+        require_memory(96 * entries, f'The backend "{self.name}"', 'Use backend="fock".')
+
+    def _state(self, network: Network, setting: Batch, cutoff: int) -> tuple[FockStates, float]:
+        """The outputs' state at this cutoff, and the probability that went missing."""
+        self._require_room(network, setting, cutoff)
+        with LOCK:
+            (state,) = self.run(network, setting, cutoff)
+        register = replace(stock_states.fock_register(state), wires=network.wires)
+        lost = abs(1 - register.populations().sum())
+        for gate in network.gates:
+            if gate.name in HERALDS:
+                args = [np.atleast_1d(setting[arg]) for arg in gate.args]
+                register = FOCK_HERALDS[gate.name](register, *gate.wires, *args)
+        for wire in set(network.wires) - set(network.outputs):
+            register = register.traced(wire)
+        if network.names & HERALDS:
+            chance = register.populations().sum()
+            lost = lost if chance > 1e-100 else 1.0
+            register = register.scaled(np.full((1, 1), max(chance, 1e-100) ** -0.5))
+        return register.as_states(network.outputs, 0), lost
+
+
+def _next_cutoff(cutoff: int) -> int:
+    return cutoff + max(2, cutoff // 5)
+
+
+def _distance(small: FockStates, large: FockStates) -> float:
+    """How far two versions of a state differ where both exist, plus the weight of the rest."""
+    if small.pure != large.pure:
+        small, large = small.mixed(), large.mixed()
+    places = find_rows(large.support, small.support)
+    shared = np.where(places >= 0, large.values[0, places], 0)
+    outside = np.linalg.norm(large.values) ** 2 - np.linalg.norm(shared) ** 2
+    return float(np.linalg.norm(small.values[0] - shared) + outside)
