@@ -32,6 +32,10 @@ class RoundingError(BackendError):
     """Terms cancel so far that rounding would spoil the result."""
 
 
+class UnsupportedError(BackendError):
+    """This backend, or this kind of state, has no method for what was asked."""
+
+
 class LimitError(CVKernelError):
     """The job is past a stated limit of size, or would not fit in memory."""
 

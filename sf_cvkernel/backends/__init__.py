@@ -1,15 +1,17 @@
 """Simulators: from a network and a batch of data to states."""
 
-from .base import Accuracy, Backend, Simulation
+from .base import Accuracy, Backend, Side, Simulation
 from .cache import simulate
-from .selection import Choice, choose, find_backend
+from .selection import Choice, choose, find_backend, first_that_works
 
 __all__ = [
     "Accuracy",
     "Backend",
     "Choice",
+    "Side",
     "Simulation",
     "choose",
     "find_backend",
+    "first_that_works",
     "simulate",
 ]

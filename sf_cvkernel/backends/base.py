@@ -1,19 +1,27 @@
 """What every way of simulating a network offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
-from ..circuit.batch import Batch
+import numpy as np
+
+from ..circuit.batch import Batch, Slopes
 from ..circuit.network import Network
-from ..errors import BackendError
+from ..errors import BackendError, UnsupportedError
 from ..states import States
+
+Side: TypeAlias = tuple[Network, Batch]
+"""One side of a kernel matrix: a network, and the settings of its rows or of its columns."""
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How close one overlap must be, and the cutoff if the user fixed one."""
+    """How close one overlap must be, and the cutoff if the user fixed one.
+
+    A backend's states may be off by half of `tol`. The other half is for their overlaps.
+    """
 
     tol: float = 1e-6
     cutoff: int | None = None
@@ -21,30 +29,69 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Simulation:
-    """States, with the Fock levels that they needed."""
+    """The states that a backend made.
+
+    Attributes
+    ----------
+    cutoff
+        The most Fock levels that a mode needed; None if no basis was truncated.
+    error
+        The most that anything but a cutoff can move an overlap, such as the rounding of terms
+        that cancel. It is 0 for a method that is exact up to ordinary rounding.
+    pullback
+        From `Backend.differentiate`: takes the states' cotangent to the slopes by the gates'
+        arguments, or by any expressions that they were evaluated from.
+    """
 
     states: States
     cutoff: int | None = None
+    error: float = 0.0
+    pullback: Callable[[np.ndarray], Slopes] | None = None
 
 
 class Backend(ABC):
     """Turns a network and a batch of data into states."""
 
     name: str
-    primitives: Collection[str]
-    """The gates that it can run."""
-
     is_costly: ClassVar[bool] = True
     """Whether looking a state up is quicker than simulating it again."""
+    truncates: ClassVar[bool] = False
+    """Whether it works in a finite number basis, so that more photons cost more time."""
+    bounds_error: ClassVar[bool] = True
+    """False if its error is only estimated, from how its results converge."""
+
+    @property
+    @abstractmethod
+    def primitives(self) -> Collection[str]:
+        """The names of the gates that it can run. A subclass may set a plain attribute."""
 
     @abstractmethod
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         """The state of the network's outputs for each setting in the batch."""
 
+    def differentiate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
+        """The same with a `pullback`. Without this method, gradients come from differences."""
+        raise UnsupportedError(f'The backend "{self.name}" gives no exact gradients.')
+
+    def cost(self, sides: Sequence[Side], pairs: int, accuracy: Accuracy) -> float | None:
+        """Seconds on one core to simulate the sides and take `pairs` overlaps; None if it cannot.
+
+        There are two sides, or one that is compared with itself. The estimate follows from the
+        structure and from every row. This one is for a backend that runs row by row.
+        """
+        if not all(self.can_run(network) for network, _ in sides):
+            return None
+        return 1e-3 * sum(batch.size for _, batch in sides) + 1e-7 * pairs
+
+    def can_run(self, network: Network) -> bool:
+        """Whether it knows every gate of the network."""
+        return network.names.issubset(self.primitives)
+
     def check(self, network: Network) -> None:
         """Refuse a network that this backend cannot run."""
+        known = self.primitives
         for gate in network.gates:
-            if gate.name not in self.primitives:
+            if gate.name not in known:
                 raise BackendError(
                     f'{gate.origin or "A photon count"} cannot run on the backend "{self.name}". '
                     'Use backend="auto" to have one chosen.'

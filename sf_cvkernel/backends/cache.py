@@ -28,7 +28,7 @@ _MOST_BATCHES = 512
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    key: tuple[Backend, Network, Accuracy]
+    key: tuple[Backend, Network, tuple[complex, ...], Accuracy]
     rows: dict[bytes, int]
     simulation: Simulation
 
@@ -50,7 +50,7 @@ def simulate(
     """
     if not backend.is_costly:
         return backend.simulate(network, batch, accuracy)
-    key = backend, network, accuracy
+    key = backend, network, batch.settings_of(network), accuracy
     labels = _labels(network, batch)
     missing = dict(zip(labels[::-1], range(batch.size - 1, -1, -1), strict=True))
     with _lock:
@@ -81,7 +81,7 @@ def simulate(
         places = dict(zip(order, range(len(order)), strict=True))
         states = states.take(np.array([places[label] for label in labels]))
     cutoff = max(part.cutoff or 0 for part in parts) or None
-    return Simulation(states, cutoff)
+    return Simulation(states, cutoff, max(part.error for part in parts))
 
 
 def clear() -> None:

@@ -1,19 +1,26 @@
 """Which backend runs a group of modes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..circuit.batch import Batch
 from ..circuit.network import Network
-from ..errors import BackendError, SettingsError, suggest
+from ..errors import (
+    BackendError,
+    LimitError,
+    RoundingError,
+    SettingsError,
+    UnsupportedError,
+    suggest,
+)
 from ..states.hafnians import estimated_terms
 from ..states.photons import MOST_IN_ONE_MODE, hafnian_order, is_tractable
-from .base import Accuracy, Backend
+from .base import Accuracy, Backend, Side
 from .fock import FockBackend
 from .gaussian.backend import GaussianBackend, propagate
 from .gaussian.tape import record
@@ -22,6 +29,8 @@ from .photons.backend import PhotonBackend, photon_inputs
 GAUSSIAN, PHOTONS, FOCK = GaussianBackend(), PhotonBackend(), FockBackend()
 _OURS = {backend.name: backend for backend in (GAUSSIAN, PHOTONS, FOCK)}
 NAMES = ("auto", *_OURS, "sf.gaussian", "sf.fock", "sf.bosonic")
+
+Result = TypeVar("Result")
 
 _STAND_IN_TOL = 1e-9
 """Where `auto` gives up an exact method for speed, it asks at least this of the other."""
@@ -34,6 +43,8 @@ class Choice:
     backend: Backend
     accuracy: Accuracy
     reason: str
+    seconds: float = 0.0
+    """The backend's own estimate of the whole job, on one core."""
 
 
 def find_backend(backend: Any) -> Backend | None:
@@ -63,7 +74,26 @@ def is_exact(requested: Backend | None, network: Network) -> bool:
     return any(network.names <= set(backend.primitives) for backend in (GAUSSIAN, PHOTONS))
 
 
-Side = tuple[Network, Batch]
+def first_that_works(
+    requested: Backend | None,
+    sides: Sequence[Side],
+    pairs: int,
+    accuracy: Accuracy,
+    work: Callable[[Choice], Result],
+) -> Result:
+    """``work(choice)`` for the backend asked for, or for the cheapest that does not refuse it.
+
+    A backend may find only as it runs that its terms cancel, that its states outgrow a limit, or
+    that they cannot answer what `work` asks. All sides then move to the next one together.
+    """
+    choice = choose(requested, sides, pairs, accuracy)
+    seconds = choice.backend.cost(sides, pairs, accuracy) or 0.0
+    try:
+        return work(replace(choice, seconds=seconds))
+    except (RoundingError, UnsupportedError, LimitError) as refusal:
+        if requested is not None or choice.backend is FOCK:
+            raise
+        return work(Choice(FOCK, accuracy, f"{choice.backend.name} refused: {refusal}", seconds))
 
 
 def choose(

@@ -1,6 +1,6 @@
 """Batches of states that know their overlaps."""
 
-from .base import States, Tile, overlap_product
+from .base import Moments, Power, States, Tile, TilePullback, overlap_product
 from .fock import FockStates
 from .gaussian import GaussianStates
 from .mixtures import GaussianMixtures
@@ -10,8 +10,11 @@ __all__ = [
     "FockStates",
     "GaussianMixtures",
     "GaussianStates",
+    "Moments",
     "PhotonStates",
+    "Power",
     "States",
     "Tile",
+    "TilePullback",
     "overlap_product",
 ]

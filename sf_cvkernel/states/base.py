@@ -1,20 +1,59 @@
-"""What every batch of states can do."""
+"""What every batch of states can do, whatever form it is held in.
+
+Throughout, ħ = 2 and quadratures are in the order q₀, p₀, q₁, p₁, ...
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Self, TypeAlias
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
+
+from ..errors import UnsupportedError
 
 Tile: TypeAlias = Callable[[slice, slice], np.ndarray]
 """Computes a block of a matrix, as a new array. Slices have both ends and no step."""
 
+TilePullback: TypeAlias = Callable[[slice, slice, np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From a block's rows, columns and weights, the cotangents of its row and column states.
+
+A cotangent is the slope of (weights * block).sum() by whatever numbers a state is held as. It has
+a row for each state. Only the states and their backend know what its columns mean, so others
+just add cotangents, and slice or stack them by rows.
+"""
+
+
+class Moments(NamedTuple):
+    """The quadratures' means (n, 2M) and symmetrised covariances (n, 2M, 2M)."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+@dataclass(frozen=True)
+class Power:
+    """ρⁿ = trace · Σₖ shares[k] · components[k], with a trace and shares for each state."""
+
+    trace: np.ndarray
+    shares: np.ndarray
+    components: Sequence[States]
+
+    @classmethod
+    def of(cls, states: States, trace: np.ndarray) -> Power:
+        """A power with the one component ρⁿ / tr ρⁿ."""
+        return cls(trace, np.ones((1, len(trace))), [states])
+
 
 class States(ABC):
-    """A batch of quantum states on the same modes."""
+    """A batch of n quantum states on the same M modes. It is plain data, so it can be pickled.
+
+    A kind of state needs only the abstract methods to make a kernel. The others serve readouts,
+    variants and analyses. Where one raises `UnsupportedError`, they turn to another backend.
+    """
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -36,18 +75,43 @@ class States(ABC):
     def overlaps(self, other: Self, tol: float) -> Tile:
         """tr(ρᵢ ρⱼ) for ρᵢ here and ρⱼ in `other`. Parts that add under `tol` may be skipped."""
 
+    def overlap_pullback(self, other: Self, tol: float) -> TilePullback:
+        """The reverse of `overlaps`, for states that `Backend.differentiate` made."""
+        raise self._unsupported("exact gradients")
+
+    def moments(self) -> Moments:
+        """The mean and covariance of each state."""
+        raise self._unsupported("moments")
+
+    def probabilities(self, patterns: np.ndarray) -> np.ndarray:
+        """⟨k|ρ|k⟩ as (n, P), for the photon numbers k in each row of `patterns` (P, M)."""
+        raise self._unsupported("photon-number probabilities")
+
+    def power(self, exponent: int, tol: float) -> Power:
+        """ρⁿ. Parts that add under `tol` to an overlap may be dropped."""
+        raise self._unsupported("powers")
+
+    def wigner(self, q: np.ndarray, p: np.ndarray) -> np.ndarray:
+        """The Wigner function of one-mode states on a grid, as (n, len(p), len(q))."""
+        raise self._unsupported("Wigner functions")
+
+    def _unsupported(self, answers: str) -> UnsupportedError:
+        return UnsupportedError(
+            f'{type(self).__name__} give no {answers}. Use backend="auto" to have a method chosen.'
+        )
+
     @classmethod
     def overlap_factors(
         cls, pairs: Sequence[tuple[Self, Self]], columns: int, tol: float
     ) -> list[Tile]:
-        """Tiles whose product is `overlap_product`."""
+        """Tiles whose product is `overlap_product`. A kind of state may do several in one."""
         tiles = []
         for left, right in pairs:
             for column in range(columns):
-                mine = left.column(column, columns)
-                tiles.append(
-                    mine.overlaps(mine if right is left else right.column(column, columns), tol)
-                )
+                mine = theirs = left.column(column, columns)
+                if right is not left:
+                    theirs = right.column(column, columns)
+                tiles.append(mine.overlaps(theirs, tol))
         return tiles
 
     def column(self, index: int, columns: int) -> Self:
@@ -61,7 +125,10 @@ def overlap_product(pairs: Sequence[tuple[States, States]], columns: int, tol: f
     kinds: dict[type[States], list[tuple[States, States]]] = defaultdict(list)
     for pair in pairs:
         kinds[type(pair[0])].append(pair)
-    return product([t for kind in kinds for t in kind.overlap_factors(kinds[kind], columns, tol)])
+    tiles: list[Tile] = []
+    for kind, members in kinds.items():
+        tiles += kind.overlap_factors(members, columns, tol)
+    return product(tiles)
 
 
 def product(tiles: Sequence[Tile]) -> Tile:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..errors import BackendError
-from .base import States, Tile, product
+from .base import Moments, Power, States, Tile, product
 from .loops import gaussian as loops
 from .loops.lanes import padded, scratch
 
@@ -94,6 +94,37 @@ class GaussianStates(States):
     def join(cls, batches: Sequence[GaussianStates]) -> GaussianStates:
         means = np.concatenate([batch.mean for batch in batches], axis=-1)
         return cls(means, np.concatenate([spread(b.root, len(b)) for b in batches], axis=-1))
+
+    def moments(self) -> Moments:
+        covariance = spread(self.covariance, len(self))
+        return Moments(self.mean.T, covariance.transpose(2, 0, 1))
+
+    def wigner(self, q: np.ndarray, p: np.ndarray) -> np.ndarray:
+        """The normal density, by substitution through the root [[a, 0], [b, c]]."""
+        (a, _), (b, c) = self.root[..., None, None]
+        mean_q, mean_p = self.mean[..., None, None]
+        first = (q - mean_q) / a
+        second = (p[:, None] - mean_p - b * first) / c
+        return np.exp(-(first**2 + second**2) / 2) / (2 * np.pi * np.abs(a * c))
+
+    def power(self, exponent: int, tol: float) -> Power:
+        """Each normal mode is thermal with populations (1 - t)tᵏ, and the power turns t into tⁿ.
+
+        With V = LLᵀ, the symplectic eigenvalues ν = (1 + t)/(1 - t) are the singular values of
+        LᵀΩL, each twice. Stretching L along the singular vectors changes them and nothing else.
+        """
+        root = self.root.transpose(2, 0, 1)
+        twist = root[:, ::2].swapaxes(1, 2) @ root[:, 1::2]
+        vectors, nu, _ = np.linalg.svd(twist - twist.swapaxes(1, 2))
+        nu = np.maximum(nu, 1)
+        ground = 2 / (nu + 1)  # 1 - t
+        with np.errstate(divide="ignore"):
+            new_ground = -np.expm1(exponent * np.log1p(-ground))
+        stretched = root @ vectors * np.sqrt((2 / new_ground - 1) / nu)[:, None]
+        triangle = np.linalg.qr(stretched.swapaxes(1, 2), mode="r")
+        triangle *= np.sign(np.einsum("naa->na", triangle))[..., None]
+        trace = np.prod(np.sqrt(ground**exponent / new_ground), axis=1)
+        return Power.of(GaussianStates(self.mean, triangle.T), spread(trace, len(self)))
 
     def overlaps(self, other: GaussianStates, tol: float) -> Tile:
         return product(self.overlap_factors([(self, other)], 1, tol))

@@ -1,16 +1,19 @@
 """The batched Gaussian simulator, and its extension to number states at the inputs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ... import limits
 from ...circuit.batch import Batch
+from ...circuit.expressions import Uses
 from ...circuit.network import Network
 from ...circuit.primitives import GAUSSIAN
 from ...errors import BackendError, LimitError
 from ...states import GaussianStates
 from ...states.gaussian import pack
 from ...states.loops.lanes import padded, scratch
-from ..base import Accuracy, Backend, Simulation
+from ..base import Accuracy, Backend, Side, Simulation
 from . import loop as gaussian_loop
 from .tape import Tape, record
 
@@ -28,6 +31,18 @@ class GaussianBackend(Backend):
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         states, _ = propagate(network, batch)
         return Simulation(conditioned(states, network, batch))
+
+    def cost(self, sides: Sequence[Side], pairs: int, accuracy: Accuracy) -> float | None:
+        """A pair takes one elimination of its covariance, unless the data move only the means."""
+        seconds, per_pair = 0.0, 0.0
+        for network, batch in sides:
+            if not self.can_run(network):
+                return None
+            size = 2 * len(network.outputs)
+            seconds += 2e-9 * batch.size * (size + 1) * (len(network.gates) + size**2)
+            is_shared = not any(g.uses & Uses.DATA for g in network.gates if g.name != "displace")
+            per_pair = max(per_pair, 0.1e-9 * size if is_shared else 0.025e-9 * (size + 2) ** 3)
+        return seconds + pairs * (1e-9 + per_pair)
 
 
 def propagate(
