@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from .expressions import Expression, Uses, Value, symbols, uses
-from .primitives import HERALDS, UNITARIES, Gate
+from .expressions import Expression, Uses, Value, symbols
+from .primitives import Gate
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,25 @@ class Network:
     @cached_property
     def is_pure(self) -> bool:
         """Whether the structure guarantees a pure state on the outputs."""
-        projected = {g.wires[0] for g in self.gates if g.name in ("herald_q", "herald_count")}
-        mixing = self.names & {"loss", "thermal", "density", "herald_click"}
-        return not mixing and set(self.wires) == projected | set(self.outputs)
+        if any(gate.is_mixing for gate in self.gates):
+            return False
+        projected = {gate.wires[0] for gate in self.heralds}
+        return set(self.wires) == projected | set(self.outputs)
+
+    @cached_property
+    def is_gaussian(self) -> bool:
+        """Whether it holds only Gaussian gates and homodyne heralds, so its state is Gaussian."""
+        return all(gate.is_gaussian or gate.name == "herald_q" for gate in self.gates)
+
+    @cached_property
+    def heralds(self) -> tuple[Gate, ...]:
+        """The gates that keep one outcome of a measurement, in order."""
+        return tuple(gate for gate in self.gates if gate.is_herald)
+
+    @cached_property
+    def can_fail(self) -> bool:
+        """Whether it keeps an outcome of a photon counter, whose probability may be zero."""
+        return any(gate.primitive.is_discrete for gate in self.heralds)
 
     def map(self, change: Callable[[Value], Value]) -> Network:
         """The network with `change` applied to each argument."""
@@ -57,7 +73,7 @@ class Network:
         reaching = set(wanted)
         kept = []
         for gate in reversed(self.gates):
-            if gate.name in HERALDS or not reaching.isdisjoint(gate.wires):
+            if gate.is_herald or not reaching.isdisjoint(gate.wires):
                 reaching.update(gate.wires)
                 kept.append(gate)
         return Network(tuple(reversed(kept)), wanted)
@@ -67,7 +83,7 @@ class Network:
         free = set(self.outputs)
         kept = []
         for gate in reversed(self.gates):
-            if gate.name not in UNITARIES or uses(*gate.args) & Uses.DATA or set(gate.wires) - free:
+            if not gate.is_unitary or gate.uses & Uses.DATA or set(gate.wires) - free:
                 free.difference_update(gate.wires)
                 kept.append(gate)
         return Network(tuple(reversed(kept)), self.outputs)

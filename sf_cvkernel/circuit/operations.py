@@ -15,6 +15,7 @@ import numpy as np
 
 from . import decompositions
 from . import domains as d
+from .channels import cos_sin
 from .decompositions import Gates, Wires
 from .expressions import (
     Array,
@@ -29,7 +30,7 @@ from .expressions import (
     sign,
     sqrt,
 )
-from .primitives import Gate, cos_sin, gate
+from .primitives import Gate, gate
 
 Kind = Literal["gate", "preparation", "deletion", "homodyne", "heterodyne", "count", "click"]
 Definition = Callable[..., Iterable[Gate]]

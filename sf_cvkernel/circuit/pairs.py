@@ -9,7 +9,7 @@ from .decompositions import two_mode_squeezer
 from .equivalence import equivalent
 from .expressions import Expression, Substitution, Uses, symbol
 from .network import Network
-from .primitives import UNITARIES, Gate, gate
+from .primitives import Gate, gate
 from .structure import cut
 
 _LEAST_TRANSMISSIVITY = 0.2
@@ -64,7 +64,7 @@ def _halves(network: Network, pattern: Sequence[int]) -> Halves | None:
 def _has_adjoint(step: Gate) -> bool:
     if step.name == "loss":
         return not step.uses and step.args[0] >= _LEAST_TRANSMISSIVITY
-    return step.name in UNITARIES and not step.uses & Uses.OTHER_ROW
+    return step.is_unitary and not step.uses & Uses.OTHER_ROW
 
 
 def _adjoint(step: Gate, ancillas: Iterator[int]) -> list[Gate]:

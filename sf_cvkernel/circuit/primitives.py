@@ -1,4 +1,4 @@
-"""The few gates that every operation reduces to, and that every backend runs.
+"""The few gates that every operation reduces to, and one record of what is known about each.
 
 Gates act on wires. A wire is one life of a mode: it starts in vacuum, or in the state that
 its first gate prepares, and ends when the mode is measured or prepared again. ħ = 2.
@@ -11,9 +11,12 @@ rotate             φ             exp(iφn)
 squeeze            r, φ          ``Sgate``
 split              θ, φ          ``BSgate``
 shift              q, p          displaces the second wire by (q, p) times the first one's q
-loss               η             mixes with vacuum
 kerr, cross_kerr   κ             exp(iκn²), exp(iκn₁n₂)
 cubic              γ             exp(iγq³/6)
+loss               η             mixes with vacuum
+noise              Vq, Vp        displaces at random, with these variances
+dephase            σ             rotates by a normal angle with this standard deviation
+imperfect          V, g2         makes the one photon just prepared an imperfect one
 thermal, fock      n             prepare a state
 cat                a, φ, parity  prepare a state
 gkp                θ, φ, ε       prepare a state
@@ -27,135 +30,203 @@ herald_click                     keep only photon numbers above zero
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
-from .expressions import Expression, Value, apply, arcsinh, cos, exp, number, sin, sqrt, uses
+from ..errors import CircuitError
+from . import channels
+from .channels import Channel
+from .expressions import Value, apply, arcsinh, number, uses
+
+
+@dataclass(frozen=True, eq=False)
+class Primitive:
+    """What is known about one primitive. Each default promises nothing, so it is always safe.
+
+    Attributes
+    ----------
+    name
+        What `gate` calls it.
+    kind
+        A preparation is the first gate on its wires, and a herald the last.
+    channel
+        For a Gaussian primitive, the function from its arguments to its `Channel`.
+    identity
+        The leading arguments with which it does nothing, whatever the others are. A unitary's
+        generator is proportional to these, so negating them gives its inverse.
+    is_pure
+        For a preparation, that its state is pure; for a herald, that it projects on one state.
+    is_passive
+        It never adds a photon.
+    is_phase_covariant
+        It commutes with turning all its wires by one angle.
+    is_diagonal
+        It leaves each wire's photon number alone.
+    is_discrete
+        For a herald, that its outcome has a probability, which may be zero, and not a density.
+    stock
+        The operation in Strawberry Fields that has the same arguments and meaning.
+    """
+
+    name: str
+    kind: Literal["unitary", "channel", "preparation", "herald"] = "channel"
+    channel: Callable[..., Channel] | None = None
+    identity: tuple[float, ...] = ()
+    is_pure: bool = False
+    is_passive: bool = False
+    is_phase_covariant: bool = False
+    is_diagonal: bool = False
+    is_discrete: bool = False
+    stock: str | None = None
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """Ours travel to another process by name. A user's record travels whole."""
+        if _BUILT_IN.get(self.name) is self:
+            return _primitive_called, (self.name,)
+        return super().__reduce_ex__(protocol)
+
+
+_PASSIVE: dict[str, Any] = {"is_passive": True, "is_phase_covariant": True}
+_DIAGONAL: dict[str, Any] = {**_PASSIVE, "is_diagonal": True}
+
+_RECORDS = (
+    Primitive("displace", "unitary", channels.displace, (0, 0)),
+    Primitive("rotate", "unitary", channels.rotate, (0,), stock="Rgate", **_DIAGONAL),
+    Primitive("squeeze", "unitary", channels.squeeze, (0,), stock="Sgate"),
+    Primitive("split", "unitary", channels.split, (0,), stock="BSgate", **_PASSIVE),
+    Primitive("shift", "unitary", channels.shift, (0, 0)),
+    Primitive("kerr", "unitary", identity=(0,), stock="Kgate", **_DIAGONAL),
+    Primitive("cross_kerr", "unitary", identity=(0,), stock="CKgate", **_DIAGONAL),
+    Primitive("cubic", "unitary", identity=(0,)),
+    Primitive("loss", "channel", channels.loss, (1,), stock="LossChannel", **_PASSIVE),
+    Primitive("noise", "channel", channels.noise, (0, 0)),
+    Primitive("dephase", "channel", identity=(0,), **_DIAGONAL),
+    Primitive("imperfect", "channel", identity=(1, 0)),
+    Primitive(
+        "thermal", "preparation", channels.thermal, (0,), is_phase_covariant=True, stock="Thermal"
+    ),
+    Primitive(
+        "fock", "preparation", identity=(0,), is_pure=True, is_phase_covariant=True, stock="Fock"
+    ),
+    Primitive("cat", "preparation", is_pure=True, stock="Catstate"),
+    Primitive("gkp", "preparation", is_pure=True),
+    Primitive("ket", "preparation", is_pure=True),
+    Primitive("density", "preparation"),
+    Primitive("herald_q", "herald", is_pure=True),
+    Primitive("herald_count", "herald", is_pure=True, is_discrete=True, **_DIAGONAL),
+    Primitive("herald_click", "herald", is_discrete=True, **_DIAGONAL),
+)
+_BUILT_IN = {record.name: record for record in _RECORDS}
+
+PRIMITIVES = dict(_BUILT_IN)
+"""Every primitive by name. Users add to it, so ask a gate for its record and keep no copy."""
+
+
+def add_primitive(record: Primitive) -> None:
+    """Make a primitive of your own known to `gate`. It replaces an earlier one of yours."""
+    if record.name in _BUILT_IN:
+        raise CircuitError(f'"{record.name}" is a built-in primitive. Give yours another name.')
+    if record.kind == "unitary" and (not record.identity or any(record.identity)):
+        raise CircuitError(
+            f'The unitary "{record.name}" needs identity=(0,), with a zero for each leading '
+            "argument that its generator is proportional to."
+        )
+    PRIMITIVES[record.name] = record
+
+
+def _primitive_called(name: str) -> Primitive:
+    if name not in PRIMITIVES:
+        raise CircuitError(f'there is no primitive "{name}". There are: {", ".join(PRIMITIVES)}.')
+    return PRIMITIVES[name]
+
+
+_UNKNOWN = Primitive("")
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A primitive on some wires. `origin` is the user's line, as "file:7: Kgate".
+
+    A gate keeps the record that its name had when it was made. So no cache can confuse two
+    definitions of one name, and a worker process needs no table.
+    """
+
+    name: str
+    wires: tuple[int, ...]
+    args: tuple[Value, ...]
+    origin: str = ""
+    primitive: Primitive = field(default=_UNKNOWN, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.primitive.name != self.name:
+            object.__setattr__(self, "primitive", _primitive_called(self.name))
+
+    @property
+    def uses(self) -> int:
+        """The `Uses` bits of its arguments."""
+        return uses(*self.args)
+
+    @property
+    def is_unitary(self) -> bool:
+        return self.primitive.kind == "unitary"
+
+    @property
+    def is_preparation(self) -> bool:
+        return self.primitive.kind == "preparation"
+
+    @property
+    def is_herald(self) -> bool:
+        return self.primitive.kind == "herald"
+
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether it has a `channel`. A herald has none."""
+        return self.primitive.channel is not None
+
+    @property
+    def is_mixing(self) -> bool:
+        """Whether it may leave a pure state mixed."""
+        return not (self.is_unitary or self.primitive.is_pure)
+
+    @property
+    def conserves_photons(self) -> bool:
+        """Whether it is a unitary that commutes with the total photon number."""
+        return self.is_unitary and self.primitive.is_passive
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether its arguments are numbers with which it does nothing."""
+        identity = self.primitive.identity
+        return bool(identity) and self.args[: len(identity)] == identity
+
+    def channel(self) -> Channel:
+        """What a Gaussian gate does to the quadratures."""
+        assert self.primitive.channel is not None
+        return self.primitive.channel(*self.args)
+
+    def inverse(self) -> Gate:
+        """The inverse of a unitary gate."""
+        count = len(self.primitive.identity)
+        negated = tuple(-strength for strength in self.args[:count])
+        return replace(self, args=negated + self.args[count:])
+
+
+def gate(name: str, wires: int | Iterable[int], *args: Value) -> Gate:
+    """Shorthand that takes a lone wire, and any kind of number."""
+    if isinstance(wires, int):
+        wires = [wires]
+    return Gate(name, tuple(wires), tuple(map(number, args)))
+
 
 GAUSSIAN_UNITARIES = frozenset({"displace", "rotate", "squeeze", "split", "shift"})
 UNITARIES = GAUSSIAN_UNITARIES | {"kerr", "cross_kerr", "cubic"}
 GAUSSIAN = GAUSSIAN_UNITARIES | {"loss", "thermal"}
 PREPARATIONS = frozenset({"thermal", "fock", "cat", "gkp", "ket", "density"})
 HERALDS = frozenset({"herald_q", "herald_count", "herald_click"})
-
-
-@dataclass(frozen=True)
-class Gate:
-    """A primitive on some wires. `origin` is the user's line, as "file:7: Kgate"."""
-
-    name: str
-    wires: tuple[int, ...]
-    args: tuple[Value, ...]
-    origin: str = ""
-
-    @property
-    def uses(self) -> int:
-        return uses(*self.args)
-
-    @property
-    def is_identity(self) -> bool:
-        if self.name == "loss":
-            return bool(self.args[0] == 1)
-        if self.name in UNITARIES or self.name in ("thermal", "fock"):
-            return all(strength == 0 for strength in self._strengths)
-        return False
-
-    @property
-    def _strengths(self) -> tuple[Value, ...]:
-        """The arguments that the gate's generator is proportional to."""
-        return self.args if self.name in ("displace", "shift") else self.args[:1]
-
-    def inverse(self) -> Gate:
-        """The inverse of a unitary gate."""
-        negated = tuple(-strength for strength in self._strengths)
-        return replace(self, args=negated + self.args[len(negated) :])
-
-
-def gate(name: str, wires: int | Iterable[int], *args: Value) -> Gate:
-    """Shorthand that takes a lone wire, and any kind of number."""
-    return Gate(
-        name, (wires,) if isinstance(wires, int) else tuple(wires), tuple(map(number, args))
-    )
-
-
-def cos_sin(angle: Value) -> tuple[Value, Value]:
-    """Cosine and sine, with exact zeros at right angles so that they cost nothing later."""
-    if isinstance(angle, Expression):
-        if angle.function is np.arccos:
-            (cosine,) = angle.args
-            return cosine, sqrt((1 - cosine) * (1 + cosine))
-        return cos(angle), sin(angle)
-    cosine, sine = math.cos(angle), math.sin(angle)
-    rounding = 2.3e-16 * min(abs(angle), 1000)
-    return cosine if abs(cosine) > rounding else 0.0, sine if abs(sine) > rounding else 0.0
-
-
-Rows = Sequence[Sequence[Value]]
-
-
-@dataclass(frozen=True)
-class Channel:
-    """A Gaussian gate: quadratures r = (q₀, p₀, q₁, ...) become ``matrix`` r + ``offset`` + noise.
-
-    Each quadrature gets independent noise of standard deviation ``noise``.
-    """
-
-    matrix: Rows
-    offset: Sequence[Value] = ()
-    noise: Value = 0.0
-
-
-def _displace(q: Value, p: Value) -> Channel:
-    return Channel([[1, 0], [0, 1]], offset=(q, p))
-
-
-def _rotate(phi: Value) -> Channel:
-    c, s = cos_sin(phi)
-    return Channel([[c, -s], [s, c]])
-
-
-def _squeeze(r: Value, phi: Value) -> Channel:
-    """Scale the axis at φ/2 by e^{-r} and the other by e^{r}. No cosh - sinh: it cancels."""
-    c, s = cos_sin(phi / 2)
-    short, long = exp(-r), exp(r)
-    cross = (short - long) * (c * s)
-    return Channel(
-        [[short * (c * c) + long * (s * s), cross], [cross, short * (s * s) + long * (c * c)]]
-    )
-
-
-def _split(theta: Value, phi: Value) -> Channel:
-    """a → t a - r* b and b → r a + t b, with t = cos θ and r = e^{iφ} sin θ = u + iv."""
-    t, size = cos_sin(theta)
-    u, v = (size * part for part in cos_sin(phi))
-    return Channel([[t, 0, -u, -v], [0, t, v, -u], [u, -v, t, 0], [v, u, 0, t]])
-
-
-def _shift(q: Value, p: Value) -> Channel:
-    return Channel([[1, 0, 0, 0], [0, 1, p, -q], [q, 0, 1, 0], [p, 0, 0, 1]])
-
-
-def _loss(transmissivity: Value) -> Channel:
-    """Mix the mode with vacuum: V → ηV + (1 - η)."""
-    kept = sqrt(transmissivity)
-    return Channel([[kept, 0], [0, kept]], noise=sqrt(1 - transmissivity))
-
-
-def _thermal(photons: Value) -> Channel:
-    return Channel([[1, 0], [0, 1]], noise=sqrt(2 * photons))
-
-
-CHANNELS: dict[str, Callable[..., Channel]] = {
-    "displace": _displace,
-    "rotate": _rotate,
-    "squeeze": _squeeze,
-    "split": _split,
-    "shift": _shift,
-    "loss": _loss,
-    "thermal": _thermal,
-}
+CHANNELS: dict[str, Any] = {name: PRIMITIVES[name].channel for name in GAUSSIAN}
 
 
 def without_shifts(gates: Iterable[Gate]) -> Iterator[Gate]:

@@ -63,5 +63,5 @@ def factors(*networks: Network) -> tuple[tuple[Network, ...], ...]:
     return tuple(
         group
         for group in groups(*(network.marginal(network.outputs) for network in networks))
-        if group[0].outputs or group[0].names & {"herald_count", "herald_click"}
+        if group[0].outputs or group[0].can_fail
     )

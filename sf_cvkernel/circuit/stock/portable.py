@@ -29,12 +29,6 @@ from ..expressions import (
 from ..instruction import Instruction
 from ..operations import RIGHT_ANGLE
 
-_SAME_AS_PRIMITIVE = {
-    "rotate": "Rgate",
-    "split": "BSgate",
-    "squeeze": "Sgate",
-    "thermal": "Thermal",
-}
 _SPELT_OUT = {
     "MZgate",
     "sMZgate",
@@ -61,7 +55,7 @@ def spelt_out(line: Instruction) -> list[Instruction]:
         if gate.name == "displace":
             calls = [("Xgate", gate.args[:1]), ("Zgate", gate.args[1:])]
         else:
-            calls = [(_SAME_AS_PRIMITIVE[gate.name], gate.args)]
+            calls = [(str(gate.primitive.stock), gate.args)]
         parts += [Instruction(name, args, gate.wires, line.place) for name, args in calls]
     return parts
 
