@@ -1,10 +1,36 @@
-"""Checks on the data that a kernel is called with."""
+"""Checks on the data and the arguments that users pass."""
 
+import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .errors import DataError
+from .errors import DataError, SettingsError
+
+
+def whole_number(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
+    """The argument as an integer from `least` to `most`. 1e4 counts as one, and True does not."""
+    if not (_is_real(value) and least <= value <= most and value % 1 == 0):
+        span = f"from {least}"
+        if most < math.inf:
+            span += f" to {most:g}"
+        raise SettingsError(f"{name} must be a whole number {span}, but is {value!r}.")
+    return int(value)
+
+
+def positive_number(value: Any, name: str, most: float = math.inf) -> float:
+    """The argument as a finite number above 0, and up to `most`."""
+    if not (_is_real(value) and 0 < value <= most):
+        span = "a finite, positive number"
+        if most < math.inf:
+            span = f"in (0, {most:g}]"
+        raise SettingsError(f"{name} must be {span}, but is {value!r}.")
+    return float(value)
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
 
 
 def as_rows(data: Any, name: str) -> np.ndarray:
@@ -14,23 +40,35 @@ def as_rows(data: Any, name: str) -> np.ndarray:
     if np.ma.is_masked(data):
         data = np.ma.filled(data.astype(float), np.nan)
     try:
-        array = np.asarray(data)
-        if np.iscomplexobj(array):
-            raise TypeError("give real and imaginary parts a column each")
-        rows = array.astype(np.float64, copy=False)
+        rows = _as_floats(np.asarray(data))
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must be a table of real numbers: {error}.") from None
     if rows.ndim != 2 or not rows.shape[1]:
-        hint = f" Use {name}.reshape(-1, 1) for one column, or (1, -1) for one row."
-        raise DataError(
-            f"{name} must have the shape (rows, columns), but has {rows.shape}."
-            + hint * (rows.ndim == 1)
-        )
+        problem = f"{name} must have the shape (rows, columns), but has {rows.shape}."
+        if rows.ndim == 1:
+            problem += f" Use {name}.reshape(-1, 1) for one column, or (1, -1) for one row."
+        raise DataError(problem)
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
-        found = "NaN" if np.isnan(rows[row, column]) else "an infinite value"
+        found = "an infinite value"
+        if np.isnan(rows[row, column]):
+            found = "NaT, NA or NaN"
         raise DataError(f"{name} must be finite, but has {found} in row {row}, column {column}.")
     return rows
+
+
+def _as_floats(array: np.ndarray) -> np.ndarray:
+    """Every kind of gap becomes NaN. NumPy alone would turn a missing time into -9e18."""
+    if array.dtype.kind == "c":
+        raise TypeError("give real and imaginary parts a column each")
+    if array.dtype.kind not in "mMO":
+        return array.astype(np.float64, copy=False)
+    import pandas
+
+    is_missing = np.asarray(pandas.isna(array))
+    if is_missing.any():  # Report the gap, whatever else is wrong with its column.
+        return np.where(is_missing, np.nan, 0.0)
+    return array.astype(np.float64)
 
 
 def as_pair(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
@@ -41,4 +79,6 @@ def as_pair(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
     others = as_rows(Y, "Y")
     if others.shape[1] != rows.shape[1]:
         raise DataError(f"X has {rows.shape[1]} column(s), but Y has {others.shape[1]}.")
-    return rows, None if np.array_equal(rows, others) else others
+    if np.array_equal(rows, others):
+        return rows, None
+    return rows, others

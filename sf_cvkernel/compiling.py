@@ -10,24 +10,39 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """The decorator of every tuned loop. Its machine code is kept on disk, where that can be."""
-    loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with _compiler_enabled():
+        loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    loop.compile = _compiler_enabled()(loop.compile)
     # Numba raises for a read-only install with no home folder to write to either.
     with suppress(RuntimeError):
         loop._cache = _SourceCache(function)
     return loop
+
+
+@contextmanager
+def _compiler_enabled() -> Iterator[None]:
+    """``NUMBA_DISABLE_JIT`` is for debugging one's own loops. Ours have no form but compiled."""
+    config: Any = numba.config
+    with global_compiler_lock:
+        setting, config.DISABLE_JIT = config.DISABLE_JIT, 0
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = setting
 
 
 class _SourceCache(FunctionCache):

@@ -1,8 +1,7 @@
 """How large a job may be. Past these limits it is refused before the work starts."""
 
-import psutil
-
 from .errors import LimitError
+from .machine import free_memory
 
 CIRCUIT_BYTES = 1_000_000
 """Blackbird text, included files counted in."""
@@ -70,19 +69,11 @@ _ALWAYS_FITS = 2**25
 
 def require_memory(size: float, purpose: str, advice: str) -> None:
     """Refuse to go on unless `size` more bytes are free."""
-    if size > _ALWAYS_FITS and size > (free := _free_memory()):
+    if size <= _ALWAYS_FITS:
+        return
+    free = free_memory()
+    if size > free:
         raise LimitError(
             f"{purpose} needs {size / 1e9:.3g} GB of memory, but {free / 1e9:.3g} GB is free. "
             f"{advice}"
         )
-
-
-def _free_memory() -> int:
-    """The least of what the machine has free and what `ulimit -v` still allows."""
-    free = psutil.virtual_memory().available
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        ceiling, _ = process.rlimit(psutil.RLIMIT_AS)
-        if ceiling != psutil.RLIM_INFINITY:
-            free = min(free, ceiling - process.memory_info().vms)
-    return free

@@ -4,6 +4,7 @@ A pool that lives for one call is safe under ``fork`` and under concurrent calle
 which Numba's own threading layers are not.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,11 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
+import joblib
 import numba
 from threadpoolctl import ThreadpoolController
+
+from .machine import dask_worker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,8 +26,16 @@ _inside_map: ContextVar[bool] = ContextVar("inside_map", default=False)
 
 
 def thread_count() -> int:
-    """The usable cores, or ``NUMBA_NUM_THREADS``, which joblib lowers in its workers."""
-    return 1 if _inside_map.get() else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    """The threads that a call may use: one, where a pool or a cluster shares out the cores."""
+    if _inside_map.get() or dask_worker() is not None:
+        return 1
+    if "NUMBA_NUM_THREADS" in os.environ:  # joblib sets this in its workers.
+        return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return _usable_cores()
+
+
+_usable_cores = cache(joblib.cpu_count)
+"""This heeds a container's CPU quota and a batch job's affinity."""
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -39,10 +51,14 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     def work() -> None:
         token = _inside_map.set(True)
         try:
-            while not stop.is_set() and (index := next(pending, None)) is not None:
+            for index in pending:
+                if stop.is_set():
+                    break
                 results[index] = function(items[index])
-        finally:
+        except BaseException:
             stop.set()
+            raise
+        finally:
             _inside_map.reset(token)
 
     with serial_blas(), ThreadPoolExecutor(threads - 1) as pool:
@@ -53,28 +69,25 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     return [results[index] for index in range(len(items))]
 
 
-class _SerialBlas:
-    """Keeps BLAS to one thread while any caller is inside, so that the two pools never fight."""
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, so that its pool and ours never fight.
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-        self._limit = ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if self._callers == 0:
-                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-            self._callers += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._callers -= 1
-                if self._callers == 0:
-                    self._limit.close()
+    Only the thread that set a limit can lift it. So a caller limits just the libraries that nobody
+    has limited yet, and restores just those.
+    """
+    with ExitStack() as limit:
+        with _limiting:
+            libraries = _blas().lib_controllers
+            threaded = [library.filepath for library in libraries if library.num_threads > 1]
+            if threaded:
+                limit.enter_context(_blas().select(filepath=threaded).limit(limits=1))
+        yield
 
 
-_controller = cache(ThreadpoolController)
-serial_blas = _SerialBlas()
+_limiting = threading.Lock()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -7,7 +7,17 @@ import sf_cvkernel
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "sf_cvkernel"
 LAYERS = [
-    *("lazy", "errors", "limits", "checks", "units", "parallel", "compiling", "strawberry"),
+    *(
+        "lazy",
+        "errors",
+        "machine",
+        "limits",
+        "checks",
+        "units",
+        "parallel",
+        "compiling",
+        "strawberry",
+    ),
     *("files", "circuit", "states", "backends", "readouts", "engine", "kernels", "lab", "learn"),
     *("analysis", "papers", "plots", "cli", "__main__"),
 ]

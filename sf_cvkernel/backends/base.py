@@ -9,6 +9,7 @@ import numpy as np
 
 from ..circuit.batch import Batch, Slopes
 from ..circuit.network import Network
+from ..circuit.primitives import Gate
 from ..errors import BackendError, UnsupportedError
 from ..states import States
 
@@ -48,22 +49,28 @@ class Simulation:
     error: float = 0.0
     pullback: Callable[[np.ndarray], Slopes] | None = None
 
+    @staticmethod
+    def join(parts: Sequence["Simulation"]) -> "Simulation":
+        """The states of one part after another, with the largest cutoff and error of any."""
+        states = [part.states for part in parts]
+        cutoff = max(part.cutoff or 0 for part in parts) or None
+        return Simulation(type(states[0]).join(states), cutoff, max(part.error for part in parts))
+
 
 class Backend(ABC):
     """Turns a network and a batch of data into states."""
 
     name: str
+    primitives: Collection[str] = ()
+    """The names of the gates that it can run, unless it has a `runs` of its own."""
+    is_named = False
+    """Whether the package made it from its name, so that it has no settings that could change."""
     is_costly: ClassVar[bool] = True
     """Whether looking a state up is quicker than simulating it again."""
     truncates: ClassVar[bool] = False
     """Whether it works in a finite number basis, so that more photons cost more time."""
     bounds_error: ClassVar[bool] = True
     """False if its error is only estimated, from how its results converge."""
-
-    @property
-    @abstractmethod
-    def primitives(self) -> Collection[str]:
-        """The names of the gates that it can run. A subclass may set a plain attribute."""
 
     @abstractmethod
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
@@ -83,15 +90,18 @@ class Backend(ABC):
             return None
         return 1e-3 * sum(batch.size for _, batch in sides) + 1e-7 * pairs
 
+    def runs(self, gate: Gate) -> bool:
+        """Whether it can run this gate."""
+        return gate.name in self.primitives
+
     def can_run(self, network: Network) -> bool:
         """Whether it knows every gate of the network."""
-        return network.names.issubset(self.primitives)
+        return all(map(self.runs, network.gates))
 
     def check(self, network: Network) -> None:
         """Refuse a network that this backend cannot run."""
-        known = self.primitives
         for gate in network.gates:
-            if gate.name not in known:
+            if not self.runs(gate):
                 raise BackendError(
                     f'{gate.origin or "A photon count"} cannot run on the backend "{self.name}". '
                     'Use backend="auto" to have one chosen.'

@@ -1,7 +1,8 @@
 """States that were costly to simulate, kept for the next fold, candidate or prediction.
 
-An entry is found by the network with its hyperparameters filled in, the backend, the
-accuracy and the exact bits of a row. A backend object counts by its identity.
+An entry is found by the backend's name, the network, its hyperparameters, the accuracy and the
+exact bits of a row. A backend that the user passed as an object can change at any time, so its
+states are never kept.
 """
 
 import threading
@@ -26,9 +27,14 @@ _INDEX_BYTES = 200
 _MOST_BATCHES = 512
 
 
+_Key = tuple[str, Network, tuple[complex, ...], Accuracy]
+
+
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    key: tuple[Backend, Network, tuple[complex, ...], Accuracy]
+    """A simulated batch, and the row that each setting has in it."""
+
+    key: _Key
     rows: dict[bytes, int]
     simulation: Simulation
 
@@ -50,38 +56,50 @@ def simulate(
     """
     if not backend.is_costly:
         return backend.simulate(network, batch, accuracy)
-    key = backend, network, batch.settings_of(network), accuracy
+    keep = keep and backend.is_named
+    key = backend.name, network, batch.settings_of(network), accuracy
     labels = _labels(network, batch)
+    # Each distinct setting, with the first row that has it.
     missing = dict(zip(labels[::-1], range(batch.size - 1, -1, -1), strict=True))
-    with _lock:
-        known = [entry for entry in _entries if entry.key == key] if keep else []
-
     parts: list[Simulation] = []
     order: list[bytes] = []
-    for entry in known:
-        if found := sorted(entry.rows.keys() & missing.keys(), key=entry.rows.__getitem__):
-            for label in found:
-                del missing[label]
+
+    for entry in _entries_for(key, keep):
+        found = sorted(entry.rows.keys() & missing.keys(), key=entry.rows.__getitem__)
+        if found:
             rows = np.array([entry.rows[label] for label in found])
             parts.append(replace(entry.simulation, states=entry.simulation.states.take(rows)))
             order += found
             _remember(entry)
+        for label in found:
+            del missing[label]
+
     if missing:
         new = np.sort(np.fromiter(missing.values(), int, len(missing)))
         start = time.perf_counter()
-        parts.append(backend.simulate(network, batch.take(new), accuracy))
+        fresh = backend.simulate(network, batch.take(new), accuracy)
         affordable = max(_ALWAYS_KEPT, (time.perf_counter() - start) * _BYTES_PER_SECOND)
-        fresh = [labels[index] for index in new]
-        order += fresh
-        if keep and parts[-1].states.nbytes <= affordable:
-            _remember(_Entry(key, dict(zip(fresh, range(len(fresh)), strict=True)), parts[-1]))
+        new_labels = [labels[row] for row in new]
+        if keep and fresh.states.nbytes <= affordable:
+            _remember(_Entry(key, _positions(new_labels), fresh))
+        parts.append(fresh)
+        order += new_labels
 
-    states = type(parts[0].states).join([part.states for part in parts])
-    if order != labels:
-        places = dict(zip(order, range(len(order)), strict=True))
-        states = states.take(np.array([places[label] for label in labels]))
-    cutoff = max(part.cutoff or 0 for part in parts) or None
-    return Simulation(states, cutoff, max(part.error for part in parts))
+    joined = Simulation.join(parts)
+    if order == labels:
+        return joined
+    positions = _positions(order)
+    rows = np.array([positions[label] for label in labels])
+    return replace(joined, states=joined.states.take(rows))
+
+
+def _entries_for(key: _Key, keep: bool) -> list[_Entry]:
+    with _lock:
+        return [entry for entry in _entries if keep and entry.key == key]
+
+
+def _positions(labels: list[bytes]) -> dict[bytes, int]:
+    return dict(zip(labels, range(len(labels)), strict=True))
 
 
 def clear() -> None:
@@ -99,7 +117,8 @@ def _labels(network: Network, batch: Batch) -> list[bytes]:
 
 
 def _remember(entry: _Entry) -> None:
-    if (size := entry.nbytes) > CAPACITY:
+    size = entry.nbytes
+    if size > CAPACITY:
         return
     with _lock:
         _entries[entry] = size

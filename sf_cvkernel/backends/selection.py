@@ -26,7 +26,13 @@ from .gaussian.backend import GaussianBackend, propagate
 from .gaussian.tape import record
 from .photons.backend import PhotonBackend, photon_inputs
 
-GAUSSIAN, PHOTONS, FOCK = GaussianBackend(), PhotonBackend(), FockBackend()
+
+def _named(backend: Backend) -> Backend:
+    backend.is_named = True
+    return backend
+
+
+GAUSSIAN, PHOTONS, FOCK = map(_named, (GaussianBackend(), PhotonBackend(), FockBackend()))
 _OURS = {backend.name: backend for backend in (GAUSSIAN, PHOTONS, FOCK)}
 NAMES = ("auto", *_OURS, "sf.gaussian", "sf.fock", "sf.bosonic")
 
@@ -64,7 +70,7 @@ def find_backend(backend: Any) -> Backend | None:
 def _named_stock(name: str) -> Backend:
     from .stock.backend import stock_backend
 
-    return stock_backend(name.removeprefix("sf."))
+    return _named(stock_backend(name.removeprefix("sf.")))
 
 
 def is_exact(requested: Backend | None, network: Network) -> bool:
@@ -101,7 +107,6 @@ def choose(
 ) -> Choice:
     """The backend for `pairs` overlaps between the states of two sides, or of one with itself."""
     networks = [network for network, _ in sides]
-    names = frozenset().union(*(network.names for network in networks))
     both = networks[0], networks[-1]
     photons = tuple(n for network in both for n in photon_inputs(network).values())
     pure = all(network.is_pure for network in networks)
@@ -115,7 +120,7 @@ def choose(
             )
         return Choice(requested, accuracy, "it was asked for")
 
-    if names <= set(GAUSSIAN.primitives):
+    if all(network.is_gaussian for network in networks):
         return Choice(GAUSSIAN, accuracy, "every gate is Gaussian")
     if beyond := [g for n in networks for g in n.gates if g.name not in PHOTONS.primitives]:
         hardest = next((g for g in beyond if g.name != "herald_q"), beyond[0])

@@ -135,7 +135,7 @@ class GaussianStates(States):
         routes: dict[tuple[Callable[[list[Pair], int], Tile], int], list[Pair]] = defaultdict(list)
         for left, right in pairs:
             size = len(left.mean)
-            if left.root.shape[-1] == right.root.shape[-1] == 1:
+            if left.root.shape[-1] == right.root.shape[-1] == 1 or size == 0:
                 routes[_shared_covariance, 0].append((left, right))
             elif size == 2:
                 routes[_one_mode, size].append((left, right))
@@ -241,11 +241,13 @@ class Whitened(NamedTuple):
 def whitened(left: GaussianStates, right: GaussianStates, columns: int) -> Whitened:
     triangle = _sum_root(left.root[..., 0], right.root[..., 0])
     matrix, size = np.linalg.inv(np.sqrt(2) * triangle), len(triangle)
-    means = np.concatenate([s.mean.reshape(size, columns, -1) for s in (left, right)], axis=2)
+    means = np.concatenate(
+        [s.mean.reshape(size, columns, len(s) // columns) for s in (left, right)], axis=2
+    )
     # Take off any offset that all the states share, so that it costs no digits.
     means -= np.clip(0, means.min(axis=2, keepdims=True), means.max(axis=2, keepdims=True))
     scale = float(np.prod(np.sqrt(2) / np.abs(triangle.diagonal())))
-    return Whitened(matrix, scale, (matrix @ means.reshape(size, -1)).reshape(means.shape))
+    return Whitened(matrix, scale, np.tensordot(matrix, means, 1))
 
 
 def _shared_covariance(pairs: list[Pair], columns: int) -> Tile:

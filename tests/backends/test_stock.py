@@ -120,3 +120,32 @@ def test_a_hopeless_job_is_refused_before_the_stock_fock_backend_starts():
 
     with pytest.raises(LimitError, match='backend="fock"'):
         CVKernel("Sgate(1.5, {x}) | 0\nCKgate({x}) | [0, 1]", backend=Unused())(X)
+
+
+def test_a_backend_object_that_is_changed_in_place_gives_new_states():
+    class Dimming(sf.backends.GaussianBackend):
+        share = 1.0
+
+        def displacement(self, r, phi, mode):
+            super().displacement(self.share * r, phi, mode)
+
+    backend = Dimming()
+    kernel = CVKernel("coherent", backend=backend)
+    assert kernel([[0.0], [1.0]])[0, 1] == pytest.approx(np.exp(-1))
+    backend.share = 0.5
+    assert kernel([[0.0], [1.0]])[0, 1] == pytest.approx(np.exp(-0.25))
+
+
+@pytest.mark.parametrize("backend", ["auto", "gaussian", "sf.gaussian", "sf.bosonic"])
+def test_a_click_may_follow_a_homodyne_herald(backend):
+    text = """
+    Sgate(0.5, {xj}) | 0
+    BSgate(0.5, 0) | [0, 1]
+    MeasureHomodyne(0, select=0) | 1
+    Sgate(-0.5, {xi}) | 0
+    MeasureThreshold(select=1) | 0
+    """
+    X = [[0.0], [1.0]]
+    expected = CVKernel(text, backend="fock")(X)
+    assert expected[0, 1] == pytest.approx(0.1146, abs=1e-4)
+    np.testing.assert_allclose(CVKernel(text, backend=backend)(X), expected, atol=1e-6)

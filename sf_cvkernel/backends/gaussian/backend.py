@@ -8,7 +8,7 @@ from ... import limits
 from ...circuit.batch import Batch
 from ...circuit.expressions import Uses
 from ...circuit.network import Network
-from ...circuit.primitives import GAUSSIAN
+from ...circuit.primitives import GAUSSIAN, Gate
 from ...errors import BackendError, LimitError
 from ...states import GaussianStates
 from ...states.gaussian import pack
@@ -27,6 +27,9 @@ class GaussianBackend(Backend):
     name = "gaussian"
     primitives = GAUSSIAN | {"herald_q"}
     is_costly = False
+
+    def runs(self, gate: Gate) -> bool:
+        return gate.is_gaussian or gate.name == "herald_q"
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         states, _ = propagate(network, batch)

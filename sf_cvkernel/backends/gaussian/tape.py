@@ -12,9 +12,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...circuit.expressions import Expression, Uses, Value, number
+from ...circuit.expressions import Expression, Uses, Value, number, sqrt
 from ...circuit.network import Network
-from ...circuit.primitives import CHANNELS
 
 Node = int | None
 """A register that holds a weight; None if the weight is zero."""
@@ -73,13 +72,14 @@ def record(network: Network, inputs: tuple[int, ...] = ()) -> Tape:
     recorder = _Recorder(len(rows))
     offsets: list[tuple[Value, Node]] = []
     noises: list[Node] = []
-    gaussian = [gate for gate in network.gates if gate.name in CHANNELS]
+    gaussian = [gate for gate in network.gates if gate.is_gaussian]
     for gate in reversed(gaussian):
-        channel = CHANNELS[gate.name](*gate.args)
+        channel = gate.channel()
         quadratures = [(wire, k) for wire in gate.wires for k in (0, 1)]
         after = [weights.get(quadrature) for quadrature in quadratures]
         offsets += zip(channel.offset, after, strict=False)
-        noises += [recorder.add([(channel.noise, node)]) for node in after]
+        for variance, node in zip(channel.variances, after, strict=False):
+            noises.append(recorder.add([(sqrt(variance), node)]))
         for quadrature, column in zip(quadratures, zip(*channel.matrix, strict=True), strict=True):
             weights[quadrature] = recorder.add(zip(column, after, strict=True))
     mean = recorder.add(offsets)

@@ -19,12 +19,6 @@ class StockBackend(Backend):
         # `sf.Engine` picks this subclass by itself only when the backend is given by name.
         self.engine = sf.engine.BosonicEngine if self.is_bosonic else sf.Engine
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, StockBackend) and other.instance is self.instance
-
-    def __hash__(self) -> int:
-        return id(self.instance)
-
     def run(self, network: Network, batch: Batch, cutoff: int | None = None) -> Iterator[Any]:
         options = {} if cutoff is None else {"cutoff_dim": cutoff}
         for program in programs(network, batch, cutoff):

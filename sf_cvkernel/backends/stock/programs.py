@@ -12,26 +12,23 @@ import numpy as np
 
 from ...circuit.batch import Batch
 from ...circuit.network import Network
-from ...circuit.primitives import HERALDS, PREPARATIONS, Gate, without_shifts
+from ...circuit.primitives import Gate, without_shifts
 from ...strawberry import sf
 from ..fock.register import Register
 from ..fock.run import PREPARATIONS as FOCK_PREPARATIONS
 
-_SAME_ARGUMENTS = {
-    "rotate": "Rgate",
-    "squeeze": "Sgate",
-    "split": "BSgate",
-    "loss": "LossChannel",
-    "kerr": "Kgate",
-    "cross_kerr": "CKgate",
-    "thermal": "Thermal",
-    "cat": "Catstate",
-}
+_REWRITTEN = ("displace", "shift", "cubic", "gkp")
+"""The primitives that are built here, since no stock operation has just their arguments."""
+
+
+def has_stock_form(gate: Gate) -> bool:
+    """Whether a stock program can hold the gate."""
+    return gate.primitive.stock is not None or gate.name in _REWRITTEN
 
 
 def programs(network: Network, batch: Batch, cutoff: int | None = None) -> Iterator[Any]:
     """A program for each setting; mode k is ``network.wires[k]``. Hold `strawberry.LOCK`."""
-    gates = [gate for gate in without_shifts(network.gates) if gate.name not in HERALDS]
+    gates = [gate for gate in without_shifts(network.gates) if not gate.is_herald]
     modes = {wire: mode for mode, wire in enumerate(network.wires)}
     for index in range(batch.size):
         setting = batch.take(np.array([index]))
@@ -40,7 +37,7 @@ def programs(network: Network, batch: Batch, cutoff: int | None = None) -> Itera
             if cutoff is not None:
                 _initial_state(network, setting, cutoff) | register
             for gate in gates:
-                if cutoff is None or gate.name not in PREPARATIONS:
+                if cutoff is None or not gate.is_preparation:
                     args = [np.ravel(setting[arg])[0].item() for arg in gate.args]
                     operation, targets = _operation(gate, args, [modes[w] for w in gate.wires])
                     operation | [register[mode] for mode in targets]
@@ -56,14 +53,14 @@ def _operation(gate: Gate, args: list[float], modes: list[int]) -> tuple[Any, li
         return sf.ops.GKP(state=args[:2], epsilon=args[2]), modes
     if gate.name == "split" and modes[0] > modes[1]:  # Wrong on kets if the second mode is 0.
         args = [-angle for angle in args]
-    return getattr(sf.ops, _SAME_ARGUMENTS[gate.name])(*args), sorted(modes)
+    return getattr(sf.ops, str(gate.primitive.stock))(*args), sorted(modes)
 
 
 def _initial_state(network: Network, setting: Batch, cutoff: int) -> Any:
     """One preparation of all the modes. Preparing them one by one would make a density matrix."""
     state = Register.number_state((), [])
     for gate in network.gates:
-        if gate.name in PREPARATIONS:
+        if gate.is_preparation:
             args = [np.atleast_1d(setting[arg]) for arg in gate.args]
             state = state.tensor(FOCK_PREPARATIONS[gate.name](gate.wires, 1e-24, *args), 0)
     idle = tuple(wire for wire in network.wires if wire not in state.wires)
