@@ -2,11 +2,12 @@
 
 from .baseline import rbf_baseline
 from .classifier import CVKernelClassifier
+from .data.scaled_kernel import ScaledKernel
+from .data.scaling import ColumnScaler
 from .regressor import CVKernelRegressor
-from .scaled_kernel import ScaledKernel
-from .scaling import ColumnScaler
-from .storage import load_model, save_model
-from .training import train_kernel
+from .storage.models import load_model, save_model
+from .training import objectives as objectives
+from .training.train import train_kernel
 
 __all__ = [
     "CVKernelClassifier",

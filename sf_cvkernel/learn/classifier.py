@@ -10,16 +10,16 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
 from ..errors import DataError, SettingsError
-from .criterion import SVM_PENALTIES, Criterion, squared_hinge
-from .examples import Examples
-from .inputs import check_positive, checked_labels, checked_rows, checked_weights
+from .data.inputs import check_positive, checked_labels, checked_rows, checked_weights
+from .data.training_set import Examples
 from .model import KernelModel
-from .nystroem import Nystroem
-from .problem import SMALL_SAMPLE, Problem
-from .scores import temperature, worst_margins
-from .search import Candidate
-from .svm import solve_svc
-from .validation import Validation
+from .solvers.kernel_data import SMALL_SAMPLE, Problem
+from .solvers.nystroem import Nystroem
+from .solvers.svm import solve_svc
+from .tuning.leave_one_out import SVM_PENALTIES, Criterion, squared_hinge
+from .tuning.probabilities import temperature, worst_margins
+from .tuning.search import Candidate
+from .tuning.validation import Validation
 
 
 class CVKernelClassifier(ClassifierMixin, KernelModel):

@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from .. import limits
 from ..circuit import load_circuit
 from ..errors import SettingsError
-from .criterion import Criterion
-from .examples import Examples
-from .given import adopt, own_copy
-from .inputs import checked_rows
-from .nystroem import blocks
-from .problem import Problem
-from .repair import is_sure_semidefinite
-from .ridge import Solution
-from .scaling import METHODS, ColumnScaler, scaled
-from .search import choose
+from .data.inputs import checked_rows
+from .data.scaling import METHODS, ColumnScaler, scaled
+from .data.training_set import Examples
+from .data.user_kernel import adopt, own_copy
+from .solvers.kernel_data import Problem
+from .solvers.nystroem import blocks
+from .solvers.repair import is_sure_semidefinite
+from .solvers.ridge import Solution
+from .tuning.leave_one_out import Criterion
+from .tuning.search import choose
 
 _LANDMARKS = 2000
 

@@ -9,7 +9,15 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from ..errors import SettingsError
-from .criterion import (
+from .data.inputs import check_positive, checked_rows, checked_targets, checked_weights
+from .data.scaling import ColumnScaler
+from .data.training_set import Examples
+from .model import KernelModel
+from .solvers.kernel_data import Problem
+from .solvers.nystroem import Nystroem
+from .solvers.ridge import Solution, solve_ridge
+from .solvers.svm import solve_svr
+from .tuning.leave_one_out import (
     RIDGE_PENALTIES,
     SVM_PENALTIES,
     Criterion,
@@ -17,14 +25,6 @@ from .criterion import (
     natural_alpha,
     squared_error,
 )
-from .examples import Examples
-from .inputs import check_positive, checked_rows, checked_targets, checked_weights
-from .model import KernelModel
-from .nystroem import Nystroem
-from .problem import Problem
-from .ridge import Solution, solve_ridge
-from .scaling import ColumnScaler
-from .svm import solve_svr
 
 _SVR_COSTS = 4.0 ** np.arange(-1, 5)
 _NARROWEST_TUBE = 1e-3

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from ..kernels.matrix import spans
-from ..limits import require_memory
-from .examples import Examples
+from ...kernels.matrix import spans
+from ...limits import require_memory
+from ..data.training_set import Examples
 from .ridge import Solution, solve_shifted
 
 _BLOCK_ENTRIES = 2**23

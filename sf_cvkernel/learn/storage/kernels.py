@@ -5,14 +5,14 @@ from typing import Any
 
 from sklearn.gaussian_process import kernels as classical
 
-from ..circuit import Circuit
-from ..circuit.blackbird.reader import read_blackbird
-from ..files.objects import Storable, arguments_of
-from ..kernels.kernel import CVKernel
-from ..kernels.power import PowerKernel
-from ..kernels.projected import ProjectedKernel
-from ..lab.measured import MeasuredKernel
-from ..readouts import READOUTS
+from ...circuit import Circuit
+from ...circuit.blackbird.reader import read_blackbird
+from ...files.objects import Storable, arguments_of
+from ...kernels.kernel import CVKernel
+from ...kernels.power import PowerKernel
+from ...kernels.projected import ProjectedKernel
+from ...lab.measured import MeasuredKernel
+from ...readouts import READOUTS
 
 _CLASSICAL = (
     classical.ConstantKernel,

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from sf_cvkernel.errors import SettingsError
 from sf_cvkernel.learn import ColumnScaler
-from sf_cvkernel.learn.scaling import METHODS
+from sf_cvkernel.learn.data.scaling import METHODS
 
 every_method = pytest.mark.parametrize("method", METHODS)
 any_table = arrays(float, (6, 2), elements=st.floats(allow_nan=False, allow_infinity=False))

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
 
-from ..errors import DataError, SettingsError
-from ..files import Columns, PathLike, interpreting, read_archive, write_archive
-from ..files.objects import Codec, Storable, arguments_of
-from .classifier import CVKernelClassifier
-from .regressor import CVKernelRegressor
-from .scaling import ColumnScaler, scaled
-from .stored_kernels import KERNEL_CLASSES
+from ...errors import DataError, SettingsError
+from ...files import Columns, PathLike, interpreting, read_archive, write_archive
+from ...files.objects import Codec, Storable, arguments_of
+from ..classifier import CVKernelClassifier
+from ..data.scaling import ColumnScaler, scaled
+from ..regressor import CVKernelRegressor
+from .kernels import KERNEL_CLASSES
 
 Model = CVKernelClassifier | CVKernelRegressor
 

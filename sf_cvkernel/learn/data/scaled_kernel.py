@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import DataError
-from ..kernels.base import BaseKernel
-from ..kernels.matrix import Matrix
-from ..kernels.wrapper import Wrapper
+from ...errors import DataError
+from ...kernels.base import BaseKernel
+from ...kernels.matrix import Matrix
+from ...kernels.wrapper import Wrapper
 
 if TYPE_CHECKING:
     from .scaling import ColumnScaler

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
-from ..limits import require_memory
-from ..parallel import thread_map
-from .examples import Examples
+from ...limits import require_memory
+from ...parallel import thread_map
+from ..data.training_set import Examples
 from .ridge import Solution
 
 _FOLDS = 5

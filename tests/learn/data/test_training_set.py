@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from sf_cvkernel.learn.examples import Examples
+from sf_cvkernel.learn.data.training_set import Examples
 
 
 def test_a_sample_holds_enough_of_a_rare_class_at_its_true_share(rng):

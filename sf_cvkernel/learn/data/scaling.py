@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..errors import SettingsError, suggest
+from ...errors import SettingsError, suggest
 from .inputs import checked_rows, checked_weights
 
 METHODS = ("standard", "robust", "common", "range")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..kernels import CVKernel
-from ..parallel import thread_map
-from .criterion import Criterion
-from .examples import Examples
-from .problem import SMALL_SAMPLE, Problem, sample_of
-from .scaling import ColumnScaler, moments, scaled
+from ...kernels import CVKernel
+from ...parallel import thread_map
+from ..data.scaling import ColumnScaler, moments, scaled
+from ..data.training_set import Examples
+from ..solvers.kernel_data import SMALL_SAMPLE, Problem, sample_of
+from .leave_one_out import Criterion
 
 _CIRCUITS: dict[str, Callable[[float], dict[str, float]]] = {
     "squeezing_phase": lambda gamma: {"r": math.asinh(math.sqrt(8 * gamma)) / 2},

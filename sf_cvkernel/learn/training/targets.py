@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from ..checks import as_rows
-from ..errors import DataError, SettingsError, suggest
-from .inputs import as_data_errors
+from ...checks import as_rows
+from ...errors import DataError, SettingsError, suggest
+from ..data.inputs import as_data_errors
 
 _TASKS = ("classification", "regression")
 

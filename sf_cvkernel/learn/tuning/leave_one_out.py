@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parallel import serial_blas
-from .examples import Examples
-from .ridge import leave_one_out
+from ...parallel import serial_blas
+from ..data.training_set import Examples
+from ..solvers.ridge import leave_one_out
 
 RIDGE_PENALTIES = np.logspace(3, -7, 21)
 SVM_PENALTIES = np.geomspace(0.5, 5e-4, 11)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from ..errors import CVKernelError
-from ..kernels.base import BaseKernel
+from ...errors import CVKernelError
+from ...kernels.base import BaseKernel
 from .objectives import Score
 
 _CONCENTRATED, _OPEN = 0.02, 0.1

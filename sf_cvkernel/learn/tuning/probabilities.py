@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax
 
-from .examples import Examples
+from ..data.training_set import Examples
 
 _SLOPES = np.geomspace(0.05, 50, 41)
 """Inverse temperatures, in units of the typical gap between a row's best and worst scores."""

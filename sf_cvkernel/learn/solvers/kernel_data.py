@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .criterion import Criterion, HeldOut
-from .examples import Examples
+from ..data.scaling import ColumnScaler, scaled
+from ..data.training_set import Examples
+from ..tuning.leave_one_out import Criterion, HeldOut
 from .nystroem import Nystroem
 from .repair import Gram
 from .ridge import Solution
-from .scaling import ColumnScaler, scaled
 from .svm import cross_validate
 
 Solver = Callable[[np.ndarray, Examples], Solution]

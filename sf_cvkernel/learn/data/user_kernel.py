@@ -7,12 +7,12 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
-from ..errors import DataError, SettingsError
-from ..kernels import CVKernel
-from ..kernels.base import BaseKernel
-from .examples import Examples
+from ...errors import DataError, SettingsError
+from ...kernels import CVKernel
+from ...kernels.base import BaseKernel
 from .scaled_kernel import ScaledKernel
 from .scaling import HALF_PERIOD, ColumnScaler
+from .training_set import Examples
 
 
 def adopt(given: Any, scale: bool | str, examples: Examples) -> tuple[ColumnScaler | None, Kernel]:

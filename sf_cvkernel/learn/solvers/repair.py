@@ -12,9 +12,9 @@ from sklearn.gaussian_process.kernels import (
     WhiteKernel,
 )
 
-from ..errors import DataError
-from ..kernels.base import BaseKernel
-from ..limits import require_memory
+from ...errors import DataError
+from ...kernels.base import BaseKernel
+from ...limits import require_memory
 
 _VANISHING = 1e-250
 _ROUNDING = 1e-12

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from sf_cvkernel import CVKernelClassifier, CVKernelRegressor, limits
-from sf_cvkernel.learn import nystroem
+from sf_cvkernel.learn.solvers import nystroem
 
 
 def test_streamed_blocks_give_scikit_learns_nystroem_and_ridge(monkeypatch, rng):

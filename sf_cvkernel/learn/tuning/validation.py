@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from .examples import Examples
-from .problem import Problem
-from .scores import worst_margins
-from .svm import solve_svc
+from ..data.training_set import Examples
+from ..solvers.kernel_data import Problem
+from ..solvers.svm import solve_svc
+from .probabilities import worst_margins
 
 _CONVINCING = 1.5
 """Standard errors. Less lets noise through, and more gives up real gains."""

@@ -14,7 +14,7 @@ from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor
 from sf_cvkernel.errors import CircuitError, DataError, SettingsError
 from sf_cvkernel.kernels import ProjectedKernel
 from sf_cvkernel.learn import ColumnScaler, train_kernel
-from sf_cvkernel.learn.objectives import OBJECTIVES, alignment
+from sf_cvkernel.learn.training.objectives import OBJECTIVES, centred_alignment
 
 
 def quadrants(rng, rows, columns):
@@ -28,7 +28,8 @@ def test_alignment_is_the_cosine_of_the_centred_matrices(rng):
     centring = np.eye(9) - 1 / 9
     a, b = (centring @ matrix @ centring for matrix in (gram, targets @ targets.T))
     expected = np.sum(a * b) / np.sqrt(np.sum(a * a) * np.sum(b * b))
-    assert alignment(gram, centring @ targets).value == pytest.approx(expected)
+    assert centred_alignment(gram, centring @ targets) == pytest.approx(expected)
+    assert centred_alignment(gram + 100, centring @ targets) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", OBJECTIVES)

@@ -13,17 +13,17 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
-from ..checks import as_rows
-from ..errors import SettingsError, suggest
-from ..kernels import CVKernel
-from ..kernels.base import BaseKernel
-from ..kernels.parameters.probing import COLUMN_SCALES
-from ..kernels.wrapper import Wrapper
-from ..limits import require_memory
+from ...checks import as_rows
+from ...errors import SettingsError, suggest
+from ...kernels import CVKernel
+from ...kernels.base import BaseKernel
+from ...kernels.parameters.probing import COLUMN_SCALES
+from ...kernels.wrapper import Wrapper
+from ...limits import require_memory
+from ..data.scaled_kernel import ScaledKernel
+from ..data.scaling import ColumnScaler
 from .ascent import Ascent, Step
 from .objectives import OBJECTIVES
-from .scaled_kernel import ScaledKernel
-from .scaling import ColumnScaler
 from .targets import training_targets
 
 _MATRICES = 10

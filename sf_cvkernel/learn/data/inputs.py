@@ -13,9 +13,9 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
-from ..checks import as_rows
-from ..errors import DataError, SettingsError
-from ..limits import require_memory
+from ...checks import as_rows
+from ...errors import DataError, SettingsError
+from ...limits import require_memory
 
 
 @contextmanager

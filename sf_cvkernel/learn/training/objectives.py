@@ -20,27 +20,49 @@ class Score(NamedTuple):
     noise: float | None = None
 
 
-def alignment(gram: np.ndarray, targets: np.ndarray) -> Score:
-    """The cosine between HKH and TTᵀ, where H centres, for centred targets T (n, outputs).
+def centred_alignment(gram: np.ndarray, targets: np.ndarray) -> float:
+    """A = ⟨HKH, TTᵀ⟩ / (‖HKH‖ ‖TTᵀ‖), where H centres, for centred targets T (n, outputs).
 
-    The cosine is blind to size, and often peaks as K tends to a constant, which is useless at
-    any ordinary regularisation. So it fades out smoothly once ‖HKH‖ is under a quarter of ‖K‖.
+    This is the centred kernel-target alignment of Cortes, Mohri and Rostamizadeh. It is 0 if
+    every row has the same state.
     """
-    means = gram.mean(axis=0)
-    centred = gram - means - (means - means.mean())[:, None]
-    size, whole = np.linalg.norm(centred), np.linalg.norm(gram)
-    if size <= _ROUNDING * whole:  # Every row has the same state.
+    centred = _centred(gram)
+    size = np.linalg.norm(centred)
+    if size <= _ROUNDING * np.linalg.norm(gram):
+        return 0.0
+    overlap = np.vdot(targets, centred @ targets)
+    return float(overlap / size / np.linalg.norm(targets.T @ targets))
+
+
+def faded_alignment(gram: np.ndarray, targets: np.ndarray) -> Score:
+    """The centred alignment A, times c(2 - c) where the contrast c = 4‖HKH‖/‖K‖ is under 1.
+
+    A is blind to size, and often peaks as K tends to a constant, which is useless at any
+    ordinary regularisation. The fade keeps training away from there.
+    """
+    cosine = centred_alignment(gram, targets)
+    if cosine == 0:
         return Score(0.0, np.zeros_like(gram))
+    centred = _centred(gram)
+    size = np.linalg.norm(centred)
+    whole = np.linalg.norm(gram)
     ideal = targets @ targets.T
     ideal /= np.linalg.norm(ideal)
-    cosine = np.vdot(centred, ideal) / size
     slope = (ideal - cosine / size * centred) / size
-    if (contrast := size / whole / _LEAST_CONTRAST) >= 1:
-        return Score(float(cosine), slope)
+
+    contrast = size / whole / _LEAST_CONTRAST
+    if contrast >= 1:
+        return Score(cosine, slope)
     fade = contrast * (2 - contrast)
     slope *= fade
     slope += 2 * cosine * contrast * (1 - contrast) * (centred / size**2 - gram / whole**2)
     return Score(float(fade * cosine), slope)
+
+
+def _centred(gram: np.ndarray) -> np.ndarray:
+    """HKH, with H = I - 11ᵀ/n."""
+    means = gram.mean(axis=0)
+    return gram - means - (means - means.mean())[:, None]
 
 
 def likelihood(gram: np.ndarray, targets: np.ndarray) -> Score:
@@ -80,4 +102,5 @@ def likelihood(gram: np.ndarray, targets: np.ndarray) -> Score:
     return Score(-float(best.fun), slope / (2 * rows), float(noise))
 
 
-OBJECTIVES = {"alignment": alignment, "likelihood": likelihood}
+OBJECTIVES = {"alignment": faded_alignment, "likelihood": likelihood}
+alignment = faded_alignment

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from ..errors import SettingsError
-from .examples import Examples
+from ...errors import SettingsError
+from ..data.training_set import Examples
 
 Solution = tuple[np.ndarray, np.ndarray]
 """Coefficients (outputs, n) and intercepts (outputs,)."""

@@ -1,0 +1,1 @@
+"""From a Gram matrix and targets to the coefficients of f(x) = Σ cᵢ K(x, xᵢ) + b."""

@@ -1,0 +1,1 @@
+"""Fitted models in versioned files that hold no code."""

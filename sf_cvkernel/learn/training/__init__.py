@@ -1,0 +1,1 @@
+"""Fitting a circuit's own parameters to labelled data, by gradient ascent."""

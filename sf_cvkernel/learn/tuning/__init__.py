@@ -1,0 +1,1 @@
+"""How the estimators choose what the user left unset, from held-out training rows."""
