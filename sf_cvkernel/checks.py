@@ -82,3 +82,19 @@ def as_pair(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
     if np.array_equal(rows, others):
         return rows, None
     return rows, others
+
+
+def check_column_names(known: tuple[Any, ...] | None, table: Any) -> None:
+    """Refuse a data frame whose columns are not the `known` ones, in their order.
+
+    Labels that are not text, such as pandas' 0, 1, 2, count only when they are reordered.
+    """
+    if known is None or not hasattr(table, "columns"):
+        return
+    found = tuple(table.columns)
+    are_text = all(isinstance(name, str) for name in (*known, *found))
+    if found != known and (are_text or set(found) == set(known)):
+        raise DataError(
+            f"The columns must be those seen in training, in the same order: {list(known[:20])}. "
+            f"But they are {list(found[:20])}."
+        )

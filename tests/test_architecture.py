@@ -18,7 +18,8 @@ LAYERS = [
         "compiling",
         "strawberry",
     ),
-    *("files", "circuit", "states", "backends", "readouts", "engine", "kernels", "lab", "learn"),
+    *("files", "circuit", "states", "backends", "readouts", "engine", "kernels", "features"),
+    *("lab", "learn", "torch"),
     *("analysis", "papers", "plots", "cli", "__main__"),
 ]
 

@@ -79,6 +79,13 @@ class States(ABC):
         """The reverse of `overlaps`, for states that `Backend.differentiate` made."""
         raise self._unsupported("exact gradients")
 
+    def log_overlap_pullback(self, other: Self) -> TilePullback | None:
+        """The same for the overlaps' logarithms, if they are always positive; otherwise None.
+
+        In a product K of many overlaps, each such factor takes the one matrix weights * K.
+        """
+        return None
+
     def moments(self) -> Moments:
         """The mean and covariance of each state."""
         raise self._unsupported("moments")

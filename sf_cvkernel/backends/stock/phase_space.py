@@ -8,7 +8,7 @@ from ...circuit.primitives import Gate
 from ...states import GaussianMixtures
 from ...strawberry import LOCK
 from ..base import Accuracy, Simulation
-from ..gaussian.backend import conditioned
+from ..gaussian.backend import GaussianBackend, conditioned
 from . import states as stock_states
 from .engine import StockBackend
 from .programs import has_stock_form
@@ -23,6 +23,8 @@ class StockPhaseSpace(StockBackend):
         return gate.name == "herald_q" or (self.is_bosonic and gate.name in ("cat", "gkp"))
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
+        if not network.wires:  # A stock program needs a mode.
+            return GaussianBackend().simulate(network, batch, accuracy)
         mode = network.wires.index
         heralded = [2 * mode(gate.wires[0]) for gate in network.heralds]
         quadratures = heralded + [2 * mode(wire) + k for wire in network.outputs for k in (0, 1)]
