@@ -2,7 +2,7 @@
 
 from .base import Accuracy, Backend, Side, Simulation
 from .cache import simulate
-from .selection import Choice, choose, find_backend, first_that_works
+from .selection import Choice, choose, find_backend, first_that_works, rank, try_in_turn
 
 __all__ = [
     "Accuracy",
@@ -13,5 +13,7 @@ __all__ = [
     "choose",
     "find_backend",
     "first_that_works",
+    "rank",
     "simulate",
+    "try_in_turn",
 ]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -89,6 +89,14 @@ class Backend(ABC):
         if not all(self.can_run(network) for network, _ in sides):
             return None
         return 1e-3 * sum(batch.size for _, batch in sides) + 1e-7 * pairs
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A named backend travels to another process as its name."""
+        if self.is_named:
+            from .selection import find_backend
+
+            return find_backend, (self.name,)
+        return super().__reduce_ex__(protocol)
 
     def runs(self, gate: Gate) -> bool:
         """Whether it can run this gate."""

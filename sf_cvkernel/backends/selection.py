@@ -1,4 +1,4 @@
-"""Which backend runs a group of modes."""
+"""Which backend runs a group of modes: the one asked for, or else the cheapest that can."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from ..circuit.batch import Batch
 from ..circuit.network import Network
 from ..errors import (
     BackendError,
+    CVKernelError,
     LimitError,
     RoundingError,
     SettingsError,
@@ -22,7 +23,8 @@ from ..states.hafnians import estimated_terms
 from ..states.photons import MOST_IN_ONE_MODE, hafnian_order, is_tractable
 from .base import Accuracy, Backend, Side
 from .fock import FockBackend
-from .gaussian.backend import GaussianBackend, propagate
+from .gaussian.backend import GaussianBackend
+from .gaussian.propagation import propagate
 from .gaussian.tape import record
 from .photons.backend import PhotonBackend, photon_inputs
 
@@ -80,6 +82,46 @@ def is_exact(requested: Backend | None, network: Network) -> bool:
     return any(network.names <= set(backend.primitives) for backend in (GAUSSIAN, PHOTONS))
 
 
+def rank(
+    requested: Backend | None, sides: Sequence[Side], pairs: int, accuracy: Accuracy
+) -> list[Choice]:
+    """The backends to try for `pairs` overlaps between the sides' states, the cheapest first."""
+    choice = choose(requested, sides, pairs, accuracy)
+    choices = [replace(choice, seconds=choice.backend.cost(sides, pairs, accuracy) or 0.0)]
+    if requested is None and choice.backend is not FOCK:
+        choices.append(Choice(FOCK, accuracy, "", choices[0].seconds))
+    return choices
+
+
+def try_in_turn(choices: Sequence[Choice], work: Callable[[Choice], Result]) -> Result:
+    """``work(choice)`` for the first choice that does not refuse it.
+
+    A backend may find only as it runs that its terms cancel, that its states outgrow a limit, or
+    that they cannot answer what `work` asks. All sides then move to the next one together.
+    """
+    refusals: list[tuple[str, CVKernelError]] = []
+    for choice in choices:
+        if refusals:
+            choice = replace(choice, reason=_quoted(*refusals[-1]).rstrip("."))
+        try:
+            return work(choice)
+        except UnsupportedError as refusal:
+            refusals.append((choice.backend.name, refusal))
+        except (RoundingError, LimitError) as refusal:
+            if choice.backend is GAUSSIAN:  # Any other method would be larger and less accurate.
+                raise
+            refusals.append((choice.backend.name, refusal))
+    _, last = refusals[-1]
+    if len(refusals) == 1:
+        raise last
+    reasons = " ".join(_quoted(*refusal) for refusal in refusals)
+    raise type(last)(f"No method can do this. {reasons}")
+
+
+def _quoted(name: str, refusal: CVKernelError) -> str:
+    return f'"{name}" refused: {refusal}'
+
+
 def first_that_works(
     requested: Backend | None,
     sides: Sequence[Side],
@@ -87,19 +129,8 @@ def first_that_works(
     accuracy: Accuracy,
     work: Callable[[Choice], Result],
 ) -> Result:
-    """``work(choice)`` for the backend asked for, or for the cheapest that does not refuse it.
-
-    A backend may find only as it runs that its terms cancel, that its states outgrow a limit, or
-    that they cannot answer what `work` asks. All sides then move to the next one together.
-    """
-    choice = choose(requested, sides, pairs, accuracy)
-    seconds = choice.backend.cost(sides, pairs, accuracy) or 0.0
-    try:
-        return work(replace(choice, seconds=seconds))
-    except (RoundingError, UnsupportedError, LimitError) as refusal:
-        if requested is not None or choice.backend is FOCK:
-            raise
-        return work(Choice(FOCK, accuracy, f"{choice.backend.name} refused: {refusal}", seconds))
+    """``work(choice)`` for the backend asked for, or for the cheapest that does not refuse it."""
+    return try_in_turn(rank(requested, sides, pairs, accuracy), work)
 
 
 def choose(

@@ -1,4 +1,4 @@
-"""Tuned loops for Gaussian overlaps. `gaussian.square_root_overlaps` is the plain version.
+"""Tuned loops for Gaussian overlaps. `square_root_overlaps` is the plain version.
 
 Each loop fills a tile for the states in the rows of `left` against those in the columns of
 `right`, from column `start` on. A state is the packed entries of all its factors, one
@@ -80,29 +80,65 @@ def eliminate(work: Registers, scaled: Registers, pivots: int, size: int) -> Lan
 
 
 @compiled
+def factorise(
+    work: Registers, scaled: Registers, starts: np.ndarray, width: int
+) -> tuple[Lanes, Lanes]:
+    """S = LDLᵀ, for a `Band` of S with δ as one row more. Returns 1/det(S/2) and δᵀS⁻¹δ.
+
+    That leaves LD in `work`, with L⁻¹δ as its last row. Of the 2R registers in `scaled`, the
+    first R are left with D⁻¹L⁻¹δ and the others with D⁻¹.
+    """
+    size = len(starts) - 1
+    inverse_determinant, quadratic = splat(1.0), splat(0.0)
+    for a in range(size):
+        row, first = starts[a], max(0, a - width)
+        pivot = work[row + a]
+        for b in range(first, a):
+            entry = work[row + b]
+            for k in range(first, b):
+                entry -= scaled[k] * work[starts[b] + k]
+            work[row + b] = entry
+            scaled[b] = entry * scaled[size + b]
+            pivot -= entry * scaled[b]
+        scaled[size + a] = 1.0 / pivot
+        inverse_determinant *= 2.0 * scaled[size + a]
+    row = starts[size]
+    for b in range(size):
+        entry = work[row + b]
+        for k in range(max(0, b - width), b):
+            entry -= scaled[k] * work[starts[b] + k]
+        work[row + b] = entry
+        scaled[b] = entry * scaled[size + b]
+        quadratic += entry * scaled[b]
+    return inverse_determinant, quadratic
+
+
+@compiled
 def many_modes(
     left: np.ndarray,
     right: np.ndarray,
     start: int,
-    quadratures: int,
+    starts: np.ndarray,
+    width: int,
     memory: np.ndarray,
     tile: np.ndarray,
 ) -> None:
-    """Factors of several modes: V's lower rows, then the mean, which `right` holds negated."""
-    size = quadratures * (quadratures + 3) // 2
-    work, scaled = registers(memory, 0), registers(memory, size + 1)
-    theirs = registers(memory, size + 1 + 2 * quadratures)
+    """Factors of several modes: a `Band` of V, then the mean, which `right` holds negated."""
+    quadratures = len(starts) - 1
+    size = starts[quadratures] + quadratures
+    work, scaled = registers(memory, 0), registers(memory, size)
+    theirs = registers(memory, size + 2 * quadratures)
     for block in range(0, tile.shape[1], WIDTH):
         gather(theirs, right, start + block)
         for row in range(len(left)):
-            total, quadratic = splat(1.0), splat(0.0)
+            scale, exponent = splat(1.0), splat(0.0)
             for first in range(0, left.shape[1], size):
                 for k in range(size):
                     work[k] = left[row, first + k] + theirs[first + k]
-                work[size] = quadratic
-                total *= sqrt(eliminate(work, scaled, quadratures, quadratures + 1))
-                quadratic = work[size]
-            store(tile, row, block, damped(total, 0.5 * quadratic))
+                inverse_determinant, quadratic = factorise(work, scaled, starts, width)
+                scale *= sqrt(inverse_determinant)
+                exponent -= 0.5 * quadratic
+            store(tile, row, block, damped(scale, exponent))
 
 
 @compiled

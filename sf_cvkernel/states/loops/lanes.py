@@ -127,6 +127,20 @@ def sqrt(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def lane_sum(typing: Any, value: Any) -> Any:
+    """The sum of all lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        double = ir.DoubleType()
+        kind = ir.FunctionType(double, [double, _VECTOR])
+        name = f"llvm.vector.reduce.fadd.v{WIDTH}f64"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [double(0.0), args[0]], fastmath=("reassoc",))
+
+    return types.float64(_LANES), generate
+
+
+@intrinsic
 def _power_of_two(typing: Any, shifted: Any) -> Any:
     """2ᵏ, from k + `_ROUNDER`, whose low bits are k."""
 
@@ -207,3 +221,9 @@ def gather(target: Registers, matrix: np.ndarray, start: int) -> None:
             for lane in range(WIDTH):
                 spare[0, lane] = matrix[row, min(start + lane, end - 1)]
             target[row] = load(spare, 0, 0)
+
+
+@compiled
+def add_to(matrix: np.ndarray, row: int, column: int, value: Lanes) -> None:
+    """``matrix[row, column : column + WIDTH] += value``."""
+    store(matrix, row, column, load(matrix, row, column) + value)
