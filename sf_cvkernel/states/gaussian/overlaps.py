@@ -31,7 +31,7 @@ Route: TypeAlias = Callable[[list[Pair], int], Tile]
 SAFE_CONDITION = 4e8
 """Up to this `condition`, elimination on covariances loses less than 1e-7."""
 
-WIDEST_FOR_LOOPS = 96
+WIDEST_FOR_LOOPS = 160
 """Past a band of this width the tuned loop outgrows the processor's cache, and LAPACK wins."""
 
 

@@ -16,11 +16,17 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
 from ...compiling import compiled
 
-WIDTH = 32
+_FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+if _FEATURES is None:
+    _FEATURES = get_host_cpu_features()
+
+WIDTH = 32 if "+avx512f" in _FEATURES else 16
+"""Four vector registers: enough work to hide an operation's delay, and little to spill."""
 
 Lanes: TypeAlias = Any
 Registers: TypeAlias = Any
