@@ -1,0 +1,97 @@
+"""`tomography`: one mode's state, from homodyne samples."""
+
+from __future__ import annotations
+
+import math
+import sys
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...checks import positive_number
+from ...errors import DataError, SettingsError
+from .samples import Samples, values_and_angles
+from .vacuum import gaussian_estimate, general_estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Tomogram:
+    """One mode's state as measured, with ħ = 2.
+
+    Attributes
+    ----------
+    mean : (2,)
+    covariance : (2, 2)
+    vacuum_probability, standard_error
+        The estimate is not clipped, since that would bias it: near the vacuum it may exceed 1.
+    is_gaussian
+        Whether the state was taken to be Gaussian.
+    """
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    vacuum_probability: float
+    standard_error: float
+    is_gaussian: bool
+    samples: Samples = field(repr=False)
+
+
+def tomography(
+    samples: Any,
+    hbar: float | None = None,
+    *,
+    angles: Any = None,
+    efficiency: float = 1.0,
+    gaussian: bool = False,
+) -> Tomogram:
+    """Estimate any state of one mode from homodyne samples at three or more angles.
+
+    Parameters
+    ----------
+    samples
+        ``{angle: samples}``, or one array of samples. Angles are in radians.
+    hbar
+        Twice the variance of the vacuum's samples. By default 2, unless ``sf.hbar`` was set.
+    angles
+        For one array of samples, the angle of each.
+    efficiency
+        The detector's known efficiency, which is undone. It must be above ½ unless `gaussian`.
+    gaussian
+        Take the state to be Gaussian. The error bars are tighter, but any other state is read
+        wrongly, and the samples need not show it.
+
+    Raises
+    ------
+    DataError
+        If no state could give these samples, which usually means that `hbar` is wrong.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> thermal = {angle: rng.normal(0, 3**0.5, 100_000) for angle in (0, 1, 2)}
+    >>> state = tomography(thermal)
+    >>> round(state.vacuum_probability, 2), round(state.standard_error, 3)
+    (0.5, 0.002)
+    """
+    if hbar is None:  # Nobody has set sf.hbar unless Strawberry Fields is imported.
+        hbar = getattr(sys.modules.get("strawberryfields"), "hbar", 2.0)
+    if not (isinstance(hbar, Real) and 0 < float(hbar) < math.inf):
+        raise DataError(f"hbar must be a positive number, but is {hbar!r}.")
+    efficiency = positive_number(efficiency, "efficiency", most=1)
+    if efficiency <= 0.5 and not gaussian:
+        raise SettingsError(
+            f"An efficiency of {efficiency:g} cannot be undone for an unknown state: at ½ or less "
+            "the variance is infinite. If the state is Gaussian, pass gaussian=True."
+        )
+    values, angles = values_and_angles(samples, angles)
+    measured = Samples(values * math.sqrt(2 / float(hbar)), angles, efficiency)
+    measured.require_physical()
+    if gaussian:
+        measured.require_gaussian()
+        probability, error = gaussian_estimate(measured)
+    else:
+        probability, error = general_estimate(measured)
+    mean = measured.moments[:2].copy()
+    return Tomogram(mean, measured.covariance, probability, error, bool(gaussian), measured)
