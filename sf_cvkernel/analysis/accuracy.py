@@ -23,6 +23,8 @@ class Accuracy:
     nearest_rbf
         For the RBF kernel of least geometric difference, scaled and fitted as the circuit's is.
         A win over the baseline alone may only show that its width or its C is poor.
+    balanced
+        The circuit's kernel's share of each class, averaged over the classes.
     majority
         For always guessing the largest class.
     p_value
@@ -32,6 +34,7 @@ class Accuracy:
     kernel: float
     baseline: float
     nearest_rbf: float
+    balanced: float
     majority: float
     p_value: float
 
@@ -56,6 +59,7 @@ def cross_validated(
         kernel=float(mine.mean()),
         baseline=float(rivals[0].mean()),
         nearest_rbf=float(rivals[1].mean()),
+        balanced=float(np.mean(np.bincount(codes, mine) / np.bincount(codes))),
         majority=float(np.bincount(codes).max() / len(rows)),
         p_value=float(min(1, 2 * bdtr(min(wins, losses), wins + losses, 0.5))),
     )

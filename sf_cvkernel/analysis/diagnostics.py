@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from ..errors import DataError
-from ..learn import objectives
+from ..learn.training.objectives import centred_alignment
 from .inputs import as_gram, encode_labels
 
 _LEAST_CONTRAST = 0.05
@@ -60,7 +60,7 @@ def alignment(gram: Any, y: Any) -> float:
     if len(classes) < 2:
         raise DataError("Alignment needs two classes or more, but y has one.")
     members = codes[:, None] == np.arange(len(classes))
-    return objectives.alignment(matrix, members - members.mean(axis=0)).value
+    return centred_alignment(matrix, members - members.mean(axis=0))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _SIGNIFICANCE = 0.05
 _NOTICEABLE = 1e-3
+_LARGE_DIFFERENCE = 2.0
 
 
 class Finding(NamedTuple):
@@ -31,7 +32,9 @@ def findings(assessment: Assessment) -> list[Finding]:
 
 def _accuracy(assessment: Assessment) -> Finding:
     accuracy = assessment.accuracy
-    if accuracy.p_value >= _SIGNIFICANCE:
+    if accuracy.kernel <= accuracy.majority:
+        verdict = "It does no better than guessing the largest class."
+    elif accuracy.p_value >= _SIGNIFICANCE:
         verdict = "It is not clearly better or worse than an RBF kernel."
     elif accuracy.kernel > max(accuracy.baseline, accuracy.nearest_rbf):
         verdict = "It classifies better than both RBF kernels."
@@ -42,7 +45,8 @@ def _accuracy(assessment: Assessment) -> Finding:
         f"In {FOLDS}-fold cross-validation on {len(assessment.X):,} rows it gets "
         f"{accuracy.kernel:.1%} right, the RBF baseline {accuracy.baseline:.1%}, and the RBF "
         f"kernel that is most like it {accuracy.nearest_rbf:.1%} (p = {accuracy.p_value:.2g} "
-        f"against the better one). Guessing the largest class gets {accuracy.majority:.1%}.",
+        f"against the better one). Guessing the largest class gets {accuracy.majority:.1%}. "
+        f"With every class weighted alike, it gets {accuracy.balanced:.1%}.",
     )
 
 
@@ -110,6 +114,12 @@ def _resemblance(assessment: Assessment) -> Finding:
         return Finding(
             "On these rows it is in effect an RBF kernel.",
             f"{numbers} Whatever it learns here, that kernel learns too.",
+        )
+    if difference.value < _LARGE_DIFFERENCE:
+        return Finding(
+            "On these rows it is close to an RBF kernel.",
+            f"{numbers} For any labels, that kernel's model complexity is at most "
+            f"{difference.value**2:.2g} times this one's, so expect little gain over it.",
         )
     return Finding(
         "No RBF kernel has its geometry.",

@@ -16,7 +16,7 @@ _FRACTIONS = 0.5 ** np.arange(5)
 _EXTRAPOLATION = np.linalg.inv(np.vander(_FRACTIONS))[-1]
 """Weights that take values at these fractions of a step to their limit at no step."""
 
-_FIRST_STEP, _LONGEST_STEP = 0.05, 1e9
+_FIRST_STEP, _LONGEST_STEP = 2.0**-28, 1e9
 _NO_DROP, _SLIGHT_DROP, _LARGEST_DROP = 1e-11, 1e-4, 1e-2
 _FLAT = 1e-7
 
@@ -80,33 +80,43 @@ def sensitivity(kernel: Any, at: Any = None, *, transmissivity: float = 1.0) -> 
 
 
 def natural_steps(comparison: Comparison, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, a step within the peak of both f and f_c, and how far the lower drops."""
-    steps = np.full(point.shape[1], _FIRST_STEP)
+    """For each column, a step within the peak of both f and f_c, and how far the lower drops.
 
-    def drops_at(lengths: np.ndarray) -> np.ndarray:
-        return _drops(comparison, point, np.diag(lengths)).max(axis=0)
-
-    # A drop that is too slight drowns in rounding. Lengthen its step while it grows as a square.
-    drops = drops_at(steps)
-    growing = drops < _SLIGHT_DROP
-    while growing.any():
-        longer = drops_at(np.where(growing, 4 * steps, steps))
-        growing &= (drops < _NO_DROP) | np.isclose(longer, 16 * drops, rtol=0.01, atol=0)
-        steps[growing], drops[growing] = 4 * steps[growing], longer[growing]
-        growing &= (drops < _SLIGHT_DROP) & (steps < _LONGEST_STEP)
+    Steps start tiny, and grow only while the drop grows as their square. A long first step could
+    land on another peak of a periodic kernel.
+    """
     # A step that is lost in the row's own rounding cannot be made any shorter.
     shortest = 1e-12 * np.abs(point[0]) + 1e-100
-    while (too_long := (drops > _LARGEST_DROP) & (steps > shortest)).any():
-        steps[too_long] /= 2 * np.sqrt(drops[too_long] / _LARGEST_DROP)
-        drops = drops_at(steps)
+    steps = np.maximum(shortest, _FIRST_STEP)
+
+    def drops_at(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        drops, errors = _drops(comparison, point, np.diag(lengths))
+        return drops.max(axis=0), errors
+
+    drops, _ = drops_at(steps)
+    too_long = (drops > _LARGEST_DROP) & (steps > shortest)
+    while too_long.any():
+        steps[too_long] /= 1000
+        drops, _ = drops_at(steps)
+        too_long = (drops > _LARGEST_DROP) & (steps > shortest)
+
+    growing = drops < _SLIGHT_DROP
+    while growing.any():
+        longer, errors = drops_at(np.where(growing, 4 * steps, steps))
+        is_square = np.abs(longer - 16 * drops) < 0.01 * longer + 17 * errors
+        growing &= (drops < _NO_DROP) | is_square
+        steps[growing], drops[growing] = 4 * steps[growing], longer[growing]
+        growing &= (drops < _SLIGHT_DROP) & (steps < _LONGEST_STEP)
     return steps, drops
 
 
-def _drops(comparison: Comparison, point: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """1 - f and 1 - f_c for each move: shape (2, moves)."""
+def _drops(
+    comparison: Comparison, point: np.ndarray, moves: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """1 - f and 1 - f_c as (2, moves), and how far each move's can be off."""
     found = comparison(point, np.vstack([point, point + moves]))
     values = np.concatenate([found.kernel, found.bound])
-    return 1 - values[:, 1:] / values[:, :1]
+    return 1 - values[:, 1:] / values[:, :1], found.margin[0, 1:] / found.purity
 
 
 def _curvatures(
@@ -119,7 +129,7 @@ def _curvatures(
     count = len(moves)
     first, second = np.diag_indices(count) if is_separable else np.triu_indices(count)
     between = (moves[first] + moves[second]) / 2
-    drops = _drops(comparison, point, np.concatenate([f * between for f in _FRACTIONS]))
+    drops, _ = _drops(comparison, point, np.concatenate([f * between for f in _FRACTIONS]))
     limits = (_EXTRAPOLATION / _FRACTIONS**2) @ drops.reshape(2, len(_FRACTIONS), -1)
     diagonal = limits[:, first == second]
     curvatures = np.zeros((2, count, count))

@@ -20,7 +20,7 @@ def witness(
     *,
     at: Any = None,
     column: int = 0,
-    span: Span = (0, np.pi),
+    span: Span | None = None,
     transmissivity: float = 1.0,
     points: int = 201,
     **line: Any,
@@ -38,7 +38,7 @@ def witness(
     -0.46
     """
     kernel = as_circuit_kernel(kernel)
-    offsets, point, others = line_of_rows(kernel, at, column, span, points)
+    offsets, point, others = line_of_rows(kernel, at, column, span, points, usual_span=(0, np.pi))
     found = analysis.witness(kernel, point, others, transmissivity=transmissivity)
     values, error = found.values[0], found.standard_error[0]
 

@@ -1,12 +1,14 @@
 """Pictures of a kernel: along one column, and among the rows of a data set."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..analysis.inputs import as_gram, as_kernel, as_point, encode_labels
-from ..errors import SettingsError
+from ..checks import whole_number
+from ..errors import DataError, SettingsError
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption
 
 Span = float | tuple[float, float]
@@ -18,7 +20,7 @@ def kernel_profile(
     *,
     at: Any = None,
     column: int = 0,
-    span: Span = np.pi,
+    span: Span | None = None,
     points: int = 401,
     **line: Any,
 ) -> Axes:
@@ -31,13 +33,15 @@ def kernel_profile(
     ax
         Where to draw. None makes a new figure.
     at
-        The row x. None is a row of zeros.
+        The row x. None is a row of zeros, or the low end of a measured kernel's range.
     column
         The column in which x′ differs from x.
     span
-        How far x′ moves either way, or its least and greatest offset.
+        How far x′ moves either way, or its least and greatest offset. None is π, or the whole
+        range of a measured kernel.
     points
-        How many values of x′ to take.
+        How many values of x′ to take. A measured kernel is drawn at its lattice's points, with
+        error bars, wherever it was measured.
     **line
         Passed to `Axes.plot`, such as ``label`` and ``color``.
 
@@ -49,11 +53,17 @@ def kernel_profile(
     0.309
     """
     kernel = as_kernel(kernel)
-    offsets, point, others = line_of_rows(kernel, at, column, span, points)
+    offsets, point, others = line_of_rows(kernel, at, column, span, points, usual_span=np.pi)
     values = kernel(point, others)[0]
 
     ax = axes_or_new(ax)
-    ax.plot(offsets, values, **line)
+    if not hasattr(kernel, "lattice"):
+        ax.plot(offsets, values, **line)
+    else:
+        (curve,) = ax.plot(offsets, values, **{"marker": ".", **line})
+        with suppress(SettingsError):  # Its errors are not known.
+            errors = kernel.standard_error(point, others)[0]
+            ax.vlines(offsets, values - errors, values + errors, color=curve.get_color())
     ax.update_datalim([(offsets[0], 0)])
     ax.autoscale_view()
     ax.set(xlabel="x′ − x", ylabel="K(x, x′)")
@@ -61,15 +71,38 @@ def kernel_profile(
 
 
 def line_of_rows(
-    kernel: Any, at: Any, column: int, span: Span, points: int
+    kernel: Any, at: Any, column: int, span: Span | None, points: int, usual_span: Span
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Offsets along one column, the row that they start from, and the rows that they reach."""
     point = as_point(kernel, at)
     if column not in range(point.shape[1]):
         raise SettingsError(f"column must be from 0 to {point.shape[1] - 1}, but is {column!r}.")
+    known_range = getattr(kernel, "input_range", None)
+    if known_range is not None:
+        if at is None:
+            point = np.full_like(point, known_range[0])
+        usual_span = tuple(np.subtract(known_range, point[0, column]))
+    if span is None:
+        span = usual_span
     low, high = span if isinstance(span, tuple | list) else (-span, span)
-    offsets = np.linspace(low, high, points)
-    return offsets, point, point + np.outer(offsets, np.arange(point.shape[1]) == column)
+    offsets = np.linspace(low, high, whole_number(points, "points"))
+    direction = np.arange(point.shape[1]) == column
+    if hasattr(kernel, "lattice"):
+        point = kernel.lattice.snap(point)
+        steps = kernel.lattice.grid - point[0, column]
+        steps = steps[np.abs(steps - steps.clip(low, high)) < kernel.lattice.step / 2]
+        offsets = np.array([d for d in steps if _is_measured(kernel, point, point + d * direction)])
+        if not len(offsets):
+            raise DataError(f"{kernel!r} has no value at offsets from {low:.3g} to {high:.3g}.")
+    return offsets, point, point + np.outer(offsets, direction)
+
+
+def _is_measured(kernel: Any, row: np.ndarray, other: np.ndarray) -> bool:
+    try:
+        kernel(row, other)
+    except DataError:
+        return False
+    return True
 
 
 def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -6,7 +8,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.gaussian_process.kernels import RBF
 
 from sf_cvkernel import CVKernel
-from sf_cvkernel.analysis import assess
+from sf_cvkernel.analysis import GeometricDifference, assess
 from sf_cvkernel.analysis.accuracy import cross_validated
 from sf_cvkernel.errors import DataError
 
@@ -74,3 +76,15 @@ def test_the_p_value_is_that_of_the_rows_on_which_the_models_differ():
 def test_labels_that_are_no_classes_are_refused(labels):
     with pytest.raises(DataError, match="two classes with two rows each"):
         assess("coherent", X, labels)
+
+
+@pytest.mark.parametrize(("value", "words"), [(1.11, "close to an RBF"), (5, "No RBF kernel has")])
+def test_the_words_for_a_geometric_difference_fit_its_size(value, words):
+    found = assess(RBF(), X, Y)
+    assert words in str(replace(found, geometric_difference=GeometricDifference(value, 1.0)))
+
+
+def test_a_model_that_only_guesses_the_largest_class_is_said_to():
+    found = assess(CVKernel("coherent", {"scale": 1e-4}), X, np.arange(60) % 20 == 0)
+    assert (found.accuracy.kernel, found.accuracy.balanced) == (0.95, 0.5)
+    assert "no better than guessing" in str(found)

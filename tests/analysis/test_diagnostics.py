@@ -87,3 +87,12 @@ def test_no_gamma_on_a_fine_grid_beats_the_geometric_difference():
     assert found.value == pytest.approx(values[0])
     assert np.argmin(values) == 0
     assert not found.is_negligible
+
+
+def test_the_alignment_of_a_wide_kernel_does_not_fade():
+    rows = np.random.default_rng(0).normal(size=(100, 2))
+    labels, centring = rows[:, 0] > 0, np.eye(100) - 1 / 100
+    gram = CVKernel("coherent", {"scale": 0.05})(rows)
+    ours, ideal = (centring @ m @ centring for m in (gram, labels[:, None] == labels))
+    expected = np.vdot(ours, ideal) / np.linalg.norm(ours) / np.linalg.norm(ideal)
+    assert alignment(gram, labels) == pytest.approx(expected)

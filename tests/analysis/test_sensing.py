@@ -77,3 +77,12 @@ def test_a_probe_that_is_never_detected_has_no_threshold():
 def test_a_non_gaussian_encoding_gets_no_number(analysis):
     with pytest.raises(NoWitness):
         analysis("kerr")
+
+
+@pytest.mark.parametrize(
+    "angle", ["{x}", "20*pi*{x}", "2**40*pi*{x}", "0.01*sin(40*pi*{x})", "{x} + sin(1e3*{x})/1e3"]
+)
+def test_a_periodic_encoding_has_the_sensitivity_of_its_first_peak(angle):
+    # f = 1/√(1 + sinh²2r sin²θ), and f_c is the same with r for 2r.
+    found = sensitivity(circuit("Squeezed(0.5) | 0", f"Rgate({angle}) | 0"))
+    assert found.value == pytest.approx(math.sinh(0.5) / math.sinh(1), abs=1e-5)

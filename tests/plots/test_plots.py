@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 from sf_cvkernel import CVKernel, plots
+from sf_cvkernel.analysis import assess
 from sf_cvkernel.errors import SettingsError
+from sf_cvkernel.lab import MeasuredKernel
 
 X = np.random.default_rng(0).uniform(-1, 1, (40, 3))
 Y = np.where(X[:, 0] > 0, "_$x_$", "<b>")
@@ -81,3 +83,20 @@ def test_a_sampled_witness_has_a_band_and_a_classical_one_no_shading(ax):
 def test_a_wigner_function_is_drawn_where_the_state_is(ax):
     plots.wigner_function("displaced_squeezed", [1, -2], ax)
     assert (np.mean(ax.get_xlim()), np.mean(ax.get_ylim())) == pytest.approx((2, -4))
+
+
+def test_a_measured_kernel_is_drawn_where_it_was_measured_with_its_errors(ax):
+    plots.kernel_profile(MeasuredKernel([1, 0.8, np.nan, 0.3], [0.1, 0.2, np.nan, 0.1], 2, 5), ax)
+    np.testing.assert_allclose(ax.lines[0].get_data(), [[0, 1, 3], [1, 0.8, 0.3]])
+    np.testing.assert_allclose(ax.collections[0].get_segments()[1], [[1, 0.6], [1, 1]])
+
+
+def test_a_measured_kernel_without_errors_is_drawn_from_any_row(ax):
+    plots.kernel_profile(MeasuredKernel([0.9, 0.8, 0.3], low=0, high=2), ax, at=[0, 1.1], column=1)
+    np.testing.assert_allclose(ax.lines[0].get_data(), [[-1, 0, 1], [0.72, 0.81, 0.72]])
+
+
+def test_the_report_of_a_measured_kernel_draws_all_its_plots():
+    page = plots.report(assess(MeasuredKernel.from_kernel(CVKernel()), X[:, :2], Y))
+    assert page.count("<img") == 4
+    assert "Not drawn" not in page
