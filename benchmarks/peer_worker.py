@@ -7,17 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from timing import timed
-from workloads import data
 
 if __name__ == "__main__":
     peer, path = importlib.import_module(f"peers.{sys.argv[1]}"), Path(sys.argv[2])
     workload, size = pickle.loads(path.read_bytes())
     try:
         if workload is not None:
-            peer.gram(workload, data(3, workload.columns, 99))
-            seconds, result = timed(
-                partial(peer.gram, workload), partial(data, size, workload.columns)
-            )
+            call = partial(peer.gradient if workload.theta else peer.gram, workload)
+            call(*workload.inputs(2, 99))
+            seconds, result = timed(lambda given: call(*given), partial(workload.inputs, size))
         elif hasattr(peer, "shots"):
             seconds, result = timed(peer.shots, lambda seed: size)
         else:

@@ -10,15 +10,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from harder_workloads import HARDER
 from peers import PACKAGES, overlaps
 from sklearn.metrics.pairwise import rbf_kernel
 from timing import timed, with_native_blas
 from workloads import HEADLINE, data, untuned
 
 from sf_cvkernel import CVKernel, Engine, bundled_circuits, db_to_r
-from sf_cvkernel.backends.gaussian.backend import propagate
+from sf_cvkernel.backends.gaussian.propagation import propagate
 
 SHOTS = 10_000
+GAUSSIAN = {"Sgate", "Dgate", "Rgate", "BSgate", "LossChannel"}
 
 
 def main():
@@ -32,7 +34,9 @@ def main():
     options = parser.parse_args()
     peers = Peers(options.peers, [sys.executable, *options.python], options.patience)
 
-    jobs = {name: partial(gram, w) for name, w in (HEADLINE | untuned(options.seed)).items()}
+    jobs = {}
+    for name, workload in (HEADLINE | HARDER | untuned(options.seed)).items():
+        jobs[name] = partial(gradient if workload.theta else gram, workload)
     jobs |= {"W5": feedforward, "W6": measurement_induced}
     print(
         f"{'workload':<16}{'against':<16}{'ours, s':>10}{'theirs, s':>11}{'ratio':>9}  difference"
@@ -60,6 +64,8 @@ class Peers:
 
     def compare(self, workload, size, ours, difference):
         for name, python in self.pythons.items():
+            if workload is not None and name not in workload.peers:
+                continue
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "job")
                 path.write_bytes(pickle.dumps((workload, size)))
@@ -81,16 +87,54 @@ def largest_difference(ours, theirs):
 
 
 def gram(workload, peers, rows):
-    inputs, text = partial(data, rows, workload.columns), workload.blackbird()
+    rows, text = workload.rows or rows, workload.blackbird()
+    inputs = partial(data, rows, workload.columns)
     ours, values = timed(lambda X: CVKernel(text)(X), inputs)
     yield "rbf_kernel", ours, timed(rbf_kernel, inputs)[0], ""
-    if not workload.cutoff:
-        template = CVKernel(text).job().template
-        states, _ = propagate(template.network, template.batch(inputs(0)))
-        moments = states.mean.T, states.covariance.transpose(2, 0, 1)
-        theirs, other = timed(lambda given: overlaps.gaussian(*given), lambda seed: moments)
-        yield "NumPy overlap", ours, theirs, largest_difference(values, other)
+    if workload.names <= GAUSSIAN:
+        name, overlap = plain_overlap(text, inputs(0))
+        theirs, other = timed(lambda given: overlap(), inputs)
+        yield name, ours, theirs, largest_difference(values, other)
+    if workload.peer_rows:
+        rows = workload.peer_rows
+        ours, values = timed(lambda X: CVKernel(text)(X), partial(data, rows, workload.columns))
     yield from peers.compare(workload, rows, ours, partial(largest_difference, values))
+
+
+def plain_overlap(text, X):
+    """The overlaps alone, of Gaussian states that are handed over ready-made."""
+    template = CVKernel(text).template
+    states, _ = propagate(template.network, template.batch(X))
+    means, covariances = states.moments()
+    size = means.shape[1]
+    if size < 64:
+        return "NumPy overlap", partial(overlaps.gaussian, means, covariances)
+    width = np.subtract(*np.nonzero(np.abs(covariances).max(axis=0) > 1e-14)).max()
+    bands = np.zeros((len(X), width + 1, size))
+    for k in range(width + 1):
+        bands[:, k, : size - k] = np.diagonal(covariances, -k, 1, 2)
+    return "LAPACK on bands", partial(overlaps.banded, means, bands)
+
+
+def gradient(workload, peers, rows):
+    """The value and the whole gradient of a weighted sum of the matrix."""
+    names, inputs = workload.parameters, partial(workload.inputs, workload.rows)
+    kernel = CVKernel(
+        workload.blackbird(), dict(zip(names, workload.theta, strict=True)), trainable=names
+    )
+
+    def matrix(given):
+        X, kernel.theta, _ = given
+        return kernel(X)
+
+    def slopes(given):
+        X, kernel.theta, weights = given
+        _, pullback = kernel.vjp(X)
+        return pullback(weights).theta
+
+    ours, values = timed(slopes, inputs)
+    yield "5 Gram matrices", ours, 5 * timed(matrix, lambda seed: inputs(seed + 100))[0], ""
+    yield from peers.compare(workload, workload.rows, ours, partial(largest_difference, values))
 
 
 def feedforward(peers, rows):
