@@ -1,4 +1,8 @@
-"""Classification with a circuit's kernel."""
+"""Classification with a circuit's kernel.
+
+A support vector machine minimises ½‖f‖² + C Σ w max(0, 1 - y f(x)). Dividing by C gives the form
+of ridge regression, loss + alpha ‖f‖², so the two share one search with alpha = 1/(2C).
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,17 +13,20 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
+from ..checks import positive_number
 from ..errors import DataError, SettingsError
-from .data.inputs import check_positive, checked_labels, checked_rows, checked_weights
-from .data.training_set import Examples
+from .data.inputs import checked_labels, checked_weights
+from .data.training_set import TrainingSet
 from .model import KernelModel
-from .solvers.kernel_data import SMALL_SAMPLE, Problem
 from .solvers.nystroem import Nystroem
-from .solvers.svm import solve_svc
-from .tuning.leave_one_out import SVM_PENALTIES, Criterion, squared_hinge
-from .tuning.probabilities import temperature, worst_margins
+from .solvers.svm import solve_svc, worst_margins
+from .tuning.leave_one_out import SVM_PENALTIES, PenaltySearch, squared_hinge
+from .tuning.probabilities import fit_temperature
 from .tuning.search import Candidate
-from .tuning.validation import Validation
+from .tuning.validation import SMALL_SAMPLE, Validation
+
+_CONVINCING = 1.5
+"""Standard errors by which tuning must win. Less lets noise through, and more gives up gains."""
 
 
 class CVKernelClassifier(ClassifierMixin, KernelModel):
@@ -86,16 +93,20 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
-        self._start_fit()
-        check_positive("C", self.C)
-        examples = self._examples(X, y, sample_weight)
-        # ½‖f‖² + C·loss is loss + alpha‖f‖² with alpha = 1/(2C).
-        alpha = None if self.C is None else 0.5 / self.C
-        problem = self._pose(examples, Criterion(squared_hinge, SVM_PENALTIES, alpha))
-        if (landmarks := self._landmark_count(problem)) is None:
-            self._fit_machines(self._validated(problem, examples))
+        training = self._training_set(self._start_fit(X), y, sample_weight)
+        penalties = PenaltySearch(squared_hinge, SVM_PENALTIES)
+        if self.C is not None:
+            penalties = replace(penalties, alpha=0.5 / positive_number(self.C, "C"))
+        validation = self._validate(training, penalties)
+
+        if self.n_components_ is None:
+            validation, held, scores = self._tuned_or_standard(validation)
         else:
-            self._fit_landmarks(problem, landmarks)
+            held, scores = validation.sample, validation.held_out.predictions
+        self.temperature_ = fit_temperature(scores, held)
+        self.C_ = float(self.C or 0.5 / validation.alpha)
+        exactly = partial(solve_svc, C=self.C_)
+        self._solve(validation, training, exactly, partial(Nystroem.ridge, alpha=validation.alpha))
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -104,7 +115,9 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         A class's score is its least margin against any other class.
         """
         scores = self._scores(X)
-        return scores[:, 1] if len(self.classes_) == 2 else scores
+        if len(self.classes_) == 2:
+            return scores[:, 1]
+        return scores
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score."""
@@ -115,67 +128,78 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         """The probability of each of `classes_`. The predicted class always has the highest."""
         return softmax(self._scores(X) / self.temperature_, axis=1)
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+    def _training_set(self, rows: np.ndarray, y: Any, sample_weight: Any) -> TrainingSet:
         """The checked data. A class with no weight is as absent as a row with none."""
-        rows = checked_rows(self, X, reset=True)
         classes, codes = checked_labels(y, len(rows))
         weights = checked_weights(sample_weight, len(rows))
         factors = self._class_factors(classes.tolist(), np.bincount(codes, weights))
-        examples = Examples.distinct(rows, codes, weights * factors[codes])
-        present, codes = np.unique(examples.targets, return_inverse=True)
+        training = TrainingSet.distinct(rows, codes, weights * factors[codes])
+        present, codes = np.unique(training.targets, return_inverse=True)
         self.classes_ = classes[present]
         if len(present) < 2:
             raise DataError(
                 "y needs two classes or more, but has no more than one class of any weight: "
                 f"{self.classes_.tolist()}."
             )
-        return replace(examples, targets=codes)
+        return replace(training, targets=codes)
 
     def _class_factors(self, classes: list[Any], totals: np.ndarray) -> np.ndarray:
-        given = {} if self.class_weight is None else self.class_weight
+        """`class_weight` as a factor for each class, given the total weight that each has."""
+        given = self.class_weight
+        factors = np.ones(len(classes))
+        if given is None:
+            return factors
         if isinstance(given, str) and given == "balanced":
             return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
         if not isinstance(given, Mapping):
             raise SettingsError(
                 f"class_weight must be None, 'balanced' or a dictionary, but is {given!r}."
             )
-        # A fold may lack a rare class, so an unknown label is a slip only if a class has none.
-        if (unknown := set(given) - set(classes)) and set(classes) - set(given):
-            raise SettingsError(
-                f"class_weight has the label {unknown.pop()!r}, which is not among {classes[:20]}."
-            )
         for label, factor in given.items():
-            check_positive(f"class_weight[{label!r}]", factor, or_zero=True)
-        return np.array([1 if (f := given.get(label)) is None else f for label in classes], float)
+            if factor != 0:
+                positive_number(factor, f"class_weight[{label!r}]")
+            if label in classes:
+                factors[classes.index(label)] = factor
+            # A fold may lack a rare class, so an unknown label is a slip only if a class has none.
+            elif set(classes) - set(given):
+                raise SettingsError(
+                    f"class_weight has the label {label!r}, which is not among {classes[:20]}."
+                )
+        return factors
 
-    def _validated(self, problem: Problem, examples: Examples) -> Validation:
-        """On a small set, tuning may fit noise, so it has to beat the standard RBF machine."""
-        tuned = Validation.of(problem)
-        if self.kernel is not None or len(examples) > SMALL_SAMPLE:
-            return tuned
-        alpha = problem.criterion.alpha or 0.5 * float(problem.sample.weights.mean())
-        standard = Candidate(next(self._scalers(examples)), "coherent")
-        untuned = Validation.of(
-            standard.problem(examples, replace(problem.criterion, alpha=alpha), problem.seed)
-        )
-        return tuned if tuned.beats(untuned) else untuned
+    def _tuned_or_standard(self, tuned: Validation) -> tuple[Validation, TrainingSet, np.ndarray]:
+        """The settings to use, with the rows that were held out and their scores (n, classes).
 
-    def _fit_machines(self, validation: Validation) -> None:
-        self._settle(problem := validation.problem)
-        self.temperature_ = temperature(validation.scores, validation.held)
-        self._keep(*problem.solve(partial(solve_svc, C=self.C_)))
+        On a small set, tuning may fit noise. A tuned kernel must then make fewer errors than the
+        standard RBF machine, by more than chance explains (McNemar's test).
+        """
+        training = tuned.training
+        held, scores = self._cross_validate(tuned)
+        if self.kernel is not None or len(training) > SMALL_SAMPLE:
+            return tuned, held, scores
 
-    def _fit_landmarks(self, problem: Problem, count: int) -> None:
-        self._settle(problem)
-        self.temperature_ = temperature(problem.held_out.predictions, problem.sample)
-        self._keep(*problem.approximate(count, partial(Nystroem.ridge, alpha=problem.alpha)))
+        rbf = Candidate(self._scalers(training)[0], "coherent")
+        alpha = tuned.penalties.alpha or 0.5 * float(tuned.sample.weights.mean())
+        penalties = replace(tuned.penalties, alpha=alpha)
+        standard = Validation(rbf.scaler, rbf.kernel(training), training, penalties, tuned.seed)
+        _, standard_scores = self._cross_validate(standard)
 
-    def _settle(self, problem: Problem) -> None:
-        super()._settle(problem)
-        self.C_ = float(self.C or 0.5 / problem.alpha)
+        is_right = scores.argmax(axis=1) == held.targets
+        was_right = standard_scores.argmax(axis=1) == held.targets
+        gains = held.weights * is_right - held.weights * was_right
+        if gains.sum() > _CONVINCING * np.linalg.norm(gains):
+            return tuned, held, scores
+        return standard, held, standard_scores
+
+    def _cross_validate(self, validation: Validation) -> tuple[TrainingSet, np.ndarray]:
+        solver = partial(solve_svc, C=0.5 / validation.alpha)
+        return validation.cross_validate(solver, self._class_scores)
 
     def _scores(self, X: Any) -> np.ndarray:
         return np.concatenate([self._class_scores(outputs) for outputs in self._outputs(X)])
 
     def _class_scores(self, outputs: np.ndarray) -> np.ndarray:
-        return worst_margins(outputs, len(self.classes_)) if self.n_components_ is None else outputs
+        """On landmarks there is a machine for each class, and otherwise for each pair."""
+        if self.n_components_ is None:
+            return worst_margins(outputs, len(self.classes_))
+        return outputs

@@ -1,7 +1,11 @@
-"""What the classifier and the regressor share: f(x) = Σ cᵢ K(x, xᵢ) + b over support vectors."""
+"""What the classifier and the regressor share: f(x) = Σ cᵢ K(x, xᵢ) + b over support vectors.
 
-from collections.abc import Iterator
-from numbers import Integral
+A fit has three steps. `_validate` settles the scaler and the kernel. The estimator then reads
+its penalty off that validation. `_solve` finds the coefficients, exactly or on landmarks.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,18 +14,19 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .. import limits
+from ..checks import whole_number
 from ..circuit import load_circuit
 from ..errors import SettingsError
 from .data.inputs import checked_rows
 from .data.scaling import METHODS, ColumnScaler, scaled
-from .data.training_set import Examples
-from .data.user_kernel import adopt, own_copy
-from .solvers.kernel_data import Problem
-from .solvers.nystroem import blocks
-from .solvers.repair import is_sure_semidefinite
+from .data.training_set import TrainingSet
+from .data.user_kernel import adopt_kernel, copy_kernel
+from .solvers.nystroem import Nystroem, blocks
+from .solvers.repair import is_sure_semidefinite, project_out, training_gram
 from .solvers.ridge import Solution
-from .tuning.leave_one_out import Criterion
-from .tuning.search import choose
+from .tuning.leave_one_out import PenaltySearch
+from .tuning.search import choose_candidate
+from .tuning.validation import Solver, Validation
 
 _LANDMARKS = 2000
 
@@ -36,15 +41,18 @@ class KernelModel(BaseEstimator):
 
     def __setattr__(self, name: str, value: Any) -> None:
         # An sf.Program with feedforward cannot be copied or pickled, so it is read at once.
-        is_program = name == "kernel" and hasattr(value, "reg_refs")
-        super().__setattr__(name, load_circuit(value) if is_program else value)
+        if name == "kernel" and hasattr(value, "reg_refs"):
+            value = load_circuit(value)
+        super().__setattr__(name, value)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the kernel, such as ``kernel__r``, are set on a copy of it."""
-        if nested := [name for name in params if name.startswith("kernel__")]:
-            if (kernel := params.get("kernel", self.kernel)) is None:
+        nested = [name for name in params if name.startswith("kernel__")]
+        if nested:
+            kernel = params.get("kernel", self.kernel)
+            if kernel is None:
                 raise SettingsError(f"{nested[0]} needs a kernel: try kernel='squeezing_phase'.")
-            params["kernel"] = own_copy(kernel)
+            params["kernel"] = copy_kernel(kernel)
         return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -55,54 +63,75 @@ class KernelModel(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _start_fit(self) -> None:
-        """Forget any earlier fit, which a failure would leave half replaced."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+    def _start_fit(self, X: Any) -> np.ndarray:
+        """The checked rows. Any earlier fit goes first: a failure would leave it half replaced."""
+        for name in list(vars(self)):
+            if name.endswith("_"):
+                delattr(self, name)
         if not isinstance(self.scale, bool | np.bool_ | str):
             raise SettingsError(f"scale must be True, False or a name, but is {self.scale!r}.")
-        count = self.n_components
-        is_auto = isinstance(count, str) and count == "auto"
-        if not (is_auto or count is None or (isinstance(count, Integral) and int(count) >= 1)):
-            raise SettingsError(
-                f"n_components must be 'auto', None or a whole number from 1, but is {count!r}."
-            )
+        if self.n_components not in ("auto", None):
+            whole_number(self.n_components, "n_components")
+        return checked_rows(self, X, reset=True)
 
-    def _pose(self, examples: Examples, criterion: Criterion) -> Problem:
-        """The problem with the kernel that was given, or else the best."""
+    def _validate(self, training: TrainingSet, penalties: PenaltySearch) -> Validation:
+        """The validation of the kernel that was given, or else of the best that a search finds."""
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        if self.kernel is not None:
-            return Problem.of(*adopt(self.kernel, self.scale, examples), examples, criterion, seed)
-        best = choose(examples, criterion, list(self._scalers(examples)), seed)
-        return best.problem(examples, criterion, seed)
+        if self.kernel is None:
+            best = choose_candidate(training, penalties, self._scalers(training), seed)
+            scaler, kernel = best.scaler, best.kernel(training)
+        else:
+            scaler, kernel = adopt_kernel(self.kernel, self.scale, training)
+        self.n_components_ = self._landmark_count(kernel, len(training))
+        return Validation(scaler, kernel, training, penalties, seed)
 
-    def _scalers(self, examples: Examples) -> Iterator[ColumnScaler | None]:
-        """The scalers to choose among, the default first."""
+    def _scalers(self, training: TrainingSet) -> list[ColumnScaler | None]:
+        """The fitted scalers to choose among, the default first."""
         if not self.scale:
-            yield None
-            return
-        for method in [self.scale] if isinstance(self.scale, str) else METHODS:
-            yield ColumnScaler(method).fit(examples.rows, None, examples.weights)
+            return [None]
+        methods = [self.scale] if isinstance(self.scale, str) else METHODS
+        return [ColumnScaler(name).fit(training.rows, None, training.weights) for name in methods]
 
-    def _landmark_count(self, problem: Problem) -> int | None:
+    def _landmark_count(self, kernel: Any, rows: int) -> int | None:
         """How many landmarks Nyström's method gets, or None for the exact solution."""
-        rows = len(problem.examples)
+        if self.n_components is None:
+            return None
         if self.n_components != "auto":
-            return None if self.n_components is None else min(int(self.n_components), rows)
-        most = limits.EXACT_ROWS if is_sure_semidefinite(problem.kernel) else limits.REPAIRED_ROWS
-        return None if rows <= most else min(_LANDMARKS, rows)
+            return min(int(self.n_components), rows)
+        most = limits.EXACT_ROWS if is_sure_semidefinite(kernel) else limits.REPAIRED_ROWS
+        if rows <= most:
+            return None
+        return min(_LANDMARKS, rows)
 
-    def _settle(self, problem: Problem) -> None:
-        self.scaler_, self.kernel_ = problem.scaler, problem.kernel
-        self.n_components_ = self._landmark_count(problem)
+    def _solve(
+        self,
+        validation: Validation,
+        training: TrainingSet,
+        exactly: Solver,
+        on_landmarks: Callable[[Nystroem, TrainingSet], Solution],
+    ) -> None:
+        """Fit and keep the model. This may overwrite the validation's matrix, so it comes last."""
+        self.scaler_, self.kernel_ = validation.scaler, validation.kernel
+        training = replace(training, rows=scaled(self.scaler_, training.rows))
+        if self.n_components_ is not None:
+            landmarks = training.draw(self.n_components_, validation.seed)
+            self._keep(landmarks, *on_landmarks(Nystroem(self.kernel_, landmarks.rows), training))
+            return
+        if np.array_equal(validation.sample.origins, training.origins):
+            repaired = validation.repaired
+        else:
+            repaired = training_gram(self.kernel_, training.rows)
+        coefficients, intercepts = exactly(repaired.gram, training)
+        self._keep(training, project_out(coefficients, repaired.removed), intercepts)
 
-    def _keep(self, examples: Examples, solution: Solution) -> None:
-        """Store the solution, without the rows that take no part in it."""
-        coefficients, self.intercept_ = solution
+    def _keep(self, support: TrainingSet, coefficients: np.ndarray, intercepts: np.ndarray) -> None:
+        """Store a solution in the user's order, without the rows that take no part in it."""
         used = np.flatnonzero(coefficients.any(axis=0))
-        used = used[np.argsort(examples.origins[used])]
-        self.support_, self.support_vectors_ = examples.origins[used], examples.rows[used]
+        used = used[np.argsort(support.origins[used])]
+        self.support_ = support.origins[used]
+        self.support_vectors_ = support.rows[used]
         self.dual_coef_ = coefficients.take(used, axis=1)
+        self.intercept_ = intercepts
 
     def _outputs(self, X: Any) -> Iterator[np.ndarray]:
         """f(x), of shape (rows, outputs), for one block of rows after another."""

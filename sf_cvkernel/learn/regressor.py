@@ -8,26 +8,30 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
+from ..checks import positive_number
 from ..errors import SettingsError
-from .data.inputs import check_positive, checked_rows, checked_targets, checked_weights
+from .data.inputs import checked_targets, checked_weights
 from .data.scaling import ColumnScaler
-from .data.training_set import Examples
+from .data.training_set import TrainingSet
 from .model import KernelModel
-from .solvers.kernel_data import Problem
 from .solvers.nystroem import Nystroem
-from .solvers.ridge import Solution, solve_ridge
+from .solvers.ridge import solve_ridge
 from .solvers.svm import solve_svr
 from .tuning.leave_one_out import (
     RIDGE_PENALTIES,
     SVM_PENALTIES,
-    Criterion,
+    PenaltySearch,
     absolute_error,
     natural_alpha,
     squared_error,
 )
+from .tuning.validation import Validation
 
+_TARGET_SCALING = {"ridge": "standard", "svr": "robust"}
 _SVR_COSTS = 4.0 ** np.arange(-1, 5)
 _NARROWEST_TUBE = 1e-3
+"""What libsvm can resolve, in units of the target's spread."""
+
 _OUTLIER = 2.0
 """Interquartile ranges from the median: about where Tukey's fences stand."""
 
@@ -90,22 +94,22 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
-        self._start_fit()
-        self._check_settings()
-        rows = checked_rows(self, X, reset=True)
+        rows = self._start_fit(X)
+        alpha = self._checked_penalty()
         y = checked_targets(y, len(rows), several=self.method == "ridge")
         weights = checked_weights(sample_weight, len(rows))
-        examples = Examples.distinct(rows, y.reshape(len(y), -1), weights)
+        training = TrainingSet.distinct(rows, y.reshape(len(y), -1), weights)
 
-        scaler = ColumnScaler("standard" if self.method == "ridge" else "robust")
-        scaler.fit(examples.targets, None, examples.weights)
-        center, unit = scaler.center_, np.nan_to_num(scaler.spread_, posinf=1)
-        examples = replace(examples, targets=(examples.targets - center) / unit)
-        support, (coefficients, intercepts) = (
-            self._ridge(examples) if self.method == "ridge" else self._svr(examples, unit[0])
-        )
-        intercepts = (intercepts * unit + center).reshape(y.shape[1:])
-        self._keep(support, (coefficients * unit[:, None], intercepts))
+        scaler = ColumnScaler(_TARGET_SCALING[self.method])
+        scaler.fit(training.targets, sample_weight=training.weights)
+        unit = np.nan_to_num(scaler.spread_, posinf=1)
+        training = replace(training, targets=(training.targets - scaler.center_) / unit)
+        if self.method == "ridge":
+            self._fit_ridge(training, alpha)
+        else:
+            self._fit_svr(training, alpha, unit[0])
+        self.dual_coef_ = self.dual_coef_ * unit[:, None]
+        self.intercept_ = (self.intercept_ * unit + scaler.center_).reshape(y.shape[1:])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -117,57 +121,53 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         tags.target_tags.multi_output = self.method == "ridge"
         return tags
 
-    def _check_settings(self) -> None:
+    def _checked_penalty(self) -> float | None:
+        """alpha, from either of its spellings, once the settings are known to agree."""
         if self.method not in ("ridge", "svr"):
             raise SettingsError(f"method must be 'ridge' or 'svr', but is {self.method!r}.")
-        check_positive("alpha", self.alpha)
-        check_positive("C", self.C)
-        check_positive("epsilon", self.epsilon, or_zero=True)
+        if self.epsilon not in (None, 0):
+            positive_number(self.epsilon, "epsilon")
         if self.alpha is not None and self.C is not None:
             raise SettingsError("alpha and C are one setting, with C = 1/(2 alpha). Give only one.")
         if self.method == "ridge" and self.epsilon is not None:
             raise SettingsError("epsilon needs method='svr'.")
+        if self.C is not None:
+            return 0.5 / positive_number(self.C, "C")
+        return None if self.alpha is None else positive_number(self.alpha, "alpha")
 
-    def _ridge(self, examples: Examples) -> tuple[Examples, Solution]:
-        alpha = self.alpha if self.C is None else 0.5 / self.C
-        problem = self._pose(examples, Criterion(squared_error, RIDGE_PENALTIES, alpha))
-        self._settle(problem)
-        self.alpha_ = float(problem.alpha)
-        if self.n_components_ is None:
-            return problem.solve(partial(solve_ridge, alpha=self.alpha_))
-        return problem.approximate(self.n_components_, partial(Nystroem.ridge, alpha=self.alpha_))
+    def _fit_ridge(self, training: TrainingSet, alpha: float | None) -> None:
+        validation = self._validate(training, PenaltySearch(squared_error, RIDGE_PENALTIES, alpha))
+        self.alpha_ = float(validation.alpha)
+        exactly = partial(solve_ridge, alpha=self.alpha_)
+        self._solve(validation, training, exactly, partial(Nystroem.ridge, alpha=self.alpha_))
 
-    def _svr(self, examples: Examples, unit: float) -> tuple[Examples, Solution]:
+    def _fit_svr(self, training: TrainingSet, alpha: float | None, unit: float) -> None:
         """The targets have been divided by `unit`. C and epsilon scale with them."""
         # Outliers sway ridge regression, which chooses the settings, far more than the final fit.
-        tame = replace(examples, targets=examples.targets.clip(-_OUTLIER, _OUTLIER))
-        problem = self._pose(tame, Criterion(absolute_error, SVM_PENALTIES, None))
-        self._settle(problem)
-        self.epsilon_ = float(_tube(problem) * unit if self.epsilon is None else self.epsilon)
-        epsilon = self.epsilon_ / unit
-        given = self.C if self.alpha is None else 0.5 / self.alpha
-        self.C_ = float(given or _best_cost(problem, epsilon) * unit)
-        C = self.C_ / unit
-        problem = replace(problem, examples=replace(problem.examples, targets=examples.targets))
-        if self.n_components_ is None:
-            return problem.solve(partial(solve_svr, C=C, epsilon=epsilon))
-        solver = partial(Nystroem.huber, C=C, width=max(epsilon, _NARROWEST_TUBE))
-        return problem.approximate(self.n_components_, solver)
+        clipped = replace(training, targets=training.targets.clip(-_OUTLIER, _OUTLIER))
+        validation = self._validate(clipped, PenaltySearch(absolute_error, SVM_PENALTIES))
+
+        # Half the typical error.
+        epsilon = max(float(np.median(validation.held_out.losses)) / 2, _NARROWEST_TUBE)
+        if self.epsilon is not None:
+            epsilon = self.epsilon / unit
+        C = _best_cost(validation, epsilon) if alpha is None else 0.5 / alpha / unit
+        self.C_ = float(self.C or C * unit)
+        self.epsilon_ = float(self.epsilon or epsilon * unit)
+
+        exactly = partial(solve_svr, C=C, epsilon=epsilon)
+        huber = partial(Nystroem.huber, C=C, width=max(epsilon, _NARROWEST_TUBE))
+        self._solve(validation, training, exactly, huber)
 
 
-def _tube(problem: Problem) -> float:
-    """Half the typical error, but no less than libsvm can resolve."""
-    return max(float(np.median(problem.held_out.losses)) / 2, _NARROWEST_TUBE)
-
-
-def _best_cost(problem: Problem, epsilon: float) -> float:
+def _best_cost(validation: Validation, epsilon: float) -> float:
     """C, raised for as long as the held-out error falls, since each step takes longer."""
-    costs = _SVR_COSTS / natural_alpha(problem.sample_gram.values, problem.sample.weights)
-    best, least = costs[0], np.inf
+    costs = _SVR_COSTS / natural_alpha(validation.repaired.gram, validation.sample.weights)
+    best, least_error = costs[0], np.inf
     for C in costs:
-        held, outputs = problem.cross_validate(partial(solve_svr, C=C, epsilon=epsilon))
+        held, outputs = validation.cross_validate(partial(solve_svr, C=C, epsilon=epsilon))
         error = held.weights @ absolute_error(outputs, held.targets)[:, 0]
-        if error >= least:
+        if error >= least_error:
             break
-        best, least = C, error
+        best, least_error = C, error
     return float(best)

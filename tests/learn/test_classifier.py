@@ -116,7 +116,7 @@ def test_labels_come_back_as_they_were_given(kind, names):
     ("labels", "message"),
     [
         (pd.Series(["a", "b", None], dtype="string"), "missing .* row 2"),
-        (np.array(["a", "b", 1], dtype=object), "int, str"),
+        (np.array(["a", "b", 1], dtype=object), "'int', 'str'"),
         ([0.5, 1.5, 2.5], "continuous"),
         (["a"] * 3, "two classes"),
         ([0, 1], "3 rows, but y has 2"),

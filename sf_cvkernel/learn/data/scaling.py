@@ -1,6 +1,5 @@
 """Columns as angles: within [-π/2, π/2], so that no difference exceeds half a period."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +7,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ...errors import SettingsError, suggest
+from ...errors import DataError, SettingsError, suggest
 from .inputs import checked_rows, checked_weights
 
 METHODS = ("standard", "robust", "common", "range")
@@ -70,7 +69,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         middle, radius = low + high, high - low
         varies = radius > 4 * np.spacing(np.abs(middle))
         radius[~varies] = np.inf
-        center, spread = _STATISTICS[self.method]((rows - middle) / radius, weights)
+        center, spread = self._location_and_spread((rows - middle) / radius, weights)
         self.center_ = middle + center * np.where(varies, radius, 0)
         self.spread_ = np.where(varies, spread, 1) * radius
         if self.method == "common":
@@ -89,6 +88,9 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def angles(self, rows: np.ndarray) -> np.ndarray:
         """`transform` for a float array that has been checked already."""
+        trained, found = self.n_features_in_, rows.shape[1]
+        if found != trained:
+            raise DataError(f"The scaling was trained on {trained} column(s), but X has {found}.")
         low, high = self.interval
         with np.errstate(over="ignore"):
             return np.clip(self.gain_ * self._deviations(rows) + (low + high) / 2, low, high)
@@ -98,14 +100,28 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _location_and_spread(self, columns: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+        """Of columns that span [-1, 1]."""
+        if self.method == "range":
+            return 0.0, 1.0
+        if self.method == "robust":
+            lower, median, upper = quartiles(columns, weights)
+            return median, np.where(upper > lower, upper - lower, 2.0)
+        return moments(columns, weights)
+
     def _deviations(self, rows: np.ndarray) -> np.ndarray:
+        """z, or its arcsinh. The halves keep a difference of two huge values finite."""
         deviations = (rows / 2 - self.center_ / 2) / self.spread_ * 2
-        return np.arcsinh(deviations) if self.method == "robust" else deviations
+        if self.method == "robust":
+            return np.arcsinh(deviations)
+        return deviations
 
 
 def scaled(scaler: ColumnScaler | None, rows: np.ndarray) -> np.ndarray:
     """Checked rows as the kernel is to see them."""
-    return rows if scaler is None else scaler.angles(rows)
+    if scaler is None:
+        return rows
+    return scaler.angles(rows)
 
 
 def moments(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -115,20 +131,12 @@ def moments(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
     return mean, np.sqrt(shares @ (columns - mean) ** 2)
 
 
-def _quartiles(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The median, and the interquartile range or, where that is 0, the whole range."""
-    quartiles = np.empty((3, columns.shape[1]))
-    for found, column in zip(quartiles.T, columns.T, strict=True):
+def quartiles(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each column's weighted lower quartile, median and upper quartile, (3, columns)."""
+    found = np.empty((3, columns.shape[1]))
+    for place, column in enumerate(columns.T):
         order = np.argsort(column)
         mass = np.cumsum(weights[order])
-        found[:] = column[order[np.searchsorted(mass, mass[-1] * np.array([0.25, 0.5, 0.75]))]]
-    lower, median, upper = quartiles
-    return median, np.where(upper > lower, upper - lower, 2.0)
-
-
-_STATISTICS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]] = {
-    "range": lambda columns, weights: (0.0, 1.0),
-    "standard": moments,
-    "robust": _quartiles,
-    "common": moments,
-}
+        ranks = np.searchsorted(mass, mass[-1] * np.array([0.25, 0.5, 0.75]))
+        found[:, place] = column[order[ranks]]
+    return found

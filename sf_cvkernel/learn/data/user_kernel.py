@@ -7,57 +7,62 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
-from ...errors import DataError, SettingsError
+from ...errors import SettingsError
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
 from .scaled_kernel import ScaledKernel
 from .scaling import HALF_PERIOD, ColumnScaler
-from .training_set import Examples
+from .training_set import TrainingSet
 
 
-def adopt(given: Any, scale: bool | str, examples: Examples) -> tuple[ColumnScaler | None, Kernel]:
-    """The fitted scaler that goes before a given kernel, and a copy of that kernel."""
-    kernel = _frozen(own_copy(given))
+def copy_kernel(kernel: Any) -> Kernel:
+    """A kernel that may be changed, from a kernel or a circuit."""
+    if isinstance(kernel, Kernel):
+        return clone(kernel)
+    return CVKernel(kernel)
+
+
+def adopt_kernel(
+    given: Any, scale: bool | str, training: TrainingSet
+) -> tuple[ColumnScaler | None, Kernel]:
+    """The fitted scaler that goes before a given kernel, if any, and a copy of that kernel."""
+    kernel = _frozen(copy_kernel(given))
     if isinstance(kernel, ScaledKernel):
-        if (width := kernel.scaler.n_features_in_) != (found := examples.rows.shape[1]):
-            raise DataError(f"The kernel was trained on {width} column(s), but X has {found}.")
         return deepcopy(kernel.scaler), kernel.kernel
     if not scale or _scales_itself(kernel):
         return None, kernel
-    scaler = ColumnScaler(scale if isinstance(scale, str) else "range", _input_interval(kernel))
-    return scaler.fit(examples.rows, None, examples.weights), kernel
-
-
-def own_copy(kernel: Any) -> Kernel:
-    """A kernel that may be changed, from a kernel or a circuit."""
-    return clone(kernel) if isinstance(kernel, Kernel) else CVKernel(kernel)
+    scaler = ColumnScaler(interval=_input_interval(kernel))
+    if isinstance(scale, str):
+        scaler.method = scale
+    return scaler.fit(training.rows, sample_weight=training.weights), kernel
 
 
 def _frozen(kernel: Kernel) -> Kernel:
     """A copy whose sampling noise, if it has any, will be the same at prediction."""
     if isinstance(kernel, BaseKernel):
         return kernel.frozen()
-    return clone(kernel).set_params(**{name: _frozen(k) for name, k in _operands(kernel).items()})
+    operands = {name: _frozen(operand) for name, operand in _operands(kernel).items()}
+    return clone(kernel).set_params(**operands)
 
 
 def _scales_itself(kernel: Kernel) -> bool:
     """Whether an expression is made of trained kernels, which take raw rows."""
-    trained = {isinstance(part, ScaledKernel) for part in _parts(kernel)}
-    if len(trained) > 1:
+    answers = {isinstance(part, ScaledKernel) for part in _parts(kernel)}
+    if len(answers) > 1:
         raise SettingsError(
             "Some of the kernel's parts scale their own columns and some do not. "
             "Wrap the others in ScaledKernel, or set scale=False."
         )
-    return True in trained
+    return True in answers
 
 
 def _input_interval(kernel: Kernel) -> tuple[float, float]:
     """Where to scale columns to: half a period, unless the kernel was measured on its own range."""
-    ranges = [part.input_range for part in _parts(kernel) if part.input_range] or [HALF_PERIOD]
-    low, high = max(low for low, _ in ranges), min(high for _, high in ranges)
-    if not low < high:
+    ranges = [part.input_range for part in _parts(kernel) if part.input_range]
+    lows, highs = zip(*ranges or [HALF_PERIOD], strict=True)
+    if not max(lows) < min(highs):
         raise SettingsError(f"The kernel's parts have ranges that do not meet: {ranges}.")
-    return float(low), float(high)
+    return float(max(lows)), float(min(highs))
 
 
 def _parts(kernel: Kernel) -> Iterator[BaseKernel]:
@@ -70,4 +75,6 @@ def _parts(kernel: Kernel) -> Iterator[BaseKernel]:
 
 
 def _operands(kernel: Kernel) -> dict[str, Kernel]:
-    return {name: k for name, k in kernel.get_params(deep=False).items() if isinstance(k, Kernel)}
+    """The kernels that a sum, product or power is made of, by their parameters' names."""
+    settings = kernel.get_params(deep=False)
+    return {name: value for name, value in settings.items() if isinstance(value, Kernel)}

@@ -1,4 +1,8 @@
-"""Linear models on Nyström features, in memory that does not grow with the rows."""
+"""Linear models on Nyström features, in memory that does not grow with the rows.
+
+With the landmarks' Gram matrix K_LL = UΛUᵀ, a row x has the features φ(x) = K(x, L) UΛ^(-1/2),
+so that φ(x)·φ(x′) approximates K(x, x′) (Williams and Seeger, 2001).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
+from sklearn.utils import gen_batches
 
-from ...kernels.matrix import spans
 from ...limits import require_memory
-from ..data.training_set import Examples
+from ..data.training_set import TrainingSet
 from .ridge import Solution, solve_shifted
 
 _BLOCK_ENTRIES = 2**23
@@ -37,14 +41,16 @@ class Nystroem:
         kept = eigenvalues > max(-eigenvalues[0], 1e-13 * eigenvalues[-1])
         return vectors[:, kept] / np.sqrt(eigenvalues[kept])
 
-    def ridge(self, examples: Examples, alpha: float) -> Solution:
+    def ridge(self, training: TrainingSet, alpha: float) -> Solution:
         """Ridge regression, from normal equations that are summed in one pass over the rows."""
-        targets, weights, rank = examples.responses(), examples.weights, self._basis.shape[1]
+        targets, weights = training.responses(), training.weights
+        rank = self._basis.shape[1]
         mean = np.average(targets, axis=0, weights=weights)
         roots = np.sqrt(weights)
-        scatter, total = np.zeros((rank, rank)), np.zeros(rank)
-        cross = np.zeros((rank, targets.shape[1]))
-        for block, values in self._kernel_blocks(examples):
+        total = np.zeros(rank)  # Σ w φ
+        scatter = np.zeros((rank, rank))  # Σ w φφᵀ
+        cross = np.zeros((rank, targets.shape[1]))  # Σ w φ (y - mean)
+        for block, values in self._kernel_blocks(training):
             features = values @ self._basis
             features *= roots[block, None]
             scatter += features.T @ features
@@ -55,24 +61,24 @@ class Nystroem:
         slopes = solve_shifted(scatter - np.outer(total, center), alpha, cross)
         return (self._basis @ slopes).T, mean - center @ slopes
 
-    def huber(self, examples: Examples, C: float, width: float) -> Solution:
+    def huber(self, training: TrainingSet, C: float, width: float) -> Solution:
         """Close to the least ½‖f‖² + C Σ w|error|, with |error| a parabola within `width` of 0.
 
         Each round is ridge regression that weighs a row by the inverse of its last error.
         """
-        errors = np.ones(len(examples))
+        errors = np.ones(len(training))
         for _ in range(_REWEIGHTINGS):
-            weights = examples.weights / np.maximum(errors, width)
-            coefficients, intercepts = self.ridge(replace(examples, weights=weights), 1 / C)
-            fitted = np.concatenate([k @ coefficients[0] for _, k in self._kernel_blocks(examples)])
-            errors = np.abs(fitted + intercepts - examples.targets[:, 0])
+            weights = training.weights / np.maximum(errors, width)
+            coefficients, intercepts = self.ridge(replace(training, weights=weights), 1 / C)
+            fitted = np.concatenate([k @ coefficients[0] for _, k in self._kernel_blocks(training)])
+            errors = np.abs(fitted + intercepts - training.targets[:, 0])
         return coefficients, intercepts
 
-    def _kernel_blocks(self, examples: Examples) -> Iterator[tuple[slice, np.ndarray]]:
-        for block in blocks(len(examples), len(self.landmarks)):
-            yield block, self.kernel(examples.rows[block], self.landmarks)
+    def _kernel_blocks(self, training: TrainingSet) -> Iterator[tuple[slice, np.ndarray]]:
+        for block in blocks(len(training), len(self.landmarks)):
+            yield block, self.kernel(training.rows[block], self.landmarks)
 
 
-def blocks(rows: int, width: int) -> list[slice]:
+def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices of the rows whose kernel values against `width` others take 64 MiB at most."""
-    return spans(rows, max(1, _BLOCK_ENTRIES // max(width, 1)))
+    return gen_batches(rows, max(1, _BLOCK_ENTRIES // max(width, 1)))

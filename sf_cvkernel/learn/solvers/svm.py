@@ -1,82 +1,74 @@
 """Support vector machines on a Gram matrix, solved by scikit-learn's libsvm."""
 
 import math
-from collections.abc import Callable
-from itertools import combinations
 
 import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from ...limits import require_memory
-from ...parallel import thread_map
-from ..data.training_set import Examples
+from ..data.training_set import TrainingSet
 from .ridge import Solution
 
-_FOLDS = 5
 
-
-def solve_svc(gram: np.ndarray, examples: Examples, C: float) -> Solution:
+def solve_svc(gram: np.ndarray, training: TrainingSet, C: float) -> Solution:
     """One machine for each pair of classes i < j, positive for j. `gram` is overwritten."""
-    classes = examples.targets.max() + 1
+    classes = training.targets.max() + 1
     pairs = math.comb(classes, 2)
-    require_memory(
-        24 * pairs * len(gram),
-        f"A machine for each pair of {classes} classes",
-        "Set n_components.",
-    )
-    size = _normalize(gram)
-    machine = SVC(kernel="precomputed", C=C * size, random_state=0)
-    _fit(machine, gram, examples.targets, examples.weights)
+    purpose = f"A machine for each pair of {classes} classes"
+    require_memory(24 * pairs * len(gram), purpose, "Set n_components.")
+    machine = SVC(kernel="precomputed", C=C, random_state=0)
+    size = _fit(machine, gram, training.targets, training.weights)
 
+    # libsvm lists a support vector's coefficients against each other class, in their order.
+    machines = _machines_of_classes(classes)[training.targets[machine.support_]].T
     coefficients = np.zeros((pairs, len(gram)))
-    members = np.split(np.arange(len(machine.support_)), np.cumsum(machine.n_support_))
-    for row, (i, j) in zip(coefficients, combinations(range(classes), 2), strict=True):
-        row[machine.support_[members[i]]] = machine.dual_coef_[j - 1, members[i]]
-        row[machine.support_[members[j]]] = machine.dual_coef_[i, members[j]]
-    sign = 1 if classes == 2 else -1  # scikit-learn turns libsvm's sign round for two classes.
-    coefficients *= sign / size
-    return coefficients, sign * machine.intercept_
+    coefficients[machines, machine.support_] = machine.dual_coef_ / size
+    if classes == 2:
+        return coefficients, machine.intercept_
+    # With more classes, scikit-learn's machines are positive for i.
+    return -coefficients, -machine.intercept_
 
 
-def solve_svr(gram: np.ndarray, examples: Examples, C: float, epsilon: float) -> Solution:
+def solve_svr(gram: np.ndarray, training: TrainingSet, C: float, epsilon: float) -> Solution:
     """The machine for one target. `gram` is overwritten."""
-    size = _normalize(gram)
-    machine = SVR(kernel="precomputed", C=C * size, epsilon=epsilon)
-    _fit(machine, gram, examples.targets[:, 0], examples.weights)
+    machine = SVR(kernel="precomputed", C=C, epsilon=epsilon)
+    size = _fit(machine, gram, training.targets[:, 0], training.weights)
     coefficients = np.zeros((1, len(gram)))
     coefficients[:, machine.support_] = machine.dual_coef_ / size
     return coefficients, machine.intercept_
 
 
-def cross_validate(
-    solve: Callable[[np.ndarray, Examples], Solution], gram: np.ndarray, sample: Examples
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that could be held out, and the outputs for them of machines fitted without."""
-    strata = sample.strata()
-    order = np.argsort(strata, kind="stable")
-    order = order[np.bincount(strata)[strata[order]] > 1]  # A class's only row is always needed.
-    folds = [order[start::_FOLDS] for start in range(min(_FOLDS, len(order)))]
+def worst_margins(outputs: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's least margin against any other, (n, classes), from outputs (n, pairs).
 
-    def outputs(held: np.ndarray) -> np.ndarray:
-        kept = np.delete(np.arange(len(sample)), held)
-        coefficients, intercepts = solve(gram[kept].take(kept, axis=1), sample.take(kept))
-        return gram[held].take(kept, axis=1) @ coefficients.T + intercepts
-
-    if not folds:
-        return order, np.empty((0, 1))
-    return np.concatenate(folds), np.concatenate(thread_map(outputs, folds))
+    Only a class that wins all its pairs has a positive score. Where there is none, a vote
+    may tie, and these scores still rank the classes.
+    """
+    scores = np.empty((len(outputs), classes))
+    for label, machines in enumerate(_machines_of_classes(classes)):
+        margins = outputs[:, machines]
+        margins[:, label:] *= -1  # These machines are positive for the other class.
+        scores[:, label] = margins.min(axis=1)
+    return scores
 
 
-def _normalize(gram: np.ndarray) -> float:
-    """Divide by the largest entry, since libsvm's single precision would lose a tiny kernel."""
-    size = float(gram.diagonal().max()) or 1.0
-    if not 0.1 < size < 10:
+def _machines_of_classes(classes: int) -> np.ndarray:
+    """For each class, the numbers of its machines against the others, (classes, classes - 1)."""
+    first, second = np.triu_indices(classes, 1)
+    table = np.empty((classes, classes - 1), dtype=int)
+    table[first, second - 1] = table[second, first] = np.arange(len(first))
+    return table
+
+
+def _fit(machine: SVC | SVR, gram: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Fit on K / size, since libsvm's single precision would lose a tiny K, and return the size."""
+    size = float(gram.diagonal().max())
+    if size == 0 or 0.1 < size < 10:
+        size = 1.0
+    else:
         gram /= size
-        return size
-    return 1.0
-
-
-def _fit(machine: SVC | SVR, gram: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        machine.C *= size
     with config_context(assume_finite=True, skip_parameter_validation=True):
         machine.fit(gram, y, weights)
+    return size

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
 
 from ...errors import DataError, SettingsError
@@ -101,8 +100,9 @@ def _rehearse(model: Model) -> None:
     with warnings.catch_warnings(action="ignore"):
         if scaled(model.scaler_, row).dtype != np.float64:
             raise ValueError("its scaler does not give numbers")
-        stand_in.predict(row)
-        outputs = stand_in.predict_proba(row) if is_classifier(model) else stand_in.predict(row)  # type: ignore[union-attr]
+        outputs = stand_in.predict(row)
+        if isinstance(stand_in, CVKernelClassifier):
+            outputs = stand_in.predict_proba(row)
     if not np.isfinite(outputs).all():
         raise ValueError("its coefficients are not finite")
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from ..tuning.leave_one_out import centred
+
 _NOISE_RATIOS = np.geomspace(1e-6, 1e3, 37)
 """Noise variances to try, in units of the matrix's mean diagonal."""
 
@@ -26,11 +28,11 @@ def centred_alignment(gram: np.ndarray, targets: np.ndarray) -> float:
     This is the centred kernel-target alignment of Cortes, Mohri and Rostamizadeh. It is 0 if
     every row has the same state.
     """
-    centred = _centred(gram)
-    size = np.linalg.norm(centred)
+    centred_gram = centred(gram, np.ones(len(gram)))
+    size = np.linalg.norm(centred_gram)
     if size <= _ROUNDING * np.linalg.norm(gram):
         return 0.0
-    overlap = np.vdot(targets, centred @ targets)
+    overlap = np.vdot(targets, centred_gram @ targets)
     return float(overlap / size / np.linalg.norm(targets.T @ targets))
 
 
@@ -43,26 +45,20 @@ def faded_alignment(gram: np.ndarray, targets: np.ndarray) -> Score:
     cosine = centred_alignment(gram, targets)
     if cosine == 0:
         return Score(0.0, np.zeros_like(gram))
-    centred = _centred(gram)
-    size = np.linalg.norm(centred)
+    centred_gram = centred(gram, np.ones(len(gram)))
+    size = np.linalg.norm(centred_gram)
     whole = np.linalg.norm(gram)
     ideal = targets @ targets.T
     ideal /= np.linalg.norm(ideal)
-    slope = (ideal - cosine / size * centred) / size
+    slope = (ideal - cosine / size * centred_gram) / size
 
     contrast = size / whole / _LEAST_CONTRAST
     if contrast >= 1:
         return Score(cosine, slope)
     fade = contrast * (2 - contrast)
     slope *= fade
-    slope += 2 * cosine * contrast * (1 - contrast) * (centred / size**2 - gram / whole**2)
+    slope += 2 * cosine * contrast * (1 - contrast) * (centred_gram / size**2 - gram / whole**2)
     return Score(float(fade * cosine), slope)
-
-
-def _centred(gram: np.ndarray) -> np.ndarray:
-    """HKH, with H = I - 11ᵀ/n."""
-    means = gram.mean(axis=0)
-    return gram - means - (means - means.mean())[:, None]
 
 
 def likelihood(gram: np.ndarray, targets: np.ndarray) -> Score:

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import assert_all_finite
 
 from ...checks import as_rows
 from ...errors import DataError, SettingsError, suggest
-from ..data.inputs import as_data_errors
+from ..data.inputs import checked_labels
 
 _TASKS = ("classification", "regression")
 
@@ -26,7 +25,11 @@ def training_targets(
         raise SettingsError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
     table = given.reshape(count, -1)
     task = task or _task(table)
-    columns = _indicators(table, kept) if task == "classification" else as_rows(table, "y")[kept]
+    if task == "classification":
+        _, codes = checked_labels(given, count)
+        columns = 1.0 * (codes[kept, None] == np.unique(codes[kept]))
+    else:
+        columns = as_rows(table, "y")[kept]
     columns = columns[:, np.ptp(columns, axis=0) > 0]
     if not columns.size:
         raise DataError("y is the same for every row, so there is nothing to learn.")
@@ -36,26 +39,16 @@ def training_targets(
 
 
 def _task(table: np.ndarray) -> str:
+    """Text and a few whole numbers are classes. Fractions and several outputs are amounts."""
     if table.dtype.kind in "SU" or isinstance(table.flat[0], str):
         return "classification"
     numbers = as_rows(table, "y")
     if numbers.shape[1] > 1 or (numbers % 1).any():
         return "regression"
-    if (distinct := len(np.unique(numbers))) > _MOST_CLASSES:
+    distinct = len(np.unique(numbers))
+    if distinct > _MOST_CLASSES:
         raise DataError(
             f"y holds {distinct} different whole numbers, which may be classes or amounts. "
             'Pass task="classification" or task="regression".'
         )
     return "classification"
-
-
-def _indicators(table: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    if table.shape[1] > 1:
-        raise DataError(f"y must be one column of classes, but has shape {table.shape}.")
-    try:
-        with as_data_errors():
-            assert_all_finite(table, input_name="y")
-        classes, labels = np.unique(table[kept, 0], return_inverse=True)
-    except TypeError:
-        raise DataError("y has missing labels, or mixes text with numbers.") from None
-    return (labels[:, None] == np.arange(len(classes))).astype(float)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
-from ...checks import as_rows
+from ...checks import as_rows, whole_number
 from ...errors import SettingsError, suggest
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
@@ -119,11 +118,11 @@ def train_kernel(
     if objective not in (None, *OBJECTIVES):
         hint = suggest(str(objective), OBJECTIVES)
         raise SettingsError(f"There is no objective {objective!r}. {hint}")
-    _check_count("max_iter", max_iter, least=1)
+    max_iter = whole_number(max_iter, "max_iter")
     rows = as_rows(X, "X")
     kept = np.arange(len(rows))
-    if max_rows is not None and len(rows) > _check_count("max_rows", max_rows, least=2):
-        kept = np.sort(check_random_state(random_state).permutation(kept)[:max_rows])
+    if max_rows is not None and len(rows) > whole_number(max_rows, "max_rows", least=2):
+        kept = np.sort(check_random_state(random_state).permutation(kept)[: int(max_rows)])
     task, targets = training_targets(y, len(rows), kept, task)
     usual = "alignment" if task == "classification" else "likelihood"
     score = partial(OBJECTIVES[objective or usual], targets=targets)
@@ -136,12 +135,6 @@ def train_kernel(
     theta = ascent.history[-1].theta
     noise = ascent.score(theta).noise
     return Training(start.clone_with_theta(theta), tuple(ascent.history), converged, noise)
-
-
-def _check_count(name: str, count: int, least: int) -> int:
-    if not (isinstance(count, Integral) and count >= least):
-        raise SettingsError(f"{name} must be a whole number from {least}, but is {count!r}.")
-    return count
 
 
 def _starting_kernel(

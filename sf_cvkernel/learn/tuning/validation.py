@@ -1,40 +1,95 @@
-"""How a support vector classifier does on rows that it has not seen."""
+"""How one kernel does on training rows that are held out."""
 
-from __future__ import annotations
-
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
+from sklearn.model_selection import StratifiedKFold
 
-from ..data.training_set import Examples
-from ..solvers.kernel_data import Problem
-from ..solvers.svm import solve_svc
-from .probabilities import worst_margins
+from ...parallel import thread_map
+from ..data.scaling import ColumnScaler, scaled
+from ..data.training_set import TrainingSet
+from ..solvers.repair import RepairedGram, training_gram
+from ..solvers.ridge import Solution
+from .leave_one_out import HeldOut, PenaltySearch
 
-_CONVINCING = 1.5
-"""Standard errors. Less lets noise through, and more gives up real gains."""
+Solver = Callable[[np.ndarray, TrainingSet], Solution]
+"""Fits a positive semidefinite Gram matrix, and may overwrite it."""
+
+SMALL_SAMPLE = 600
+_LARGE_SAMPLE = 1500
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
 class Validation:
-    """The classes' scores for each held-out row, under the problem's own penalty."""
+    """A scaler and a kernel, tried on a sample of the training set. Each step waits until needed.
 
-    problem: Problem
-    held: Examples
-    scores: np.ndarray
+    Attributes
+    ----------
+    training
+        The whole set, before scaling.
+    seed
+        For the sample and its folds.
+    """
 
-    @classmethod
-    def of(cls, problem: Problem) -> Validation:
-        held, outputs = problem.cross_validate(partial(solve_svc, C=0.5 / problem.alpha))
-        classes = problem.examples.targets.max() + 1
-        scores = worst_margins(outputs, classes) if len(held) else np.empty((0, classes))
-        return cls(problem, held, scores)
+    scaler: ColumnScaler | None
+    kernel: Kernel
+    training: TrainingSet
+    penalties: PenaltySearch
+    seed: int
 
-    def beats(self, other: Validation) -> bool:
-        """Whether it makes fewer errors on the same rows than chance explains (McNemar's test)."""
-        gains = other._errors() - self._errors()
-        return bool(gains.sum() > _CONVINCING * np.linalg.norm(gains))
+    @cached_property
+    def sample(self) -> TrainingSet:
+        return validation_sample(self.training, self.seed)
 
-    def _errors(self) -> np.ndarray:
-        return (self.scores.argmax(axis=1) != self.held.targets) * self.held.weights
+    @cached_property
+    def repaired(self) -> RepairedGram:
+        """The sample's Gram matrix."""
+        return training_gram(self.kernel, scaled(self.scaler, self.sample.rows))
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        """Ridge regression's leave-one-out predictions for the sample."""
+        return self.penalties.best(self.repaired.gram, self.sample)
+
+    @property
+    def alpha(self) -> float:
+        """The penalty that was given, or else the best."""
+        return self.penalties.alpha or self.held_out.alpha
+
+    def cross_validate(
+        self, solver: Solver, summary: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> tuple[TrainingSet, np.ndarray]:
+        """Rows of the sample, and for each the `summary` of a machine that has not seen it."""
+        gram, sample = self.repaired.gram, self.sample
+
+        def predict(held: np.ndarray) -> np.ndarray:
+            kept = np.delete(np.arange(len(sample)), held)
+            coefficients, intercepts = solver(gram[kept].take(kept, axis=1), sample.take(kept))
+            return summary(gram[held].take(kept, axis=1) @ coefficients.T + intercepts)
+
+        folds = stratified_folds(sample.strata(), _FOLDS, self.seed)
+        if not folds:
+            return sample.take(np.arange(0)), np.empty((0, 1))
+        return sample.take(np.concatenate(folds)), np.concatenate(thread_map(predict, folds))
+
+
+def validation_sample(training: TrainingSet, seed: int) -> TrainingSet:
+    """All of a small set. Of a large one a sixth, so that choosing costs no more than fitting."""
+    return training.sample(np.clip(len(training) // 6, SMALL_SAMPLE, _LARGE_SAMPLE), seed)
+
+
+def stratified_folds(strata: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
+    """The places of the rows in each of up to `count` folds. A class's only row is in none."""
+    sizes = np.bincount(strata)
+    spare = np.flatnonzero(sizes[strata] > 1)
+    if not spare.size:
+        return []
+    splitter = StratifiedKFold(min(count, sizes.max()), shuffle=True, random_state=seed)
+    # It warns of classes with fewer rows than folds, which do no harm here.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return [spare[held] for _, held in splitter.split(spare, strata[spare])]

@@ -192,7 +192,7 @@ def test_large_data_are_sampled_the_same_way_for_a_seed(rng):
         ({"y": np.ones(29)}, DataError, "each of 30 rows"),
         ({"y": np.arange(30)}, DataError, "classes or amounts"),
         ({"y": [np.nan] + [0.5] * 29}, DataError, "NaN in row 0"),
-        ({"y": ["a", "b", None] * 10}, DataError, "missing labels"),
+        ({"y": ["a", "b", None] * 10}, DataError, "missing .* row 2"),
     ],
 )
 def test_bad_input_is_named(change, error, message, rng):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from sf_cvkernel.learn.solvers.ridge import leave_one_out
+from sf_cvkernel.learn.tuning.leave_one_out import leave_one_out
 
 
 @given(st.integers(0, 999), st.integers(2, 9))
