@@ -6,7 +6,6 @@ from .data.scaled_kernel import ScaledKernel
 from .data.scaling import ColumnScaler
 from .regressor import CVKernelRegressor
 from .storage.models import load_model, save_model
-from .training import objectives as objectives
 from .training.train import train_kernel
 
 __all__ = [

@@ -99,4 +99,3 @@ def likelihood(gram: np.ndarray, targets: np.ndarray) -> Score:
 
 
 OBJECTIVES = {"alignment": faded_alignment, "likelihood": likelihood}
-alignment = faded_alignment
