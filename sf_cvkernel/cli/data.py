@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import DataError
 from ..files import Columns, Table, read_table
-from ..files.numbered_header import LABEL_NAMES
+from ..files.layout import LABEL_NAMES
 from ..files.numerals import is_number
 from ..files.table import ArrayTable, plain_label
 from .columns import choose_columns, is_named_label

@@ -51,7 +51,8 @@ class Columns:
 
     def _named_in(self, table: Table) -> tuple[str, ...]:
         names = self.feature_names or ()
-        if absent := [name for name in names if table.find(name) is None]:
+        absent = [name for name in names if table.find(name) is None]
+        if absent:
             raise DataError(
                 f"{table.source} lacks the column(s) {', '.join(map(repr, absent[:5]))}. "
                 f"It has {', '.join(map(repr, (table.names or ())[:20]))}."

@@ -1,193 +1,228 @@
-"""Tables in text files, as people and their programs save them."""
+"""Tables in text files. We find the layout, and pandas splits the rows and converts the cells."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import takewhile
-from operator import itemgetter
+from itertools import chain, islice, takewhile
+from typing import Any
 
 import numpy as np
+import pandas
 
-from ..errors import DataError
-from ..limits import require_memory
+from ..errors import DataError, LimitError
+from ..limits import TABLE_COLUMNS, require_memory
 from .formulas import restore
-from .layout import Layout, Row
-from .numerals import is_number, to_floats
-from .records import (
-    filled_lines,
-    find_separator,
-    has_open_quote,
-    join_quoted,
-    resemble_decimals,
-    split,
-    widths,
-)
+from .layout import Layout
+from .numerals import decimal_mark, to_floats
+from .separators import Row, find_separator, head, resemble_decimals, rows
 from .table import Table
 
 _BYTES_PER_STRING = 150
-_SPACED_QUOTE = re.compile(r'"(?<= ")')
 _ROW_NAMES = re.compile(r"|Unnamed: 0(?:\.\d+)?|\.\.\.1")
 """The heading of the row names that pandas and R write, and its forms once read and saved again."""
+
+_GAPS = {"keep_default_na": False, "na_values": ["", "NA", "NaN", "nan", "?"]}
+"""The commonest signs for no value. Any other makes its column text, which is only slower."""
+
+_PANDAS_VERSION = tuple(map(int, pandas.__version__.split(".")[:2]))
+_EXACT = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
+"""Before version 3.1, pandas gets the last bit of a float right only when asked."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """Rows of data: all of `content` from the offset `start` on."""
+
+    content: bytes
+    start: int
+    width: int
+    separator: str
+    decimal: str
+
+    def read(self, **options: Any) -> pandas.DataFrame:
+        stream = io.BytesIO(self.content)
+        stream.seek(self.start)
+        return pandas.read_csv(
+            stream,
+            sep=r"\s+" if self.separator == " " else self.separator,
+            decimal=self.decimal,
+            names=range(self.width),
+            index_col=False,
+            skipinitialspace=True,
+            low_memory=False,  # In chunks, the first row of each could be too long unseen.
+            **_EXACT,
+            **options,
+        )
+
+    def holds(self, character: bytes) -> bool:
+        return self.content.find(character, self.start) >= 0
 
 
 @dataclass(frozen=True, eq=False)
 class TextTable(Table):
-    """A table that keeps its rows as text, and parses the columns that are asked for.
+    """A table that pandas has read. Cells that are not plain numbers are read again as text.
 
     Attributes
     ----------
-    lines
-        The line of the file on which each row starts, from 1.
     fields
-        Where each column is among a record's cells.
-    is_plain
-        Whether any quotes are used in a way that NumPy reads as the csv module does.
+        Where each of the table's columns is among those of the file and of `parsed`.
+    content
+        The whole file, in which a row's line is looked up when a message needs it.
     """
 
-    records: Sequence[str]
-    lines: np.ndarray
-    separator: str
+    parsed: pandas.DataFrame
     fields: Sequence[int]
-    is_plain: bool
+    body: Body
+    content: bytes
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.records), len(self.fields)
+        return len(self.parsed), len(self.fields)
 
     def place(self, row: int) -> str:
-        return f"{self.source}:{self.lines[row]}"
+        later = islice(rows(self.content, self.body.separator), len(self.preamble) + row, None)
+        return f"{self.source}:{next(later).line}"
 
-    def _text(self, position: int) -> list[str]:
-        field = self.fields[position]
-        if self.is_plain:
-            cells = map(str.strip, self._load(self.records, [field], object)[:, 0])
-        else:
-            cells = map(itemgetter(field), split(self.records, self.separator))
-        return [restore(cell) if "'" in cell else cell for cell in cells]
+    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
+        size = _BYTES_PER_STRING * len(self) * len(positions)
+        require_memory(size, f"Reading {self.source}", "Save it as .npy instead.")
+        fields = [self.fields[position] for position in positions]
+        frame = self.parsed
+        for field in fields:
+            if pandas.api.types.infer_dtype(np.asarray(frame[field]), skipna=False) != "string":
+                frame = self.body.read(usecols=fields, dtype=object, na_filter=False)
+                break
+        columns = []
+        for field in fields:
+            places, distinct = pandas.factorize(np.asarray(frame[field]))
+            tidy = np.array([restore(cell.strip()) for cell in distinct], dtype=object)
+            columns.append(tidy[places].tolist())
+        return columns
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
-        fields = [self.fields[position] for position in positions]
-        if fields and self.is_plain:
-            # NumPy's parser is exact and quick, but knows only plain numbers.
-            with suppress(ValueError):
-                return self._load(self._with_decimal_points(), fields, float)
-        _require_room(len(self) * len(fields), self.source)
-        cells = [row[field] for row in split(self.records, self.separator) for field in fields]
-        return to_floats(cells, self.separator).reshape(len(self), len(fields))
-
-    def _load(self, records: Iterable[str], fields: Sequence[int], dtype: type) -> np.ndarray:
-        delimiter = None if self.separator == " " else self.separator
-        return np.loadtxt(
-            records,
-            dtype,
-            delimiter=delimiter,
-            usecols=fields,
-            comments=None,
-            quotechar='"',
-            ndmin=2,
-        )
-
-    def _with_decimal_points(self) -> Iterable[str]:
-        if self.separator != ";" or any("." in record for record in self.records):
-            return self.records
-        return (record.replace(",", ".") for record in self.records)
+        columns = self.parsed[[self.fields[position] for position in positions]]
+        # pandas may take a point for a decimal mark even where it was told that a comma is.
+        has_points = self.body.decimal == "," and self.body.holds(b".")
+        if all(dtype.kind in "biuf" for dtype in columns.dtypes) and not has_points:
+            return columns.to_numpy(dtype=float)
+        cells = list(chain.from_iterable(self._cells(positions)))
+        mark = "," if self.body.decimal == "," else decimal_mark(cells, self.body.separator)
+        return to_floats(cells, mark).reshape(len(positions), len(self)).T
 
 
-def parse_table(text: str, source: str, header: bool | None) -> TextTable:
-    """The table in `text`, without titles, comments, empty rows and columns, and row names."""
+def parse_table(content: bytes, source: str, header: bool | None) -> TextTable:
+    """The table in UTF-8 text, without titles, comments, empty rows and columns, and row names."""
     try:
-        return _parse(text, source, header)
-    except csv.Error as error:
+        return _parse(content, source, header)
+    except (csv.Error, pandas.errors.ParserError) as error:
         raise DataError(f"{source} has a quoted cell that cannot be read: {error}.") from None
 
 
-def _parse(text: str, source: str, header: bool | None) -> TextTable:
-    _require_room(text.count("\n"), source)
-    records, lines = filled_lines(text)
-    if not records:
+def _parse(content: bytes, source: str, header: bool | None) -> TextTable:
+    separator = find_separator(content)
+    layout = Layout(source, head(content, separator), separator)
+    if layout.width > TABLE_COLUMNS:
+        raise LimitError(f"{source} is past the limit of {TABLE_COLUMNS} columns.")
+    heading, start, has_units = layout.find(header)
+    data = layout.rows[start:]
+    if not data:
         raise DataError(f"{source} has no rows of data.")
-    separator, is_quoted = find_separator(records), '"' in text
-    is_plain = not is_quoted or not (has_open_quote(records) or _SPACED_QUOTE.search(text))
-    if not is_plain:
-        records, lines = join_quoted(text, lines, separator, source)
 
-    layout = Layout(source, records, lines, separator, header)
-    names, start = layout.find()
-    stop = len(records)
-    while stop > start + 1 and _is_footnote(stop - 1, layout):
-        stop -= 1
-    records, lines = records[start:stop], lines[start:stop]
-    if not records:
-        raise DataError(f"{source} has no rows of data.")
-    if names is None and header is None and lines[0] > 1:
-        names = _commented_names(text.split("\n", lines[0] - 1)[-2], layout)
-    if names and len(names) == len(layout.sample[0]) - 1 and layout.sample[0][-1]:
-        names = ["", *names]  # R gives its row names no heading.
-    if names is None and separator == "," and resemble_decimals(records):
+    names = None if heading is None else layout.rows[heading].cells
+    if header is None and names is None:
+        names = _commented_names(content[: data[0].offset], layout)
+    if names is None and separator == "," and resemble_decimals(data):
         raise DataError(
-            f"{source}:{lines[0]}: {records[0][:40]!r} could be one number with a decimal comma, "
+            f"{source}:{data[0].line}: {data[0].text!r} could be one number with a decimal comma, "
             "or two integers. Write decimal points, or name the two columns in a first line: a,b"
         )
+    if names and len(names) == layout.width - 1 == layout.filled[-1]:
+        names = ["", *names]  # R gives its row names no heading.
 
-    fields = _fields(layout, names, records)
-    table = TextTable(source, None, records, lines, separator, fields, is_plain)
-    _check_widths(table, is_quoted)
-    return table if names is None else _with_names(table, names)
+    # A column counts if it has a value, or a name. An instrument's header may go on to settings.
+    fields = set(layout.filled)
+    if names and not has_units:
+        fields.update(column for column, name in enumerate(names[: layout.width]) if name)
+    body, parsed = _read_body(content, layout, start, max(fields))
+    for column in set(range(layout.width)) - fields:
+        if parsed[column].notna().any():
+            fields.add(column)
+    preamble = tuple(row.cells for row in layout.rows[:start])
+    table = TextTable(source, None, parsed, sorted(fields), body, content, preamble=preamble)
+    return table if names is None else _with_header(table, names, has_units)
 
 
-def _require_room(strings: int, source: str) -> None:
-    """A short string takes many times its length in memory."""
-    require_memory(_BYTES_PER_STRING * strings, f"Reading {source}", "Save it as .npy instead.")
-
-
-def _with_names(table: TextTable, header: Row) -> TextTable:
+def _with_header(table: TextTable, names: list[str], has_units: bool) -> TextTable:
     """The table under its header, without the columns of row names."""
-    fields = table.fields
-    names = [restore(header[i]) if i < len(header) else "" for i in fields]
-    count = len(list(takewhile(_ROW_NAMES.fullmatch, names[:-1])))
-    return replace(table, names=tuple(names[count:]), fields=fields[count:])
+
+    def picked(cells: list[str], fields: Sequence[int]) -> tuple[str, ...]:
+        return tuple(restore(cells[field]) if field < len(cells) else "" for field in fields)
+
+    row_names = list(takewhile(_ROW_NAMES.fullmatch, picked(names, table.fields[:-1])))
+    fields = table.fields[len(row_names) :]
+    units = picked(table.preamble[-1], fields) if has_units else None
+    return replace(table, names=picked(names, fields), units=units, fields=fields)
 
 
-def _commented_names(line: str, layout: Layout) -> Row | None:
-    """The header that ``np.savetxt`` writes as a comment."""
-    if not line.startswith("#"):
-        return None
-    (row,) = split([line.lstrip("# ")], layout.separator)
-    return (
-        row if len(row) == len(layout.sample[0]) and all(row) and layout.is_heading(row) else None
-    )
+def _commented_names(above: bytes, layout: Layout) -> list[str] | None:
+    """The header that ``np.savetxt`` writes as a comment, on the line above the data."""
+    for line in above.splitlines()[-1:]:
+        for row in rows(line.lstrip(b"# "), layout.separator):
+            is_whole = line.startswith(b"#") and len(row.cells) == layout.width and all(row.cells)
+            if is_whole and layout.is_heading(row.cells):
+                return row.cells
+    return None
 
 
-def _is_footnote(index: int, layout: Layout) -> bool:
-    """Whether a last record is a remark below the table, rather than a row cut short."""
-    (row,) = split([layout.records[index]], layout.separator)
-    is_apart = layout.lines[index] > layout.lines[index - 1] + 1
-    is_prose = " " in layout.records[index].strip() and not is_number(row[-1])
-    return layout.is_remark(row) and (is_apart or (is_prose and layout.filled[0] in layout.numeric))
+def _read_body(
+    content: bytes, layout: Layout, start: int, last: int
+) -> tuple[Body, pandas.DataFrame]:
+    """The rows from `start` on, which must reach the column `last`.
+
+    pandas first gets the file as it is. A comment, a note, an empty row or a short one would leave
+    a gap in the last column, or text in a lone one. Only then do we go through the rows ourselves.
+    """
+    numbers = [cells[column] for cells in layout.sample for column in layout.numeric]
+    has_commas = layout.separator != "," and decimal_mark(numbers, layout.separator) == ","
+    first = layout.rows[start]
+    body = Body(content, first.offset, layout.width, layout.separator, "," if has_commas else ".")
+    if len(first.cells) <= layout.width and not body.holds(b"#"):
+        with suppress(pandas.errors.ParserError):
+            parsed = body.read(**_GAPS)
+            if parsed[last].notna().all() and (last or parsed[last].dtype.kind in "biuf"):
+                return body, parsed
+    lines = _checked_lines(islice(rows(content, layout.separator), start, None), layout, last)
+    body = replace(body, content="\n".join(lines).encode(), start=0)
+    return body, body.read(usecols=range(layout.width), **_GAPS)
 
 
-def _fields(layout: Layout, names: Row | None, records: Sequence[str]) -> list[int]:
-    """The columns that have a name or a value."""
-    used = {*layout.filled, *(i for i, name in enumerate(names or ()) if name)}
-    if unused := set(range(len(layout.sample[0]))) - used:
-        for row in split(records, layout.separator):
-            used.update(i for i in unused if i < len(row) and row[i])
-    if not used:
-        raise DataError(f"{layout.source} has no rows of data.")
-    return sorted(used)
+def _checked_lines(data: Iterable[Row], layout: Layout, last: int) -> list[str]:
+    """The text of each row but the notes under the table, with every cell in its own column."""
+    lines: list[str] = []
+    notes: list[Row] = []
+    previous_line = 0
+    for row in data:
+        is_apart = row.line > previous_line + 1
+        previous_line = row.line
+        is_prose = " " in row.text.strip() and layout.filled[0] in layout.numeric
+        if lines and (is_apart or is_prose) and layout.is_remark(row.cells):
+            notes.append(row)
+            continue
+        for checked in (*notes, row):  # What looked like a note is a faulty row if data follow.
+            _check_row(checked, layout, last)
+            lines.append(checked.text + layout.separator * (layout.width - len(checked.cells)))
+        notes.clear()
+    return lines
 
 
-def _check_widths(table: TextTable, is_quoted: bool) -> None:
-    """A row with a cell too many or too few would put its values in the wrong columns."""
-    width, found = table.fields[-1] + 1, widths(table.records, table.separator, is_quoted)
-    if len(found) != len(table):
-        raise DataError(f"{table.source}: a quotation mark is never closed.")
-    for index in np.flatnonzero(found != width).tolist():
-        (row,) = split([table.records[index]], table.separator)
-        if len(row) < width or any(row[width:]):
-            raise DataError(
-                f"{table.place(index)}: this row has {len(row)} cell(s), but the table has "
-                f"{width}: {table.records[index][:60]!r}."
-            )
+def _check_row(row: Row, layout: Layout, last: int) -> None:
+    if len(row.text.splitlines()) > 1 and row.text.count('"') % 2:
+        raise DataError(f"{layout.source}:{row.line}: a quotation mark is never closed.")
+    if len(row.cells) <= last or any(row.cells[layout.width :]):
+        raise DataError(
+            f"{layout.source}:{row.line}: this row has {len(row.cells)} cell(s), but the table "
+            f"has {last + 1}: {row.text[:60]!r}."
+        )

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 _NUMBER = re.compile(
-    r"[-+−]?(?:\d{1,3}(?:[.,'’ \xa0\u202f]\d{3}){1,6}(?:[.,]\d*)?|\d+(?:[.,]\d*)?|[.,]\d+)"
+    r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+|\d{1,3}(?:[.,'’ \xa0\u202f]\d{3}){1,6}(?:[.,]\d*)?)"
     r"(?:e[-+−]?\d+)?|[-+]?inf(?:inity)?|true|false",
     re.IGNORECASE,
 )
-_MISSING = re.compile(r"|na|nan|n/a|<na>|null|none|\?|-+|\.|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+_MISSING = re.compile(r"|na[nt]?|n/a|<na>|null|none|\?|-+|\.|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 
 # These search many cells at once, one cell to a line.
 _DECIMAL_COMMA = re.compile(r"^[-+]?0?,\d|,(?:\d{1,2}|\d{4,})(?![\d,.])|,\d+e|[\d]{4},|\..*,", re.M)
@@ -37,30 +37,28 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
-def to_floats(cells: Sequence[str], separator: str) -> np.ndarray:
-    """The cells' values, and NaN for each that is not clearly a number.
+def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
+    """The mark that the numbers prove. Without proof, "1,234" is clear only between semicolons."""
+    text = "\n".join(cell for cell in cells if is_number(cell)).lower()
+    if "," not in text:
+        return "."
+    if _DECIMAL_COMMA.search(text) or (separator == ";" and "." not in text):
+        return ","
+    return "." if _DECIMAL_POINT.search(text) else None
 
-    The decimal mark is the one that the cells prove. If none does, "1,234" is a decimal
-    between semicolons, and otherwise unclear.
 
-    >>> to_floats(["1.234,5", "−0,25", "TRUE", "n/a"], ";").tolist()
+def to_floats(cells: Sequence[str], mark: str | None) -> np.ndarray:
+    """The cells' values, and NaN for each that is not clearly a number under this decimal mark.
+
+    >>> to_floats(["1.234,5", "−0,25", "TRUE", "n/a"], ",").tolist()
     [1234.5, -0.25, 1.0, nan]
     """
-    text = "\n".join(cell.replace("\n", "?") for cell in cells).lower().replace("−", "-")
-    if "," in text and (_DECIMAL_COMMA.search(text) or (separator == ";" and "." not in text)):
-        text = _ungrouped(text, ",").replace(".", "?").replace(",", ".")
-    elif "," not in text or _DECIMAL_POINT.search(text):
-        text = _ungrouped(text, ".")
-    # Python would read "1_0" as 10.
-    plain = text.replace("_", "?").split("\n")[: len(cells)]
-    try:
-        return np.array(plain, dtype=float)
-    except ValueError:
-        return np.array([_to_float(cell) for cell in plain])
-
-
-def _ungrouped(text: str, decimal_mark: str) -> str:
-    return _GROUPED[decimal_mark].sub(lambda match: match[0].translate(_GROUP_MARKS), text)
+    text = "\n".join(cell if is_number(cell) else "nan" for cell in cells).replace("−", "-")
+    if mark:
+        text = _GROUPED[mark].sub(lambda match: match[0].translate(_GROUP_MARKS), text)
+    if mark == ",":
+        text = text.replace(".", "?").replace(",", ".")
+    return np.array([_to_float(cell) for cell in text.lower().splitlines()])
 
 
 def _to_float(cell: str) -> float:

@@ -93,7 +93,8 @@ class Codec:
             return {"objects": self.encode(array.tolist())}
         if array.dtype.kind not in "biufcU":
             raise SettingsError(f"An array of {array.dtype} cannot be saved. Use numbers or text.")
-        self.arrays[name := f"array{len(self.arrays)}"] = array
+        name = f"array{len(self.arrays)}"
+        self.arrays[name] = array
         return {"array": name}
 
     def _encode_object(self, value: Any) -> Any:
@@ -106,8 +107,8 @@ class Codec:
             "class": storable.kind.__name__,
             "arguments": {k: self.encode(v) for k, v in storable.arguments(value).items()},
         }
-        if storable.is_fitted:
-            state = sorted(name for name in vars(value) if _FITTED.fullmatch(name))
+        state = sorted(filter(_FITTED.fullmatch, vars(value))) if storable.is_fitted else []
+        if state:
             stored["fitted"] = {name: self.encode(getattr(value, name)) for name in state}
         return stored
 
@@ -117,7 +118,9 @@ class Codec:
             raise ValueError(f"it names the unknown class {stored['class']!r}")
         arguments = {name: self.decode(item) for name, item in stored["arguments"].items()}
         value = (storable.build or storable.kind)(**arguments)
-        for name, item in stored["fitted"].items() if storable.is_fitted else ():
+        if not storable.is_fitted:
+            return value
+        for name, item in stored.get("fitted", {}).items():
             if not _FITTED.fullmatch(name):
                 raise ValueError(f"{name!r} is not a fitted attribute")
             vars(value)[name] = self.decode(item)

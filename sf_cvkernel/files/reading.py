@@ -27,12 +27,15 @@ def read_bytes(path: PathLike, copies: int) -> bytes:
         require_memory(copies * size, f"Reading {path}", "Split it into smaller files.")
 
     try:
-        check(Path(path).stat().st_size)
-        with Path(path).open("rb") as file, io.BytesIO() as content:
-            while chunk := file.read(_CHUNK):
-                check(content.tell() + len(chunk))  # A pipe does not tell its size.
-                content.write(chunk)
-            return content.getvalue()
+        size = Path(path).stat().st_size
+        check(size)
+        with Path(path).open("rb") as file:
+            chunks = [file.read(size)]
+            for chunk in iter(lambda: file.read(_CHUNK), b""):  # A pipe does not tell its size.
+                size += len(chunk)
+                check(size)
+                chunks.append(chunk)
+        return b"".join(chunks)
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror or error}.") from None
 

@@ -5,7 +5,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .numerals import is_missing, is_number
 Column = str | int
 """A column's name, or its position from 0. Negative positions count from the end."""
 
-_NO_LABEL = {"", "nan", "n/a", "#n/a", "<na>", "?"}
+_NO_LABEL = {"", "nan", "nat", "n/a", "#n/a", "<na>", "?"}
 """Not "NA" or "None", which are real classes as often as not."""
 
 _CODE = re.compile(r"0\d+|\d{16,}|true|false", re.IGNORECASE)
@@ -32,10 +32,16 @@ class Table(ABC):
         The file, for messages.
     names
         The columns' names, or None if there is no header.
+    units
+        Each column's cell in the row of units under the header, or None if there is no such row.
+    preamble
+        The cells of each row above the data: titles, settings, the header and the units.
     """
 
     source: str
     names: tuple[str, ...] | None
+    units: tuple[str, ...] | None = field(default=None, kw_only=True)
+    preamble: tuple[list[str], ...] = field(default=(), kw_only=True)
 
     @property
     @abstractmethod
@@ -47,8 +53,8 @@ class Table(ABC):
         """Where a row is, such as "data.csv:12"."""
 
     @abstractmethod
-    def _text(self, position: int) -> list[str]:
-        """One column's cells."""
+    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
+        """Each of these columns as text."""
 
     @abstractmethod
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
@@ -71,7 +77,8 @@ class Table(ABC):
         """A column's position. Text that is no column's name may spell a position."""
         width = self.shape[1]
         if isinstance(column, str):
-            if (found := self.find(column)) is not None:
+            found = self.find(column)
+            if found is not None:
                 return found
             if not re.fullmatch(r"-?\d{1,9}", column):
                 hint = suggest(column, self.names) if self.names else "It has no header."
@@ -88,37 +95,58 @@ class Table(ABC):
 
     def text(self, column: Column) -> list[str]:
         """A column's cells."""
-        return self._text(self.position(column))
+        return self._cells([self.position(column)])[0]
 
     def numbers(self, columns: Iterable[Column] | None = None) -> np.ndarray:
         """These columns, or all, as finite floats of shape (rows, columns)."""
-        positions = [
-            self.position(c) for c in (range(self.shape[1]) if columns is None else columns)
-        ]
-        values = self._floats(positions)
-        if not (is_finite := np.isfinite(values)).all():
+        if columns is None:
+            columns = range(self.shape[1])
+        positions = [self.position(column) for column in columns]
+        values = np.array(self._floats(positions), order="C")
+        is_finite = np.isfinite(values)
+        if not is_finite.all():
             row, index = np.unravel_index(is_finite.argmin(), values.shape)
             raise self._not_a_number(int(row), positions[index])
         return values
 
-    def labels(self, column: Column) -> np.ndarray:
-        """A column of classes: integers or floats if every cell is one, and otherwise text."""
+    def labels(self, column: Column, *, case_sensitive: bool = False) -> np.ndarray:
+        """A column of classes: integers or floats if every cell is one, and otherwise text.
+
+        Labels that differ only in capitals are refused as a slip, unless `case_sensitive` is set.
+        """
         position = self.position(column)
-        cells = self._text(position)
-        distinct = set(cells)
+        cells = self.text(position)
+        distinct = Counter(cells)
         present = [cell for cell in distinct if not is_missing(cell)]
         if present and all(is_number(cell) and not _CODE.fullmatch(cell) for cell in present):
             values = self.numbers([position])[:, 0]
             is_whole = np.all((values % 1 == 0) & (np.abs(values) < 2**53))
             return values.astype(np.int64) if is_whole else values
-        if absent := {cell for cell in distinct if cell.lower() in _NO_LABEL}:
-            row = next(row for row, cell in enumerate(cells) if cell in absent)
-            raise self._not_a_number(row, position)
-        spelling = _usual_spellings(cells)
-        return np.array([spelling[cell] for cell in cells], dtype=object)
+        absent = [cell for cell in distinct if cell.lower() in _NO_LABEL]
+        if absent:
+            raise self._not_a_number(min(map(cells.index, absent)), position)
+        return self._classes(cells, distinct, position, case_sensitive)
+
+    def _classes(
+        self, cells: list[str], counts: Counter[str], position: int, case_sensitive: bool
+    ) -> np.ndarray:
+        """Labels that look the same, as with a no-break space, are one class: the commonest."""
+        usual: dict[str, str] = {}
+        by_letters: dict[str, str] = {}
+        spelling = {}
+        for cell, _ in counts.most_common():
+            label = spelling[cell] = usual.setdefault(plain_label(cell), cell)
+            twin = by_letters.setdefault(plain_label(cell).casefold(), label)
+            if twin != label and len(label) > 1 and not case_sensitive:
+                raise DataError(
+                    f"{self.place(cells.index(cell))}: {self.describe(position)} has both "
+                    f"{twin!r} and {label!r}. Spell them alike, or pass --case-sensitive if "
+                    "they differ."
+                )
+        return np.fromiter(map(spelling.get, cells), object, len(cells))
 
     def _not_a_number(self, row: int, position: int) -> DataError:
-        cell = self._text(position)[row]
+        cell = self.text(position)[row]
         shown = repr(cell[:60])
         if is_missing(cell):
             problem = f"has no value ({shown}). Fill it in, or remove the row"
@@ -129,7 +157,8 @@ class Table(ABC):
             )
         else:
             problem = f"has {shown}, which is not a finite number"
-            problem += ". If this row is a header, pass --header" * (row == 0 and not self.names)
+            if row == 0 and not self.names:
+                problem += ". If this row is a header, pass --header"
         return DataError(f"{self.place(row)}: {self.describe(position)} {problem}.")
 
 
@@ -146,21 +175,12 @@ class ArrayTable(Table):
     def place(self, row: int) -> str:
         return f"{self.source}, row {row}"
 
-    def _text(self, position: int) -> list[str]:
-        return list(map(str, self.array[:, position].tolist()))
+    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
+        return [list(map(str, self.array[:, position].tolist())) for position in positions]
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
         with np.errstate(all="ignore"):
             return self.array.take(positions, axis=1).astype(float, copy=False)
-
-
-def _usual_spellings(labels: Iterable[str]) -> dict[str, str]:
-    """Labels that look the same, as with a no-break space, are one class: the commonest."""
-    usual: dict[str, str] = {}
-    return {
-        label: usual.setdefault(plain_label(label), label)
-        for label, _ in Counter(labels).most_common()
-    }
 
 
 def plain_label(label: str) -> str:

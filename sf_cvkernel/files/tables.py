@@ -1,7 +1,7 @@
 """Reading and writing tables."""
 
+import codecs
 import csv
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +10,6 @@ from numpy.lib.format import MAGIC_PREFIX
 
 from ..errors import DataError
 from .atomic import PathLike, writing
-from .delimited import parse_table
 from .formulas import defuse
 from .reading import parse_array, read_bytes
 from .table import ArrayTable, Table
@@ -37,13 +36,18 @@ def read_table(path: PathLike, header: bool | None = None) -> Table:
     content = read_bytes(path, copies=8)
     if content.startswith(MAGIC_PREFIX):
         return _array_table(parse_array(content, str(path)), str(path))
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+    if not _is_text(content):
         raise DataError(f"{path} is neither UTF-8 text nor a .npy array. Save it as CSV UTF-8.")
-    return parse_table(text, str(path), header)
+    from .delimited import parse_table  # It imports pandas, which is slow to load.
+
+    return parse_table(content.removeprefix(codecs.BOM_UTF8), str(path), header)
+
+
+def _is_text(content: bytes) -> bool:
+    try:
+        return b"\0" not in content and (content.isascii() or bool(content.decode()))
+    except UnicodeDecodeError:
+        return False
 
 
 def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:

@@ -117,6 +117,7 @@ def test_the_header_is_told_from_the_data(read, text, names, values):
         "0,1\n12,5\n47,3\n58,9\n",
         "0,1\n0.5,2.5\n0.25,1.5\n",
         "0,1,2\n5,3,1\n2,2,2\n",
+        "0,1,2,3,4,5,6,7\n" + "5,3,1,0,0,2,9,4\n" * 3,
         "400,410,420\n" + "0.5,1.5,2.5\n" * 3,
     ],
 )
@@ -136,6 +137,10 @@ def test_a_first_row_that_could_be_either_is_left_to_the_user(read, text):
         ("a,b\nNA,NA\n1,2\n3,4\n", r"t.csv:2: column 'a' has no value"),
         (",2\n3,4\n5,6\n", r"t.csv:1: column 0 .* has no value"),
         ("1,2\n#N/A,4\n5,6\n", r"t.csv:2: column 0 .* has no value"),
+        ("a,b\n1,2\nNaT,4\n5,6\n", r"t.csv:3: column 'a' has no value"),
+        ("a,b\n1,2024-01-05\n2,2024-01-06\n", r"t.csv:2: column 'b' has '2024-01-05'"),
+        ('a,b\n1,"x\ny"\n2,3,4\n5,6\n7,8\n', r"t.csv:4: this row has 3 cell"),
+        ("a,b\n1,2,3\n3,4\n5,6\n7,8\n", r"t.csv:2: this row has 3 cell"),
         ("1,2\n3,inf\n", r"t.csv:2: column 1 .* not a finite number"),
         ("1,2\n3,1_0\n5,6\n", "'1_0'"),
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", r"t.csv:3: this row has 3 cell"),
@@ -174,6 +179,8 @@ def test_a_first_row_with_missing_values_is_not_taken_for_a_title(read, first):
         (["007", "7"], ["007", "7"]),
         (["True", "False"], ["True", "False"]),
         (["NA", "EU", "None"], ["NA", "EU", "None"]),
+        (["'-1'", "'1'"], ["'-1'", "'1'"]),
+        (["a", "A"], ["a", "A"]),
         (["a b", "a\xa0b", "a b"], ["a b"] * 3),
     ],
 )
@@ -185,6 +192,46 @@ def test_labels_are_numbers_only_if_nothing_is_lost(read, cells, labels):
 def test_a_missing_label_is_not_a_class(read):
     with pytest.raises(DataError, match=r"t.csv:3: column 'y' has no value"):
         read("x,y\n1,cat\n2,\n3,dog\n").labels("y")
+
+
+def test_labels_that_differ_only_in_capitals_are_named(read):
+    table = read("x,y\n1,rose\n2,iris\n3,Rose\n4,rose\n")
+    with pytest.raises(DataError, match=r"t.csv:4: column 'y' has both 'rose' and 'Rose'"):
+        table.labels("y")
+    assert len(set(table.labels("y", case_sensitive=True))) == 3
+
+
+def test_a_decimal_comma_in_one_column_makes_points_thousands_in_another(read):
+    assert read("a;b\n1,5;1.234\n2,5;2.000\n").numbers(["b"]).tolist() == [[1234], [2000]]
+
+
+@pytest.mark.parametrize("late", ["1,5;2", "TRUE;2", '# 5" long\n1;2;;', "\n;\n1;2"])
+def test_a_row_far_below_the_first_ones_is_read_like_them(read, late):
+    table = read("a;b\n" + "3;4\n" * 1000 + late + "\n5;x\n")
+    assert table.numbers(["a"])[-2, 0] == (1.5 if "," in late else 1)
+    with pytest.raises(DataError, match=f"t.csv:{1003 + late.count(chr(10))}: column 'b' has 'x'"):
+        table.numbers()
+
+
+@pytest.mark.parametrize(
+    ("top", "names", "units"),
+    [
+        ("x-axis,1\nsecond,Volt\n", ("x-axis", "1"), ("second", "Volt")),
+        ("Time,Channel A\n(us),(mV)\n\n", ("Time", "Channel A"), ("(us)", "(mV)")),
+        ("X,CH1,Start\nSequence,Volt,0.0\n", ("X", "CH1"), ("Sequence", "Volt")),
+        ("Model,MSO\nSample Interval,1e-9\nLabel,\nTIME,CH1\n", ("TIME", "CH1"), None),
+    ],
+)
+def test_an_instruments_settings_and_units_are_kept_beside_its_table(read, top, names, units):
+    table = read(top + "0.1,0.5\n0.2,0.7\n0.3,0.1\n" * 2)
+    assert (table.names, table.units, len(table)) == (names, units, 6)
+    assert list(table.preamble) == [line.split(",") for line in top.strip().split("\n")]
+
+
+def test_a_table_of_words_has_a_header_unless_its_first_row_recurs(read):
+    body = "red,round\nblue,round\nred,flat\n"
+    assert read(body).names is None
+    assert read("Mushrooms\n\ncolour,cap\n" + body).names == ("colour", "cap")
 
 
 def test_columns_go_by_name_before_position(read):
