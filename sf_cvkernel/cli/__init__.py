@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -15,18 +15,17 @@ import click
 from .. import __version__
 from ..errors import CVKernelError, suggest
 
-# Each is the `command` of the module of that name. Only the one that runs is imported,
-# so the summaries for --help stand here.
+# Where each command is, and its summary. Only the one that runs is imported.
 _COMMANDS = {
-    "classify": "Fit a classifier, and score it beside an RBF kernel.",
-    "regress": "Fit a regressor, and score it beside an RBF kernel.",
-    "predict": "Apply a saved model to new rows.",
-    "gram": "Write the kernel matrix of a table.",
-    "lab": "Plan a lab run, and turn its records into a kernel.",
-    "report": "Write a page on whether a kernel is nonclassical, and any good.",
-    "reproduce": "Compute the figures of a paper.",
-    "circuits": "List the bundled circuits.",
-    "show": "Print a circuit.",
+    "classify": ("study:classify", "Fit a classifier, and score it beside an RBF kernel."),
+    "regress": ("study:regress", "Fit a regressor, and score it beside an RBF kernel."),
+    "predict": ("predict:predict", "Apply a saved model to new rows."),
+    "gram": ("gram:gram", "Write the kernel matrix of a table."),
+    "lab": ("lab:command", "Plan a lab run, and turn its records into a kernel."),
+    "report": ("figures:report", "Write a page on whether a kernel is nonclassical, and any good."),
+    "reproduce": ("figures:reproduce", "Compute the figures of a paper."),
+    "circuits": ("circuits:circuits", "List the bundled circuits."),
+    "show": ("circuits:show", "Print a circuit."),
 }
 
 
@@ -38,25 +37,24 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
-            return import_module(f".{cmd_name}", __name__).command
+            home, _ = _COMMANDS[cmd_name]
+            return resolve_name(f"{__name__}.{home}")
         if not (ctx.resilient_parsing or cmd_name.startswith("-")):
             ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings(), _orderly_termination():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
-        except CVKernelError as error:
-            raise click.ClickException(str(error)) from None
         except BrokenPipeError:
             raise  # Click leaves quietly when the reader has seen enough.
-        except OSError as error:
+        except (CVKernelError, OSError) as error:
             raise click.ClickException(str(error)) from None
         except MemoryError:
             raise click.ClickException("There is not enough memory for this job.") from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import click
@@ -43,6 +43,7 @@ class DataOptions:
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     header: bool | None = None
+    case_sensitive: bool = False
 
     def table(self, data: str) -> Table:
         """The table in a file or, if there is no such file, the data set of that name."""
@@ -74,8 +75,9 @@ class DataOptions:
             _check_default_label(table, columns)
         X = features(table, columns)
         assert columns.label is not None
-        y = table.numbers([columns.label])[:, 0] if numeric else _classes(table, columns.label)
-        return Labelled(X, y, columns)
+        if numeric:
+            return Labelled(X, table.numbers([columns.label])[:, 0], columns)
+        return Labelled(X, self._classes(table, columns.label), columns)
 
     def labelled_like(self, data: str, training: Labelled, *, numeric: bool = False) -> Labelled:
         """A second table, with its columns and its kind of label matched to the first."""
@@ -83,15 +85,43 @@ class DataOptions:
         columns = self.matching(table, training.columns)
         if columns.label is None:
             raise DataError(f"{table.source} lacks the label's column, so it cannot be scored.")
-        y = table.numbers([columns.label])[:, 0] if numeric else table.labels(columns.label)
-        if not numeric:
-            y = _as_known(y, table.text(columns.label), training.y)
-            if not set(y) & set(training.y):
-                raise DataError(
-                    f"{table.source} has none of the training classes: it has {y[0]!s:.40} where "
-                    f"they are such as {training.y[0]!s:.40}."
-                )
+        if numeric:
+            y = table.numbers([columns.label])[:, 0]
+        else:
+            y = self._classes_like(table, columns.label, training.y)
         return Labelled(features(table, columns), y, columns)
+
+    def _classes(self, table: Table, position: int) -> np.ndarray:
+        labels = table.labels(position, case_sensitive=self.case_sensitive)
+        count = len(set(labels))
+        if labels.dtype != object and count > max(_FEW_CLASSES, len(labels) / 4):
+            raise DataError(
+                f"{table.source}: {table.describe(position)} has {count} different numbers in "
+                f"{len(labels)} rows, so they are no classes. Use regress, or another --label."
+            )
+        # scikit-learn takes no fractions for classes.
+        return labels.astype(str).astype(object) if labels.dtype == float else labels
+
+    def _classes_like(self, table: Table, position: int, training: np.ndarray) -> np.ndarray:
+        """Labels as the training table has them, which may be text where these are numbers."""
+        known = {spelling: label for label in set(training) for spelling in _spellings(label)}
+        by_letters = {spelling.casefold(): label for spelling, label in known.items()}
+        labels = table.labels(position, case_sensitive=self.case_sensitive).astype(object)
+        for row, cell in enumerate(table.text(position)):
+            matches = [known[key] for key in (cell, *_spellings(labels[row])) if key in known]
+            if matches:
+                labels[row] = matches[0]
+            elif cell.casefold() in by_letters and not self.case_sensitive:
+                raise DataError(
+                    f"{table.place(row)}: the label {cell!r} is {by_letters[cell.casefold()]!r} in "
+                    "the training table. Spell them alike, or pass --case-sensitive if they differ."
+                )
+        if set(labels).isdisjoint(training):
+            raise DataError(
+                f"{table.source} has none of the training classes: it has {labels[0]!s:.40} where "
+                f"they are such as {training[0]!s:.40}."
+            )
+        return labels
 
 
 def features(table: Table, columns: Columns) -> np.ndarray:
@@ -107,32 +137,10 @@ def features(table: Table, columns: Columns) -> np.ndarray:
         raise
 
 
-def _classes(table: Table, position: int) -> np.ndarray:
-    labels = table.labels(position)
-    count = len(set(labels))
-    if labels.dtype != object and count > max(_FEW_CLASSES, len(labels) / 4):
-        raise DataError(
-            f"{table.source}: {table.describe(position)} has {count} different numbers in "
-            f"{len(labels)} rows, so they are no classes. Use regress, or another --label."
-        )
-    # scikit-learn takes no fractions for classes.
-    return labels.astype(str).astype(object) if labels.dtype == float else labels
-
-
-def _as_known(labels: np.ndarray, cells: list[str], known: np.ndarray) -> np.ndarray:
-    """Labels as the training table has them, which may be text where these look like numbers."""
-    classes = {spelling: label for label in set(known) for spelling in _spellings(label)}
-    found = (
-        next((classes[key] for key in (cell, *_spellings(label)) if key in classes), label)
-        for label, cell in zip(labels, cells, strict=True)
-    )
-    return np.fromiter(found, dtype=object)
-
-
 def _spellings(label: Any) -> list[str]:
-    return (
-        [label, plain_label(label)] if isinstance(label, str) else [str(label), str(float(label))]
-    )
+    if isinstance(label, str):
+        return [label, plain_label(label)]
+    return [str(label), str(float(label))]
 
 
 def _check_default_label(table: Table, columns: Columns) -> None:
@@ -173,6 +181,7 @@ _DATA_OPTIONS = [
         "--keep", metavar="COLUMN", multiple=True, help="A feature that would be left out."
     ),
     header_option,
+    click.option("--case-sensitive", is_flag=True, help="Let Rose and rose be two classes."),
 ]
 
 
@@ -180,7 +189,8 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options for tables, which it receives as `reading: DataOptions`."""
 
     @functools.wraps(command)
-    def gathered(drop: Any, keep: Any, header: bool | None, **arguments: Any) -> None:
-        command(reading=DataOptions(drop, keep, header), **arguments)
+    def gathered(**arguments: Any) -> None:
+        values = {field.name: arguments.pop(field.name) for field in fields(DataOptions)}
+        command(reading=DataOptions(**values), **arguments)
 
     return with_options(_DATA_OPTIONS, gathered)

@@ -29,7 +29,7 @@ _CONNECT_SECONDS = 10
 @kernel_options
 @click.option("--scheduler", metavar="ADDRESS", help="Compute on this dask.distributed cluster.")
 @click.option("--workers", type=click.IntRange(1), help="Compute on this many local processes.")
-def command(
+def gram(
     circuit: str,
     data: str,
     other: str | None,
@@ -60,16 +60,17 @@ def command(
     X, Y = _rows(reading, data, other, label)
 
     with _cluster(scheduler, workers) as client, progress("Kernel matrix"):
-        gram = None if suffix == ".npy" else kernel(X, Y)
-        if output and gram is None:
+        if output and suffix == ".npy":
             write_gram(kernel, output, X, Y, client=client)
-        elif output:
-            with writing(output) as draft, draft.open("w", encoding="utf-8") as file:
-                _write_csv(file, gram)
-    if output:
-        click.echo(f"Wrote a {len(X)} × {len(X if Y is None else Y)} matrix to {output}.", err=True)
-    else:
-        _write_csv(sys.stdout, gram)
+        else:
+            matrix = kernel(X, Y)
+    if not output:
+        _write_csv(sys.stdout, matrix)
+        return
+    if suffix != ".npy":
+        with writing(output) as draft, draft.open("w", encoding="utf-8") as file:
+            _write_csv(file, matrix)
+    click.echo(f"Wrote a {len(X)} × {len(X if Y is None else Y)} matrix to {output}.", err=True)
 
 
 def _rows(
@@ -84,9 +85,9 @@ def _rows(
     return rows, features(table, reading.matching(table, columns))
 
 
-def _write_csv(file: TextIO, gram: Any) -> None:
+def _write_csv(file: TextIO, matrix: np.ndarray) -> None:
     """No header, and the shortest digits that read back to the same float."""
-    file.writelines(",".join(map(repr, row.tolist())) + "\n" for row in gram)
+    file.writelines(",".join(map(repr, row.tolist())) + "\n" for row in matrix)
 
 
 @contextmanager

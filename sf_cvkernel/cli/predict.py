@@ -24,7 +24,7 @@ from .terminal import progress
 @click.option("--probabilities", is_flag=True, help="Add each class's probability to the CSV.")
 @click.option("--drop", metavar="COLUMN", multiple=True, help="A column to leave out.")
 @header_option
-def command(
+def predict(
     model_path: str,
     data: str,
     output: str | None,
@@ -56,7 +56,8 @@ def command(
             names = (f"P({label})" for label in model.classes_)
             columns |= zip(names, model.predict_proba(rows).T, strict=True)
     if output is None:
-        write_columns(text := io.StringIO(), columns)
+        text = io.StringIO()
+        write_columns(text, columns)
         click.echo(text.getvalue().encode(), nl=False)
     elif is_array:
         with writing(output) as draft, draft.open("wb") as file:

@@ -1,29 +1,26 @@
-"""What ``classify`` and ``regress`` share: fit, score beside the baseline, and save."""
+"""``sf-cvkernel classify`` and ``regress``: fit, score beside the baseline, and save."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import click
 import numpy as np
 from sklearn.base import clone, is_regressor
-from sklearn.metrics import mean_squared_error, r2_score
 
-from ..analysis.accuracy import FOLDS, dealt
-from ..errors import DataError
 from ..kernels import CVKernel
-from ..learn import rbf_baseline, save_model
+from ..learn import CVKernelClassifier, CVKernelRegressor, rbf_baseline, save_model
 from .data import DataOptions, Labelled, data_options, label_option
 from .options import KernelOptions, check_output, kernel_options
 from .parameters import with_options
+from .scores import held_out, print_scores
 from .terminal import progress
 
+Split: TypeAlias = tuple[Labelled, Labelled]
+"""The rows to fit, and the rows to score."""
+
 _DEFAULT_CIRCUIT = "squeezing_phase"
-_CROSS_VALIDATED_ROWS = 1000
-"""With more rows than this, one fold is test enough."""
 
 _BASELINE_ROWS = 20_000
 """libsvm's time grows with the square of the rows, so the baseline gets a sample past this."""
@@ -52,6 +49,39 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_options(_OPTIONS, command)
 
 
+@click.command("classify")
+@study_options
+@click.option("-C", "penalty", type=float, help="The SVM's penalty.  [default: chosen]")
+def classify(penalty: float | None, **arguments: Any) -> None:
+    """Fit a classifier to DATA, and print its accuracy beside a standardised RBF SVM's.
+
+    DATA is a table, or one of iris, wine, breast_cancer and digits. Without --test, up to 1000
+    rows are cross-validated, and of more, a fifth is held out.
+
+    \b
+      sf-cvkernel classify iris --circuit measurement_induced
+      sf-cvkernel classify train.csv --label kind --test test.csv --save model.npz
+    """
+    Study(**arguments).run(CVKernelClassifier(C=penalty))
+
+
+@click.command("regress")
+@study_options
+@click.option("--method", type=click.Choice(["ridge", "svr"]), default="ridge", show_default=True)
+@click.option("--alpha", type=float, help="The penalty of ridge.  [default: chosen]")
+@click.option("-C", "penalty", type=float, help="The penalty of svr.  [default: chosen]")
+def regress(method: str, alpha: float | None, penalty: float | None, **arguments: Any) -> None:
+    """Fit a regressor to DATA, and print its scores beside a standardised RBF SVM's.
+
+    DATA is a table, or the data set diabetes. Without --test, up to 1000 rows are
+    cross-validated, and of more, a fifth is held out.
+
+    \b
+      sf-cvkernel regress diabetes --save model.npz
+    """
+    Study(**arguments).run(CVKernelRegressor(method=method, alpha=alpha, C=penalty))
+
+
 @dataclass(frozen=True)
 class Study:
     """One run of a command that learns."""
@@ -65,35 +95,29 @@ class Study:
     reading: DataOptions
     settings: KernelOptions
 
+    @property
+    def seed(self) -> int:
+        return self.settings.random_state or 0
+
     def run(self, model: Any) -> None:
         """Print the scores of `model`, an estimator whose kernel is still to be set."""
         check_output(self.save, [self.data, self.test, self.circuit])
-        circuit = self.circuit or (_DEFAULT_CIRCUIT if self.settings.given else None)
-        kernel = circuit and self.settings.kernel(circuit)
+        circuit = self.circuit
+        if self.settings.given and not circuit:
+            circuit = _DEFAULT_CIRCUIT
+        kernel = self.settings.kernel(circuit) if circuit else None
         model.set_params(kernel=kernel, scale=self.scale, random_state=self.seed)
-        numeric = is_regressor(model)
-        training = self.reading.labelled(self.data, self.label, numeric=numeric)
-        if self.test:
-            splits = [(training, self.reading.labelled_like(self.test, training, numeric=numeric))]
-            method = f"on the {len(splits[0][1].y)} rows of {self.test}"
-        else:
-            splits = list(self._splits(training, numeric))
-            method = f"by {len(splits)}-fold cross-validation"
-            method = method if len(splits) > 1 else f"on {len(splits[0][1].y)} held-out rows"
-        click.echo(_summary(self.data, training, numeric))
 
-        predictions = []
-        for number, (seen, unseen) in enumerate(splits, 1):
-            with progress("Fitting" + f" fold {number} of {len(splits)}" * (len(splits) > 1)):
-                predictions.append(model.fit(seen.X, seen.y).predict(unseen.X))
-        with progress("Fitting the baseline"):
-            baseline = [self._baseline(seen, numeric).predict(unseen.X) for seen, unseen in splits]
+        regression = is_regressor(model)
+        training = self.reading.labelled(self.data, self.label, numeric=regression)
+        splits, method = self._splits(training, regression)
+        click.echo(_summary(self.data, training, regression))
         truth = np.concatenate([unseen.y for _, unseen in splits])
-        scored = {_model_name(circuit): predictions, _baseline_name(splits[0][0]): baseline}
-        click.echo(f"{'Scores' if numeric else 'Accuracy'} {method}:")
-        for name, parts in scored.items():
-            score = _score(truth, np.concatenate(parts), numeric)
-            click.echo(f"  {name:{max(map(len, scored))}}  {score}")
+        predictions = {
+            _model_name(circuit): self._predictions(model, splits),
+            _baseline_name(splits): self._baseline_predictions(model, splits),
+        }
+        print_scores(truth, predictions, method, regression)
 
         if self.save and not self.test:
             with progress("Fitting on all rows"):
@@ -101,44 +125,51 @@ class Study:
         if not circuit and (self.save or len(splits) == 1):
             click.echo(f"Chosen: {_describe(model.kernel_)}")
         if self.save:
-            self._save(model, training)
+            _save(model, training, self.save)
 
-    @property
-    def seed(self) -> int:
-        return self.settings.random_state or 0
+    def _splits(self, rows: Labelled, regression: bool) -> tuple[list[Split], str]:
+        """The splits, and how the output describes them."""
+        if self.test:
+            unseen = self.reading.labelled_like(self.test, rows, numeric=regression)
+            return [(rows, unseen)], f"on the {len(unseen.y)} rows of {self.test}"
+        folds = held_out(self.data, rows.y, regression, self.seed)
+        splits = [(rows.take(fitted), rows.take(held)) for fitted, held in folds]
+        if len(folds) > 1:
+            return splits, f"by {len(folds)}-fold cross-validation"
+        ((_, held),) = folds
+        return splits, f"on {len(held)} held-out rows"
 
-    def _splits(self, rows: Labelled, numeric: bool) -> Iterator[tuple[Labelled, Labelled]]:
-        """Rows are dealt to the folds class by class, which suits even the rarest class."""
-        count = len(rows.y)
-        _, strata = np.unique(np.zeros(count) if numeric else rows.y, return_inverse=True)
-        if (np.bincount(strata) > 1).sum() < (1 if numeric else 2):
-            wanted = "two rows" if numeric else "two classes with two rows each"
-            raise DataError(f"{self.data} needs at least {wanted}, so that rows can be held out.")
-        order = dealt(strata, self.seed)
-        for fold in range(min(FOLDS, count) if count <= _CROSS_VALIDATED_ROWS else 1):
-            held = order[fold::FOLDS]
-            yield rows.take(np.delete(np.arange(count), held)), rows.take(held)
+    def _predictions(self, model: Any, splits: list[Split]) -> np.ndarray:
+        parts = []
+        for number, (seen, unseen) in enumerate(splits, 1):
+            with progress(f"Fitting {number} of {len(splits)}"):
+                parts.append(model.fit(seen.X, seen.y).predict(unseen.X))
+        return np.concatenate(parts)
 
-    def _baseline(self, rows: Labelled, numeric: bool) -> Any:
-        if len(rows.y) > _BASELINE_ROWS:
-            rng = np.random.default_rng(self.seed)
-            rows = rows.take(rng.choice(len(rows.y), _BASELINE_ROWS, replace=False))
-        return rbf_baseline(numeric).fit(rows.X, rows.y)
-
-    def _save(self, model: Any, training: Labelled) -> None:
-        assert self.save
-        model.columns_ = training.columns
-        if names := training.columns.feature_names:
-            model.feature_names_in_ = np.array(names, dtype=object)
-        save_model(model, self.save)
-        click.echo(f"Saved the model to {self.save}.")
+    def _baseline_predictions(self, model: Any, splits: list[Split]) -> np.ndarray:
+        generator = np.random.default_rng(self.seed)
+        baseline = rbf_baseline(is_regressor(model))
+        parts = []
+        with progress("Fitting the baseline"):
+            for seen, unseen in splits:
+                if len(seen.y) > _BASELINE_ROWS:
+                    seen = seen.take(generator.choice(len(seen.y), _BASELINE_ROWS, replace=False))
+                parts.append(baseline.fit(seen.X, seen.y).predict(unseen.X))
+        return np.concatenate(parts)
 
 
-def _summary(data: str, rows: Labelled, numeric: bool) -> str:
-    label = rows.columns.label_name
-    where = f"column {label!r}" if label else f"column {rows.columns.label}"
-    target = "target" if numeric else f"{len(np.unique(rows.y))} classes"
-    return f"{data}: {len(rows.y)} rows, {rows.X.shape[1]} feature(s), {target} in {where}"
+def _save(model: Any, training: Labelled, path: str) -> None:
+    model.columns_ = training.columns
+    if training.columns.feature_names:
+        model.feature_names_in_ = np.array(training.columns.feature_names, dtype=object)
+    save_model(model, path)
+    click.echo(f"Saved the model to {path}.")
+
+
+def _summary(data: str, rows: Labelled, regression: bool) -> str:
+    label = rows.columns.label_name or rows.columns.label
+    target = "target" if regression else f"{len(np.unique(rows.y))} classes"
+    return f"{data}: {len(rows.y)} rows, {rows.X.shape[1]} feature(s), {target} in column {label!r}"
 
 
 def _model_name(circuit: str | None) -> str:
@@ -154,12 +185,7 @@ def _describe(kernel: Any) -> str:
     return ", ".join([kernel.loaded_circuit.name, *values])
 
 
-def _baseline_name(rows: Labelled) -> str:
-    return "RBF baseline" + f" (from {_BASELINE_ROWS} rows)" * (len(rows.y) > _BASELINE_ROWS)
-
-
-def _score(truth: np.ndarray, predicted: np.ndarray, numeric: bool) -> str:
-    if not numeric:
-        return f"{np.mean(truth == predicted):.3f}"
-    error = np.sqrt(mean_squared_error(truth, predicted))
-    return f"R² {r2_score(truth, predicted):.3f}  RMSE {error:.4g}"
+def _baseline_name(splits: list[Split]) -> str:
+    if any(len(seen.y) > _BASELINE_ROWS for seen, _ in splits):
+        return f"RBF baseline (from {_BASELINE_ROWS} rows)"
+    return "RBF baseline"

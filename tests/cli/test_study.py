@@ -61,6 +61,23 @@ def test_held_out_rows_are_not_fitted(run):
     assert max(scores(run("classify noise.npy --set r=2 -C 1000"))) < 0.7
 
 
+def test_a_model_that_ignores_a_rare_class_shows_in_the_balanced_accuracy(run):
+    noise = np.random.default_rng(0).normal(size=(100, 2))
+    np.save("rare.npy", np.column_stack([noise, np.arange(100) < 5]))
+    output = run("classify rare.npy --circuit coherent -C 0.01")
+    assert "coherent      0.950  balanced 0.500" in output
+    assert "The largest class, 0, has 95.0% of these rows." in output
+
+
+def test_labels_that_differ_in_capitals_are_named_within_and_across_tables(run):
+    TEST.replace("setosa", "Setosa").to_csv("test.csv", index=False)
+    line = "classify train.csv --circuit coherent --test test.csv"
+    assert "test.csv:2: the label 'Setosa' is 'setosa'" in run(line, fails=True)
+    pd.concat([TRAIN, TEST.replace("setosa", "Setosa")]).to_csv("train.csv", index=False)
+    assert "both 'setosa' and 'Setosa'" in run(line, fails=True)
+    assert "4 classes" in run(f"{line} --case-sensitive")
+
+
 def test_a_given_circuit_keeps_its_parameters(run):
     run("classify train.csv --circuit measurement_induced --set eta1=0.9 --save m.npz")
     expected = CVKernel("measurement_induced", {"eta1": 0.9}).parameter_values

@@ -1,15 +1,21 @@
-"""``sf-cvkernel report``"""
+"""``sf-cvkernel report`` and ``sf-cvkernel reproduce``"""
 
+from importlib import import_module
 from pathlib import Path
 
 import click
 
+from .. import plots
 from ..analysis import assess
-from ..files import writing
-from ..plots import report
+from ..files import write_table, writing, writing_folder
 from .data import DataOptions, data_options, label_option
 from .options import KernelOptions, check_output, kernel_options
 from .terminal import progress
+
+_PAPERS = ("anai", "ghobadi")
+"""Each has a module of that name in `papers` for its tables, and one in `plots` for its figures."""
+
+_DOTS_PER_INCH = 150
 
 
 @click.command("report")
@@ -25,7 +31,7 @@ from .terminal import progress
 @click.option("--scale/--no-scale", default=True, help="Map the columns to the circuit's range.")
 @data_options
 @kernel_options
-def command(
+def report(
     circuit: str,
     data: str,
     output: str | None,
@@ -51,7 +57,7 @@ def command(
         found = assess(
             kernel, X, y, rows=rows, scale=scale, random_state=settings.random_state or 0
         )
-        page = report(found, columns.feature_names, Path(data).name)
+        page = plots.report(found, columns.feature_names, Path(data).name)
     with writing(output) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     click.echo(found)
@@ -62,5 +68,27 @@ def _unused_name() -> str:
     """A file that the user did not name is never replaced."""
     path, number = Path("report.html"), 1
     while path.exists():
-        path = Path(f"report-{(number := number + 1)}.html")
+        number += 1
+        path = Path(f"report-{number}.html")
     return str(path)
+
+
+@click.command("reproduce")
+@click.argument("paper", type=click.Choice(_PAPERS, case_sensitive=False))
+@click.option("-o", "--output", metavar="FOLDER", required=True, help="Where the files go.")
+def reproduce(paper: str, output: str) -> None:
+    """Compute the figures of a paper from circuits, and write them as PNG and CSV.
+
+    Ghobadi's text gives no settings for its figures, so those are ours.
+
+    \b
+      sf-cvkernel reproduce ghobadi -o figures
+    """
+    with writing_folder(output) as draft:
+        tables = import_module(f"..papers.{paper}", __package__).reproduce()
+        figures = import_module(f"..plots.{paper}", __package__).figures(tables)
+        for name, table in tables.items():
+            write_table(draft / f"{name}.csv", table)
+        for name, figure in figures.items():
+            figure.savefig(draft / f"{name}.png", dpi=_DOTS_PER_INCH)
+    click.echo(f"Wrote {len(figures)} figures and {len(tables)} tables to {output}.", err=True)
