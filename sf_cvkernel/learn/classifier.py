@@ -62,6 +62,9 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         Where the support vectors are in the training data, and their scaled values.
     dual_coef_, intercept_ : (machines, support), (machines,)
         A machine for each pair of classes i < j, positive for j. With landmarks, for each class.
+        Past 32 classes, `dual_coef_` is a SciPy sparse array.
+    removed_directions_ : (support, negative eigenvalues) or None
+        What a repair removes from a row of kernel values, if a sparse `dual_coef_` cannot.
     temperature_ : float
         Probabilities are the softmax of the classes' scores over this.
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -17,7 +18,7 @@ from .. import limits
 from ..checks import whole_number
 from ..circuit import load_circuit
 from ..errors import SettingsError
-from .data.inputs import checked_rows
+from .data.inputs import checked_rows, share_columns
 from .data.scaling import METHODS, ColumnScaler, scaled
 from .data.training_set import TrainingSet
 from .data.user_kernel import adopt_kernel, copy_kernel
@@ -38,6 +39,8 @@ class KernelModel(BaseEstimator):
     scale: bool | str
     n_components: int | str | None
     random_state: Any
+    column_names_: tuple[str | int, ...] | None
+    removed_directions_: np.ndarray | None
 
     def __setattr__(self, name: str, value: Any) -> None:
         # An sf.Program with feedforward cannot be copied or pickled, so it is read at once.
@@ -112,6 +115,9 @@ class KernelModel(BaseEstimator):
     ) -> None:
         """Fit and keep the model. This may overwrite the validation's matrix, so it comes last."""
         self.scaler_, self.kernel_ = validation.scaler, validation.kernel
+        if self.scaler_ is not None:
+            share_columns(self, self.scaler_)
+        self.removed_directions_ = None
         training = replace(training, rows=scaled(self.scaler_, training.rows))
         if self.n_components_ is not None:
             landmarks = training.draw(self.n_components_, validation.seed)
@@ -122,15 +128,28 @@ class KernelModel(BaseEstimator):
         else:
             repaired = training_gram(self.kernel_, training.rows)
         coefficients, intercepts = exactly(repaired.gram, training)
-        self._keep(training, project_out(coefficients, repaired.removed), intercepts)
+        if issparse(coefficients) and repaired.removed.size:
+            # Projecting the coefficients would fill in their zeros, so new rows are projected.
+            self._keep(training, coefficients, intercepts, repaired.removed)
+        else:
+            self._keep(training, project_out(coefficients, repaired.removed), intercepts)
 
-    def _keep(self, support: TrainingSet, coefficients: np.ndarray, intercepts: np.ndarray) -> None:
+    def _keep(
+        self,
+        support: TrainingSet,
+        coefficients: Any,
+        intercepts: np.ndarray,
+        removed: np.ndarray | None = None,
+    ) -> None:
         """Store a solution in the user's order, without the rows that take no part in it."""
-        used = np.flatnonzero(coefficients.any(axis=0))
-        used = used[np.argsort(support.origins[used])]
+        used = np.argsort(support.origins)
+        if removed is None:
+            used = used[abs(coefficients).sum(axis=0)[used] > 0]
+        else:
+            self.removed_directions_ = removed[used]
         self.support_ = support.origins[used]
         self.support_vectors_ = support.rows[used]
-        self.dual_coef_ = coefficients.take(used, axis=1)
+        self.dual_coef_ = coefficients[:, used].copy()  # In C order, as a saved file gives it back.
         self.intercept_ = intercepts
 
     def _outputs(self, X: Any) -> Iterator[np.ndarray]:
@@ -139,4 +158,6 @@ class KernelModel(BaseEstimator):
         rows = checked_rows(self, X, reset=False)
         for block in blocks(len(rows), max(self.dual_coef_.shape)):
             values = self.kernel_(scaled(self.scaler_, rows[block]), self.support_vectors_)
+            if self.removed_directions_ is not None:
+                values = project_out(values, self.removed_directions_)
             yield values @ self.dual_coef_.T + self.intercept_

@@ -2,13 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import issparse
 from sklearn import datasets
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss, recall_score
 from sklearn.model_selection import train_test_split
 from sklearn.svm import SVC
 
-from sf_cvkernel import CVKernelClassifier
+from sf_cvkernel import CVKernel, CVKernelClassifier
 from sf_cvkernel.errors import DataError, SettingsError
 from sf_cvkernel.learn import rbf_baseline
 
@@ -131,3 +132,14 @@ def test_bad_labels_are_named(labels, message):
 def test_bad_class_weights_are_refused(class_weight):
     with pytest.raises(SettingsError, match="class_weight"):
         CVKernelClassifier(class_weight=class_weight).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "kernel", ["coherent", CVKernel(readout="counts", shots=50, random_state=0)]
+)
+def test_sparse_coefficients_score_as_dense_ones_do(kernel, monkeypatch):
+    dense = CVKernelClassifier(kernel).fit(X, y)
+    monkeypatch.setattr("sf_cvkernel.learn.solvers.svm._DENSE_CLASSES", 2)
+    sparse = CVKernelClassifier(kernel).fit(X, y)
+    assert issparse(sparse.dual_coef_)
+    assert_allclose(sparse.predict_proba(X), dense.predict_proba(X), atol=1e-9)

@@ -142,10 +142,32 @@ def test_an_expression_of_scaled_and_unscaled_kernels_is_refused():
 
 
 @both
-def test_a_frames_columns_must_come_in_the_same_order(estimator):
-    frame = pd.DataFrame(X, columns=[*"abcd"])
-    with pytest.raises(DataError, match="same order"):
-        estimator("coherent").fit(frame, y).predict(frame[[*"dcba"]])
+@pytest.mark.parametrize("names", [[*"abcd"], range(4)])
+def test_a_frames_columns_must_come_in_the_same_order(estimator, names):
+    frame = pd.DataFrame(X, columns=names)
+    model = estimator("coherent").fit(frame, y)
+    for use in (model.predict, model.scaler_.transform):
+        with pytest.raises(DataError, match="same order"):
+            use(frame.iloc[:, ::-1])
+
+
+@both
+@pytest.mark.parametrize("kind", ["datetime64[s]", "timedelta64[s]"])
+@pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
+def test_a_missing_time_is_refused_wherever_it_is(estimator, kind, table):
+    times = np.arange(8).reshape(4, 2).astype(kind)
+    model = estimator("coherent").fit(table(times), [0, 0, 1, 1])
+    with pytest.raises(DataError, match=r"64\[ms\], but held"):
+        model.predict(table(times.astype(kind.replace("[s]", "[ms]"))))
+    times[2, 1] = "NaT"
+    with pytest.raises(DataError, match="row 2, column 1"):
+        model.predict(table(times))
+    with pytest.raises(DataError, match="row 2, column 1"):
+        model.fit(table(times), [0, 0, 1, 1])
+    with pytest.raises(DataError, match="row 2, column 1"):
+        model.fit(pd.DataFrame({"number": np.ones(4), "time": times[:, 1]}), [0, 0, 1, 1])
+    with pytest.raises(DataError, match=r"y is missing .* row 2"):
+        model.fit(X[:4], times[:, 1])
 
 
 @pytest.mark.parametrize(

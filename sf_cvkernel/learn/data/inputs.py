@@ -15,7 +15,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
-from ...checks import as_rows
+from ...checks import as_rows, check_column_names
 from ...errors import DataError
 from ...limits import require_memory
 
@@ -35,10 +35,43 @@ def checked_rows(estimator: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
         dtypes = X.dtypes.items() if isinstance(X, pd.DataFrame) else ()
         names = [name for name, dtype in dtypes if dtype.kind not in "biuf"]
         if names:
+            if X.isna().any(axis=None):
+                as_rows(X, "X")  # It names the row and column of the gap.
             raise DataError(f"{error}\nThese columns do not hold numbers: {names[:20]}.") from None
         raise
+    check_columns(estimator, X, reset)
     # scikit-learn's own conversion would drop masks, and turn a missing time into a number.
     return as_rows(X, "X")
+
+
+def check_columns(estimator: Any, X: Any, reset: bool) -> None:
+    """Record, or hold to the record, what scikit-learn does not: numbered columns and time units.
+
+    NumPy counts a time in its array's own unit, so the same day may be 1e3 or 1e9 times as much.
+    """
+    dtype = np.asarray(X).dtype
+    time_type = str(dtype) if dtype.kind in "mM" else None
+    if reset:
+        estimator.column_names_ = column_names(X)
+        estimator.time_type_ = time_type
+    check_column_names(estimator.column_names_, X)
+    if time_type and estimator.time_type_ not in (None, time_type):
+        raise DataError(f"X holds {time_type}, but held {estimator.time_type_} in training.")
+
+
+def share_columns(source: BaseEstimator, target: BaseEstimator) -> None:
+    """Have a part that was fitted on bare rows know their columns, as its estimator does."""
+    for name in ("feature_names_in_", "column_names_", "time_type_"):
+        if getattr(source, name, None) is not None:
+            setattr(target, name, getattr(source, name))
+
+
+def column_names(X: Any) -> tuple[str | int, ...] | None:
+    """A frame's column labels, if they are text or whole numbers."""
+    names = tuple(getattr(X, "columns", ()))
+    if names and all(isinstance(name, str | int) for name in names):
+        return names
+    return None
 
 
 def checked_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -47,6 +47,9 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
            [ 1.571,  0.   ]])
     """
 
+    n_features_in_: int
+    column_names_: tuple[str | int, ...] | None
+
     def __init__(self, method: str = "range", interval: tuple[float, float] = HALF_PERIOD) -> None:
         self.method = method
         self.interval = interval

@@ -3,14 +3,16 @@
 The minimum is f = Σ cᵢ K(·, xᵢ), where (K + alpha W⁻¹) c = y - b and Σ cᵢ = 0.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from ...errors import SettingsError
 from ..data.training_set import TrainingSet
 
-Solution = tuple[np.ndarray, np.ndarray]
-"""Coefficients (outputs, n) and intercepts (outputs,)."""
+Solution = tuple[Any, np.ndarray]
+"""Coefficients (outputs, n), dense or sparse, and intercepts (outputs,)."""
 
 
 def solve_ridge(gram: np.ndarray, training: TrainingSet, alpha: float) -> Solution:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
@@ -10,20 +11,27 @@ from ...limits import require_memory
 from ..data.training_set import TrainingSet
 from .ridge import Solution
 
+_DENSE_CLASSES = 32
+"""A row takes part in 2/classes of the machines, so past this the coefficients are kept sparse."""
+
 
 def solve_svc(gram: np.ndarray, training: TrainingSet, C: float) -> Solution:
     """One machine for each pair of classes i < j, positive for j. `gram` is overwritten."""
     classes = training.targets.max() + 1
     pairs = math.comb(classes, 2)
     purpose = f"A machine for each pair of {classes} classes"
-    require_memory(24 * pairs * len(gram), purpose, "Set n_components.")
+    require_memory(64 * classes * len(gram), purpose, "Set n_components.")
     machine = SVC(kernel="precomputed", C=C, random_state=0)
     size = _fit(machine, gram, training.targets, training.weights)
 
     # libsvm lists a support vector's coefficients against each other class, in their order.
     machines = _machines_of_classes(classes)[training.targets[machine.support_]].T
-    coefficients = np.zeros((pairs, len(gram)))
-    coefficients[machines, machine.support_] = machine.dual_coef_ / size
+    rows = np.broadcast_to(machine.support_, machines.shape)
+    used = machine.dual_coef_ != 0
+    entries = machine.dual_coef_[used] / size, (machines[used], rows[used])
+    coefficients = csr_array(entries, shape=(pairs, len(gram)))
+    if classes <= _DENSE_CLASSES:
+        coefficients = coefficients.toarray()
     if classes == 2:
         return coefficients, machine.intercept_
     # With more classes, scikit-learn's machines are positive for i.

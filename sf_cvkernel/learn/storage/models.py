@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
 
 from ...errors import DataError, SettingsError
 from ...files import Columns, PathLike, interpreting, read_archive, write_archive
 from ...files.objects import Codec, Storable, arguments_of
 from ..classifier import CVKernelClassifier
+from ..data.scaled_kernel import ScaledKernel
 from ..data.scaling import ColumnScaler, scaled
 from ..regressor import CVKernelRegressor
 from .kernels import KERNEL_CLASSES
@@ -19,7 +21,13 @@ from .kernels import KERNEL_CLASSES
 Model = CVKernelClassifier | CVKernelRegressor
 
 _KIND = "model"
-_VERSION = 1
+_VERSION = 2
+
+_NEW_IN_VERSION_2 = {
+    "model": ("column_names_", "time_type_", "removed_directions_"),
+    "scaler": ("column_names_", "time_type_"),
+}
+"""Fitted attributes that version 1 lacks. None is what each of them was then."""
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -49,29 +57,51 @@ def load_model(path: PathLike) -> Model:
 
     The file can neither run code nor cause another file to be read.
     """
-    _, header, arrays = read_archive(path, _KIND, _VERSION)
+    version, header, arrays = read_archive(path, _KIND, _VERSION)
     with interpreting(path, _KIND):
         model = Codec(_CLASSES, arrays).decode(header["model"])
         if not isinstance(model, Model):
             raise DataError(f"{path} does not hold a classifier or a regressor.")
+        if version == 1:
+            _migrate_version_1(model)
         _check_arrays(model)
         _rehearse(model)
     return model
 
 
+def _migrate_version_1(model: Model) -> None:
+    vars(model).update(dict.fromkeys(_NEW_IN_VERSION_2["model"]))
+    if model.scaler_ is not None:
+        vars(model.scaler_).update(dict.fromkeys(_NEW_IN_VERSION_2["scaler"]))
+
+
 def _model_arguments(model: Model) -> dict[str, Any]:
     """A kernel that was given is saved as it was fitted, since its file may have changed."""
-    seed = model.random_state
-    return arguments_of(model) | {
-        "kernel": None if model.kernel is None else model.kernel_,
-        "random_state": None if isinstance(seed, np.random.RandomState) else seed,
-    }
+    arguments = arguments_of(model)
+    if isinstance(model.kernel, ScaledKernel):
+        arguments["kernel"] = ScaledKernel(model.kernel_, model.scaler_)
+    elif model.kernel is not None:
+        arguments["kernel"] = model.kernel_
+    if isinstance(model.random_state, np.random.RandomState):
+        arguments["random_state"] = None
+    return arguments
 
 
 def _build_model(kind: type[Model], kernel: Any, **arguments: Any) -> Model:
     if not isinstance(kernel, Kernel | None):
         raise ValueError("its kernel setting is not a kernel")
     return kind(kernel, **arguments)
+
+
+def _sparse_arguments(array: csr_array) -> dict[str, Any]:
+    return {name: getattr(array, name) for name in ("data", "indices", "indptr", "shape")}
+
+
+def _build_sparse(data: Any, indices: Any, indptr: Any, shape: Any) -> csr_array:
+    """SciPy's loops trust the indices, so they are checked first."""
+    array = csr_array((data, indices, indptr), shape=shape)
+    array.check_format(full_check=True)
+    return array
 
 
 def _check_arrays(model: Model) -> None:
@@ -110,6 +140,8 @@ def _rehearse(model: Model) -> None:
 _CLASSES = [
     *KERNEL_CLASSES,
     Storable(Columns),
+    Storable(csr_array, _sparse_arguments, _build_sparse),
+    Storable(ScaledKernel),
     Storable(ColumnScaler, is_fitted=True),
     *(
         Storable(kind, _model_arguments, partial(_build_model, kind), is_fitted=True)

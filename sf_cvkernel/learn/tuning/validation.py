@@ -12,6 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 from ...parallel import thread_map
 from ..data.scaling import ColumnScaler, scaled
 from ..data.training_set import TrainingSet
+from ..solvers.nystroem import blocks
 from ..solvers.repair import RepairedGram, training_gram
 from ..solvers.ridge import Solution
 from .leave_one_out import HeldOut, PenaltySearch
@@ -70,12 +71,19 @@ class Validation:
         def predict(held: np.ndarray) -> np.ndarray:
             kept = np.delete(np.arange(len(sample)), held)
             coefficients, intercepts = solver(gram[kept].take(kept, axis=1), sample.take(kept))
-            return summary(gram[held].take(kept, axis=1) @ coefficients.T + intercepts)
+            values = gram[held].take(kept, axis=1)
+            summaries = []
+            for block in blocks(len(held), len(intercepts)):
+                summaries.append(summary(values[block] @ coefficients.T + intercepts))
+            return np.concatenate(summaries)
 
         folds = stratified_folds(sample.strata(), _FOLDS, self.seed)
         if not folds:
             return sample.take(np.arange(0)), np.empty((0, 1))
-        return sample.take(np.concatenate(folds)), np.concatenate(thread_map(predict, folds))
+        with warnings.catch_warnings():  # A fold may well hold few rows of each class.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            summaries = thread_map(predict, folds)
+        return sample.take(np.concatenate(folds)), np.concatenate(summaries)
 
 
 def validation_sample(training: TrainingSet, seed: int) -> TrainingSet:

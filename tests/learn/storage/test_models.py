@@ -21,6 +21,7 @@ from sf_cvkernel.errors import DataError, SettingsError
 from sf_cvkernel.files import read_archive, write_archive
 from sf_cvkernel.kernels import PowerKernel, ProjectedKernel
 from sf_cvkernel.lab import MeasuredKernel
+from sf_cvkernel.learn import ColumnScaler, ScaledKernel
 from sf_cvkernel.readouts import Clicks
 
 X, NEW = np.random.default_rng(0).normal(size=(2, 24, 2))
@@ -38,6 +39,8 @@ KERNELS = {
     "measured": MeasuredKernel([1.0, 0.7, 0.4, 0.2], [0.01] * 4),
     "projected": ProjectedKernel(CVKernel("coherent"), gamma=2.0),
     "power": PowerKernel(CVKernel("displaced_squeezed", {"eta": 0.8})),
+    "scaled": ScaledKernel(CVKernel(), ColumnScaler("robust").fit(NEW)),
+    "scaled in an expression": 2 * ScaledKernel(CVKernel(), ColumnScaler().fit(NEW)),
     "expression": 2 * CVKernel() ** 2 + RBF([1.0, 2.0]) + WhiteKernel(0.1),
 }
 
@@ -98,6 +101,20 @@ def test_a_model_needs_neither_its_circuit_file_nor_what_that_includes(tmp_path,
     assert np.array_equal(loaded.fit(X, HEIGHTS).predict(NEW), model.predict(NEW))
 
 
+def test_a_loaded_model_refits_with_the_scaler_of_its_kernel(path):
+    model = CVKernelRegressor(KERNELS["scaled"]).fit(X, HEIGHTS)
+    assert np.array_equal(reloaded(model, path).fit(X, HEIGHTS).predict(NEW), model.predict(NEW))
+
+
+@pytest.mark.parametrize("kernel", ["by name", "sampled"])
+def test_the_file_grows_with_the_classes_and_not_with_their_pairs(path, kernel, rng):
+    labels = np.arange(300) % 100
+    rows = rng.normal(size=(100, 3))[labels] + 0.01 * rng.normal(size=(300, 3))
+    model = CVKernelClassifier(KERNELS[kernel], C=100).fit(rows, labels)
+    assert np.array_equal(reloaded(model, path).predict_proba(rows), model.predict_proba(rows))
+    assert path.stat().st_size < 8 * 4950 * 300 / 10
+
+
 def test_a_file_of_version_1_still_opens():
     model = load_model(Path(__file__).with_name("model_version_1.npz"))
     rows = np.array([[0.5, 1.0], [2.5, 2.0]])
@@ -125,9 +142,9 @@ def test_what_cannot_be_saved_is_refused_and_leaves_no_file(path, model, message
 
 
 def edited(path, place, value):
-    _, header, arrays = read_archive(path, "model")
+    _, header, arrays = read_archive(path, "model", 2)
     reduce(getitem, place[:-1], header)[place[-1]] = value
-    write_archive(path, "model", 1, header, arrays)
+    write_archive(path, "model", 2, header, arrays)
     return path
 
 
@@ -163,7 +180,7 @@ def places(stored, place=()):
 def test_a_mangled_model_predicts_or_gives_our_error(path):
     kernel = CVKernel("coherent", {"scale": 0.5}) * RBF()
     save_model(CVKernelClassifier(kernel).fit(X, NAMES), path)
-    _, header, arrays = read_archive(path, "model")
+    _, header, arrays = read_archive(path, "model", 2)
     values = [None, -1, 0, 10**30, "x", [], [[1]], {}, {"float": "nan"}, {"tuple": [1]}]
     values += [{"array": name} for name in arrays]
     rng, everywhere, outcomes = random.Random(0), list(places(header)), set()
