@@ -33,18 +33,23 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
     """A support vector classifier on the kernel of a photonic circuit.
 
     Whatever is left as None is chosen from the training data. A matrix that is not positive
-    semidefinite, as a sampled kernel's may be, is repaired.
+    semidefinite, as a sampled kernel's may be, is repaired. A frame's columns of the dtype
+    "category" become a column for each category.
 
     Parameters
     ----------
     kernel
         A kernel, a scikit-learn expression of kernels, or a circuit in any form that `CVKernel`
         takes. It keeps its parameters. None chooses the circuit, its squeezing and the scaling.
+        A function f(X, Y) may give the matrix instead. With "precomputed", X is that matrix:
+        (n, n) in `fit`, and new rows against the training rows after.
     C
         The cost of a margin error, as in ``SVC``.
     scale
         True maps each column onto [-π/2, π/2] for a given kernel, and otherwise chooses among
         the methods of `ColumnScaler`. Name one to fix it. False leaves the data as they are.
+    impute
+        Fill gaps from the training rows, as `ColumnEncoder` does. If False, a gap is an error.
     class_weight
         A factor on the weights of each class's rows, by label, or "balanced".
     n_components
@@ -56,8 +61,10 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
     Attributes
     ----------
     classes_ : (classes,)
-    kernel_, scaler_, C_, n_components_
-        The settings in use. `kernel_` takes rows after `scaler_`, which is None without scaling.
+    encoder_, scaler_, kernel_
+        What a row passes through, in order. The first two are None where they have no work.
+    C_, n_components_
+        The settings in use.
     support_, support_vectors_ : (support,), (support, columns)
         Where the support vectors are in the training data, and their scaled values.
     dual_coef_, intercept_ : (machines, support), (machines,)
@@ -83,6 +90,7 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         *,
         C: float | None = None,
         scale: bool | str = True,
+        impute: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
         n_components: int | str | None = "auto",
         random_state: Any = 0,
@@ -90,13 +98,14 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         self.kernel = kernel
         self.C = C
         self.scale = scale
+        self.impute = impute
         self.class_weight = class_weight
         self.n_components = n_components
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
-        training = self._training_set(self._start_fit(X), y, sample_weight)
+        training = self._training_set(self._start_fit(X, sample_weight), y, sample_weight)
         penalties = PenaltySearch(squared_hinge, SVM_PENALTIES)
         if self.C is not None:
             penalties = replace(penalties, alpha=0.5 / positive_number(self.C, "C"))

@@ -18,7 +18,9 @@ from .. import limits
 from ..checks import whole_number
 from ..circuit import load_circuit
 from ..errors import SettingsError
-from .data.inputs import checked_rows, share_columns
+from .data.encoding import ColumnEncoder, has_categories
+from .data.inputs import check_columns, checked_rows, share_columns
+from .data.matrix_kernels import PRECOMPUTED, PrecomputedKernel, is_precomputed, symmetric_gram
 from .data.scaling import METHODS, ColumnScaler, scaled
 from .data.training_set import TrainingSet
 from .data.user_kernel import adopt_kernel, copy_kernel
@@ -33,12 +35,15 @@ _LANDMARKS = 2000
 
 
 class KernelModel(BaseEstimator):
-    """A fitted model is `scaler_`, `kernel_` and plain arrays, and predicts from those alone."""
+    """A fitted model predicts from `encoder_`, `scaler_`, `kernel_` and plain arrays alone."""
 
     kernel: Any
     scale: bool | str
+    impute: bool
     n_components: int | str | None
     random_state: Any
+    kernel_: Any
+    encoder_: ColumnEncoder | None
     column_names_: tuple[str | int, ...] | None
     removed_directions_: np.ndarray | None
 
@@ -64,9 +69,11 @@ class KernelModel(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = bool(self.impute)
+        tags.input_tags.pairwise = is_precomputed(self.kernel)
         return tags
 
-    def _start_fit(self, X: Any) -> np.ndarray:
+    def _start_fit(self, X: Any, sample_weight: Any) -> np.ndarray:
         """The checked rows. Any earlier fit goes first: a failure would leave it half replaced."""
         for name in list(vars(self)):
             if name.endswith("_"):
@@ -75,7 +82,24 @@ class KernelModel(BaseEstimator):
             raise SettingsError(f"scale must be True, False or a name, but is {self.scale!r}.")
         if self.n_components not in ("auto", None):
             whole_number(self.n_components, "n_components")
-        return checked_rows(self, X, reset=True)
+
+        self.encoder_ = None
+        if is_precomputed(self.kernel):
+            if self.impute:
+                raise SettingsError("impute fills gaps in a table, and not in a Gram matrix.")
+            self.kernel_ = PrecomputedKernel(symmetric_gram(self._rows(X, reset=True), "X"))
+            return self.kernel_.rows()
+        if self.impute or has_categories(X):
+            self.encoder_ = ColumnEncoder(self.impute).fit(X, sample_weight=sample_weight)
+        return self._rows(X, reset=True)
+
+    def _rows(self, X: Any, reset: bool) -> np.ndarray:
+        """`X` as finite floats, with its categories encoded and its gaps filled."""
+        if self.encoder_ is None:
+            return checked_rows(self, X, reset)
+        if reset:
+            check_columns(self, X, reset)
+        return self.encoder_.transform(X)
 
     def _validate(self, training: TrainingSet, penalties: PenaltySearch) -> Validation:
         """The validation of the kernel that was given, or else of the best that a search finds."""
@@ -83,6 +107,8 @@ class KernelModel(BaseEstimator):
         if self.kernel is None:
             best = choose_candidate(training, penalties, self._scalers(training), seed)
             scaler, kernel = best.scaler, best.kernel(training)
+        elif is_precomputed(self.kernel):
+            scaler, kernel = None, self.kernel_
         else:
             scaler, kernel = adopt_kernel(self.kernel, self.scale, training)
         self.n_components_ = self._landmark_count(kernel, len(training))
@@ -115,7 +141,7 @@ class KernelModel(BaseEstimator):
     ) -> None:
         """Fit and keep the model. This may overwrite the validation's matrix, so it comes last."""
         self.scaler_, self.kernel_ = validation.scaler, validation.kernel
-        if self.scaler_ is not None:
+        if self.scaler_ is not None and self.encoder_ is None:
             share_columns(self, self.scaler_)
         self.removed_directions_ = None
         training = replace(training, rows=scaled(self.scaler_, training.rows))
@@ -151,13 +177,18 @@ class KernelModel(BaseEstimator):
         self.support_vectors_ = support.rows[used]
         self.dual_coef_ = coefficients[:, used].copy()  # In C order, as a saved file gives it back.
         self.intercept_ = intercepts
+        if is_precomputed(self.kernel):  # Prediction needs none of the training matrix.
+            self.kernel_, self.support_vectors_ = PRECOMPUTED, np.empty((len(used), 0))
 
     def _outputs(self, X: Any) -> Iterator[np.ndarray]:
         """f(x), of shape (rows, outputs), for one block of rows after another."""
         check_is_fitted(self)
-        rows = checked_rows(self, X, reset=False)
+        rows = self._rows(X, reset=False)
         for block in blocks(len(rows), max(self.dual_coef_.shape)):
-            values = self.kernel_(scaled(self.scaler_, rows[block]), self.support_vectors_)
+            if is_precomputed(self.kernel_):
+                values = rows[block].take(self.support_, axis=1)
+            else:
+                values = self.kernel_(scaled(self.scaler_, rows[block]), self.support_vectors_)
             if self.removed_directions_ is not None:
                 values = project_out(values, self.removed_directions_)
             yield values @ self.dual_coef_.T + self.intercept_

@@ -44,7 +44,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
 
     Parameters
     ----------
-    kernel, scale, n_components, random_state
+    kernel, scale, impute, n_components, random_state
         As for `CVKernelClassifier`. On landmarks, "svr" has Huber's loss in place of a tube.
     method
         "ridge" minimises squared errors, for any number of targets. "svr" takes one target,
@@ -57,7 +57,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
 
     Attributes
     ----------
-    kernel_, scaler_, n_components_, support_, support_vectors_
+    encoder_, scaler_, kernel_, n_components_, support_, support_vectors_
         As for `CVKernelClassifier`.
     alpha_, C_, epsilon_
         The settings in use: the first for "ridge", and the others for "svr".
@@ -80,6 +80,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         C: float | None = None,
         epsilon: float | None = None,
         scale: bool | str = True,
+        impute: bool = False,
         n_components: int | str | None = "auto",
         random_state: Any = 0,
     ) -> None:
@@ -89,12 +90,13 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         self.C = C
         self.epsilon = epsilon
         self.scale = scale
+        self.impute = impute
         self.n_components = n_components
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
-        rows = self._start_fit(X)
+        rows = self._start_fit(X, sample_weight)
         alpha = self._checked_penalty()
         y = checked_targets(y, len(rows), several=self.method == "ridge")
         weights = checked_weights(sample_weight, len(rows))

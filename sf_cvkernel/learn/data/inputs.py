@@ -25,30 +25,42 @@ def checked_rows(estimator: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
 
     If `reset`, the estimator records the columns' number and names. If not, they must match.
     """
-    if issparse(X):
-        require_memory(8 * math.prod(X.shape), "X as a dense array", "Reduce its columns first.")
-        X = X.toarray()
+    X = dense(X)
     try:
-        with _as_data_errors():
-            validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+        with as_data_errors():
+            check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=estimator)
     except (DataError, TypeError) as error:
         dtypes = X.dtypes.items() if isinstance(X, pd.DataFrame) else ()
         names = [name for name, dtype in dtypes if dtype.kind not in "biuf"]
         if names:
             if X.isna().any(axis=None):
                 as_rows(X, "X")  # It names the row and column of the gap.
-            raise DataError(f"{error}\nThese columns do not hold numbers: {names[:20]}.") from None
+            raise DataError(
+                f"These columns do not hold numbers: {names[:20]}. If they hold categories, give "
+                f"them the dtype 'category' when fitting an estimator or a ColumnEncoder.\n{error}"
+            ) from None
         raise
-    check_columns(estimator, X, reset)
     # scikit-learn's own conversion would drop masks, and turn a missing time into a number.
-    return as_rows(X, "X")
+    rows = as_rows(X, "X")
+    check_columns(estimator, X, reset)
+    return rows
+
+
+def dense(X: Any) -> Any:
+    """A sparse matrix as an array, and anything else as it is."""
+    if not issparse(X):
+        return X
+    require_memory(8 * math.prod(X.shape), "X as a dense array", "Reduce its columns first.")
+    return X.toarray()
 
 
 def check_columns(estimator: Any, X: Any, reset: bool) -> None:
-    """Record, or hold to the record, what scikit-learn does not: numbered columns and time units.
+    """Record the columns' number, names and unit of time if `reset`, or else hold `X` to them.
 
     NumPy counts a time in its array's own unit, so the same day may be 1e3 or 1e9 times as much.
     """
+    with as_data_errors():
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
     dtype = np.asarray(X).dtype
     time_type = str(dtype) if dtype.kind in "mM" else None
     if reset:
@@ -60,7 +72,7 @@ def check_columns(estimator: Any, X: Any, reset: bool) -> None:
 
 
 def share_columns(source: BaseEstimator, target: BaseEstimator) -> None:
-    """Have a part that was fitted on bare rows know their columns, as its estimator does."""
+    """Copy the record of the columns from the estimator or transformer that saw the table."""
     for name in ("feature_names_in_", "column_names_", "time_type_"):
         if getattr(source, name, None) is not None:
             setattr(target, name, getattr(source, name))
@@ -76,7 +88,7 @@ def column_names(X: Any) -> tuple[str | int, ...] | None:
 
 def checked_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and the place among them of each of `count` labels."""
-    with _as_data_errors():
+    with as_data_errors():
         _check_entries(y, "y", count)
         labels = column_or_1d(y, warn=True)
     encoder = LabelEncoder()
@@ -84,7 +96,7 @@ def checked_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
         codes = encoder.fit_transform(labels)
     except TypeError as error:
         raise DataError(f"y must have labels of one type. {error}.") from None
-    with _as_data_errors():
+    with as_data_errors():
         # Numbers held as objects, as a mixed table's column has them, are judged as numbers.
         check_classification_targets(np.array(encoder.classes_.tolist())[codes])
     return encoder.classes_, codes
@@ -94,7 +106,7 @@ def checked_targets(y: Any, count: int, several: bool) -> np.ndarray:
     """Finite floats for `count` rows: one column, or if `several`, any number."""
     if y is None:
         raise DataError("Regression requires y to be passed, but the target y is None.")
-    with _as_data_errors():
+    with as_data_errors():
         _check_entries(y, "y", count)
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         if not several:
@@ -108,7 +120,7 @@ def checked_weights(sample_weight: Any, count: int) -> np.ndarray:
         return np.ones(count)
     if isinstance(sample_weight, Real):
         sample_weight = np.full(count, sample_weight)
-    with _as_data_errors():
+    with as_data_errors():
         _check_entries(sample_weight, "sample_weight", count)
         weights = check_array(
             sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
@@ -123,7 +135,7 @@ def checked_weights(sample_weight: Any, count: int) -> np.ndarray:
 
 
 @contextmanager
-def _as_data_errors() -> Iterator[None]:
+def as_data_errors() -> Iterator[None]:
     """scikit-learn's complaints about data, in its own words, as our `DataError`."""
     try:
         yield

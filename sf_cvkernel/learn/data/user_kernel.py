@@ -10,6 +10,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from ...errors import SettingsError
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
+from .matrix_kernels import FunctionKernel
 from .scaled_kernel import ScaledKernel
 from .scaling import HALF_PERIOD, ColumnScaler
 from .training_set import TrainingSet
@@ -24,12 +25,16 @@ def copy_kernel(kernel: Any) -> Kernel:
 
 def adopt_kernel(
     given: Any, scale: bool | str, training: TrainingSet
-) -> tuple[ColumnScaler | None, Kernel]:
+) -> tuple[ColumnScaler | None, Any]:
     """The fitted scaler that goes before a given kernel, if any, and a copy of that kernel."""
-    kernel = _frozen(copy_kernel(given))
+    # A Blackbird program can be called too, to fill in its parameters.
+    if callable(given) and not isinstance(given, Kernel) and not hasattr(given, "programtype"):
+        kernel = FunctionKernel(given)
+    else:
+        kernel = _frozen(copy_kernel(given))
     if isinstance(kernel, ScaledKernel):
         return deepcopy(kernel.scaler), kernel.kernel
-    if not scale or _scales_itself(kernel):
+    if not scale or _takes_raw_rows(kernel):
         return None, kernel
     scaler = ColumnScaler(interval=_input_interval(kernel))
     if isinstance(scale, str):
@@ -45,9 +50,11 @@ def _frozen(kernel: Kernel) -> Kernel:
     return clone(kernel).set_params(**operands)
 
 
-def _scales_itself(kernel: Kernel) -> bool:
-    """Whether an expression is made of trained kernels, which take raw rows."""
-    answers = {isinstance(part, ScaledKernel) for part in _parts(kernel)}
+def _takes_raw_rows(kernel: Kernel) -> bool:
+    """Whether an expression is made of kernels that scale rows themselves, or look them up."""
+    answers = set()
+    for part in _parts(kernel):
+        answers.add(isinstance(part, ScaledKernel) or getattr(part, "takes_raw_rows", False))
     if len(answers) > 1:
         raise SettingsError(
             "Some of the kernel's parts scale their own columns and some do not. "
@@ -69,7 +76,7 @@ def _parts(kernel: Kernel) -> Iterator[BaseKernel]:
     """Our kernels within an expression."""
     if isinstance(kernel, BaseKernel):
         yield kernel
-    else:
+    elif isinstance(kernel, Kernel):
         for operand in _operands(kernel).values():
             yield from _parts(operand)
 

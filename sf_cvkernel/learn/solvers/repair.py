@@ -6,14 +6,17 @@ the projector P = I - RRᵀ removes their eigenvectors R, so a new row k must be
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 from sklearn.gaussian_process import kernels as classical
 
+from ...checks import as_rows
 from ...errors import DataError
 from ...kernels.base import BaseKernel
 from ...limits import require_memory
+from ..data.matrix_kernels import symmetric_gram
 
 _VANISHING = 1e-250
 _ROUNDING = 1e-12
@@ -28,10 +31,36 @@ class RepairedGram:
     ----------
     gram : (n, n)
     removed : (n, negative eigenvalues)
+        The eigenvectors whose eigenvalues were set to zero.
     """
 
     gram: np.ndarray
     removed: np.ndarray
+
+    def project(self, matrix: Any) -> np.ndarray:
+        """The kernel of new rows against the training rows, (m, n), repaired to match `gram`."""
+        rows = as_rows(matrix, "The matrix")
+        if rows.shape[1] != len(self.gram):
+            raise DataError(
+                f"The matrix needs a column for each of the {len(self.gram)} training rows, "
+                f"but has the shape {rows.shape}."
+            )
+        return project_out(rows, self.removed)
+
+
+def repair_gram(gram: Any) -> RepairedGram:
+    """The nearest positive semidefinite matrix to a symmetric one, which is left unchanged.
+
+    Examples
+    --------
+    >>> repaired = repair_gram([[1.0, 1.2], [1.2, 1.0]])
+    >>> repaired.gram.round(3)
+    array([[1.1, 1.1],
+           [1.1, 1.1]])
+    >>> repaired.project([[0.8, 0.2]]).round(3)
+    array([[0.5, 0.5]])
+    """
+    return _clip_spectrum(symmetric_gram(gram, "gram"))
 
 
 def training_gram(kernel: classical.Kernel, rows: np.ndarray) -> RepairedGram:
@@ -42,8 +71,15 @@ def training_gram(kernel: classical.Kernel, rows: np.ndarray) -> RepairedGram:
             f"The kernel vanishes for every pair of rows, over {rows.shape[1]} "
             "column(s), so nothing can be learnt. Use fewer columns, less loss or more shots."
         )
-    if is_sure_semidefinite(kernel) or _has_cholesky_factor(gram):
-        return RepairedGram(gram, np.empty((len(rows), 0)))
+    if is_sure_semidefinite(kernel):
+        return RepairedGram(gram, np.empty((len(gram), 0)))
+    return _clip_spectrum(gram)
+
+
+def _clip_spectrum(gram: np.ndarray) -> RepairedGram:
+    """Set the negative eigenvalues to zero, in place."""
+    if _has_cholesky_factor(gram):
+        return RepairedGram(gram, np.empty((len(gram), 0)))
     require_memory(4 * gram.nbytes, "Repairing the kernel matrix", "Set n_components.")
     eigenvalues, vectors = np.linalg.eigh(gram)
     negative = eigenvalues < 0

@@ -1,20 +1,23 @@
 """Fitted models in files that hold no code."""
 
 import copy
+import math
 import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.gaussian_process.kernels import ConstantKernel, Kernel
+from sklearn.gaussian_process.kernels import Kernel
 
 from ...errors import DataError, SettingsError
 from ...files import Columns, PathLike, interpreting, read_archive, write_archive
 from ...files.objects import Codec, Storable, arguments_of
 from ..classifier import CVKernelClassifier
+from ..data.encoding import ColumnEncoder
+from ..data.matrix_kernels import is_precomputed
 from ..data.scaled_kernel import ScaledKernel
-from ..data.scaling import ColumnScaler, scaled
+from ..data.scaling import ColumnScaler
 from ..regressor import CVKernelRegressor
 from .kernels import KERNEL_CLASSES
 
@@ -24,7 +27,7 @@ _KIND = "model"
 _VERSION = 2
 
 _NEW_IN_VERSION_2 = {
-    "model": ("column_names_", "time_type_", "removed_directions_"),
+    "model": ("column_names_", "time_type_", "removed_directions_", "encoder_"),
     "scaler": ("column_names_", "time_type_"),
 }
 """Fitted attributes that version 1 lacks. None is what each of them was then."""
@@ -64,7 +67,7 @@ def load_model(path: PathLike) -> Model:
             raise DataError(f"{path} does not hold a classifier or a regressor.")
         if version == 1:
             _migrate_version_1(model)
-        _check_arrays(model)
+        _check_shapes(model)
         _rehearse(model)
     return model
 
@@ -88,7 +91,7 @@ def _model_arguments(model: Model) -> dict[str, Any]:
 
 
 def _build_model(kind: type[Model], kernel: Any, **arguments: Any) -> Model:
-    if not isinstance(kernel, Kernel | None):
+    if not isinstance(kernel, Kernel | None) and not is_precomputed(kernel):
         raise ValueError("its kernel setting is not a kernel")
     return kind(kernel, **arguments)
 
@@ -104,37 +107,40 @@ def _build_sparse(data: Any, indices: Any, indptr: Any, shape: Any) -> csr_array
     return array
 
 
-def _check_arrays(model: Model) -> None:
+def _check_shapes(model: Model) -> None:
     """Shapes that NumPy would broadcast, and so predict from without complaint."""
-    count, outputs = model.n_features_in_, np.size(model.intercept_)
-    if model.support_vectors_.shape != (len(model.support_), count):
-        raise ValueError("its support vectors have the wrong shape")
-    if model.dual_coef_.shape != (outputs, len(model.support_)):
-        raise ValueError("its coefficients have the wrong shape")
-    if not isinstance(model.kernel_, Kernel) or not isinstance(model.scaler_, ColumnScaler | None):
-        raise ValueError("its kernel or its scaler is of the wrong type")
-    if len(getattr(model, "feature_names_in_", range(count))) != count:
+    support, outputs = len(model.support_), np.size(model.intercept_)
+    if len(model.support_vectors_) != support or model.dual_coef_.shape != (outputs, support):
+        raise ValueError("its coefficients or support vectors have the wrong shape")
+    names = getattr(model, "feature_names_in_", range(model.n_features_in_))
+    if len(names) != model.n_features_in_:
         raise ValueError("its features' names do not match their number")
     if isinstance(model, CVKernelClassifier):
         classes = len(model.classes_)
-        if outputs not in (classes, classes * (classes - 1) // 2):
+        if outputs not in (classes, math.comb(classes, 2)):
             raise ValueError("its classes do not match its coefficients")
 
 
 def _rehearse(model: Model) -> None:
     """Use every part once, cheaply, so that a fault shows now and as the file's."""
-    row = np.zeros((1, model.n_features_in_))
-    model.kernel_(model.support_vectors_[:1], model.support_vectors_[-1:])
     stand_in = copy.copy(model)
-    stand_in.kernel_ = ConstantKernel()
+    if not is_precomputed(model.kernel_):
+        model.kernel_(model.support_vectors_[:1], model.support_vectors_[-1:])
+        stand_in.kernel_ = _flat_kernel
+    row = np.zeros((1, model.n_features_in_))
     with warnings.catch_warnings(action="ignore"):
-        if scaled(model.scaler_, row).dtype != np.float64:
-            raise ValueError("its scaler does not give numbers")
         outputs = stand_in.predict(row)
         if isinstance(stand_in, CVKernelClassifier):
             outputs = stand_in.predict_proba(row)
-    if not np.isfinite(outputs).all():
-        raise ValueError("its coefficients are not finite")
+    if outputs.dtype != np.float64 or not np.isfinite(outputs).all():
+        raise ValueError("its predictions are not finite numbers")
+
+
+def _flat_kernel(rows: np.ndarray, support_vectors: np.ndarray) -> np.ndarray:
+    """Stands in for a kernel that may be slow, or may not be defined at a row of zeros."""
+    if rows.dtype != np.float64 or rows.shape[1:] != support_vectors.shape[1:]:
+        raise ValueError("its scaled rows do not match its support vectors")
+    return np.ones((len(rows), len(support_vectors)))
 
 
 _CLASSES = [
@@ -142,6 +148,7 @@ _CLASSES = [
     Storable(Columns),
     Storable(csr_array, _sparse_arguments, _build_sparse),
     Storable(ScaledKernel),
+    Storable(ColumnEncoder, is_fitted=True),
     Storable(ColumnScaler, is_fitted=True),
     *(
         Storable(kind, _model_arguments, partial(_build_model, kind), is_fitted=True)

@@ -6,6 +6,7 @@ from sklearn.svm import SVC
 
 from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor
 from sf_cvkernel.errors import DataError
+from sf_cvkernel.learn import repair_gram
 
 X, y = make_moons(160, noise=0.15, random_state=0)
 TRAIN, TEST, LABELS = X[:100], X[100:], y[:100]
@@ -61,3 +62,14 @@ def test_a_kernel_that_underflows_everywhere_is_refused():
     kernel = CVKernel("Thermal(1000000) | 0\nXgate({x}) | 0")
     with pytest.raises(DataError, match="vanishes"):
         CVKernelClassifier(kernel).fit(np.eye(2, 60), [0, 1])
+
+
+def test_the_public_repair_gives_the_clipped_matrix_and_projected_rows():
+    gram, rows = clipped(sampled())
+    given = sampled()(TRAIN)
+    repaired = repair_gram(given)
+    assert_allclose(repaired.gram, gram, atol=1e-12)
+    assert_allclose(repaired.project(sampled()(TEST, TRAIN)), rows, atol=1e-12)
+    assert (given == sampled()(TRAIN)).all()
+    with pytest.raises(DataError, match="each of the 100 training rows"):
+        repaired.project(rows.T)
