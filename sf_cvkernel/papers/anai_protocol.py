@@ -25,7 +25,7 @@ FOLDS = 4
 # The paper names scikit-learn's generators, but not their settings. These are ours.
 GENERATORS: dict[str, Callable[..., Any]] = {
     "moons": partial(make_moons, noise=0.15),
-    "circles": partial(make_circles, noise=0.1, factor=0.5),
+    "circles": partial(make_circles, noise=0.03, factor=0.8),
     "blobs": partial(make_blobs, centers=[(2, 2), (-2, -2)], cluster_std=1.2),
 }
 

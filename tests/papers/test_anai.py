@@ -55,6 +55,13 @@ def test_moons_need_squeezing_and_every_data_set_suffers_from_too_much(tables):
     assert rows(tables, "high_squeezing", "gate_db == 40").accuracy.max() < 0.88
 
 
+def test_circles_do_badly_at_low_squeezing(tables):
+    for source in ("theory", "theory with loss", "simulated experiment"):
+        circles = rows(tables, "figure_4", f"data == 'circles' and source == '{source}'").accuracy
+        assert circles.iloc[0] < 0.85
+        assert circles.iloc[1:].min() > 0.9
+
+
 def test_the_borders_separate_the_test_points(tables):
     borders = rows(tables, "figure_3", "gate_db == 8")
     points = rows(tables, "figure_3_points", "part == 'test'").merge(borders)
