@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from ..errors import SettingsError
-from ..files import write_table
+from ..files import write_table, writing
 from ..files.tables import write_columns
 from ..lab import (
     Lattice,
@@ -19,10 +18,11 @@ from ..lab import (
     RecordFormat,
     infer_loss,
     plan_run,
+    read_run,
     simulate_run,
 )
-from ..lab.plan import FILE_TYPES
-from ..lab.run import Run
+from ..lab.gate.plan import FILE_TYPES
+from ..lab.gate.settings import Run
 from ..learn import ColumnScaler
 from .data import DataOptions, data_options, label_option
 from .options import check_output
@@ -108,6 +108,7 @@ def simulate_command(
 @click.option("--records", metavar="FOLDER", help="[default: beside the settings]")
 @click.option("--vacuum", metavar="FILE", help="[default: the record named vacuum]")
 @_optical_option
+@click.option("--as-recorded", is_flag=True, help="Correct nothing; assume nothing of the optics.")
 @click.option("--output-column", metavar="NAME", help="The output's detector, HD2.")
 @click.option("--ancilla-column", metavar="NAME", help="The ancilla's detector, HD1.")
 @click.option("--sample-rate", type=float, help="Points a second, for traces with no times.")
@@ -119,6 +120,7 @@ def read_command(
     records: str | None,
     vacuum: str | None,
     optical: bool,
+    as_recorded: bool,
     output_column: str | None,
     ancilla_column: str | None,
     sample_rate: float | None,
@@ -136,9 +138,11 @@ def read_command(
     if output is not None and Path(output).suffix.lower() != ".npz":
         raise SettingsError(f"{output}: a measured kernel is saved as a .npz file.")
     mode = ModeFunction(mode_rate, mode_half_width)
-    run = Run.find(settings, records, vacuum)
-    check_output(output, run.files)
-    kernel = run.kernel(optical, RecordFormat(output_column, ancilla_column, sample_rate, mode))
+    form = RecordFormat(output_column, ancilla_column, sample_rate, mode)
+    check_output(output, Run.find(settings, records, vacuum).files)
+    kernel = read_run(
+        settings, records, vacuum=vacuum, optical=optical, form=form, as_recorded=as_recorded
+    )
     if output is not None:
         kernel.save(output)
         click.echo(f"Wrote the measured kernel to {output}.", err=True)
@@ -147,9 +151,21 @@ def read_command(
 
 @command.command("show")
 @click.argument("kernel")
-def show_command(kernel: str) -> None:
-    """Print a saved measured kernel as CSV."""
-    _print(MeasuredKernel.load(kernel))
+@click.option("--plot", metavar="FILE", help="Draw the levels and the kernel, as a .png or .pdf.")
+def show_command(kernel: str, plot: str | None) -> None:
+    """Print a saved measured kernel, with its squeezing levels, as CSV."""
+    check_output(plot, [kernel])
+    measured = MeasuredKernel.load(kernel)
+    if plot is not None:
+        from ..plots.anai import measured_figure  # Matplotlib is slow to import.
+
+        figure = measured_figure({Path(kernel).stem: measured})
+        file_type = Path(plot).suffix.lower().removeprefix(".")
+        if file_type not in figure.canvas.get_supported_filetypes():
+            raise SettingsError(f"{plot}: a picture is saved as a .png, .pdf or .svg file.")
+        with writing(plot) as draft:
+            figure.savefig(draft, format=file_type)
+    _print(measured)
 
 
 @command.command("loss", context_settings={"ignore_unknown_options": True})
@@ -167,11 +183,9 @@ def loss_command(squeezing: float, antisqueezing: float) -> None:
 
 
 def _print(kernel: MeasuredKernel) -> None:
-    columns = {
-        "difference": kernel.lattice.differences,
-        "kernel": kernel.values,
-        "standard_error": kernel.errors,
-    }
-    measured = ~np.isnan(kernel.values)
-    shown = {name: [float(f"{x:.6g}") for x in c[measured]] for name, c in columns.items()}
+    for correction in kernel.corrections:
+        click.echo(f"Corrected: {correction}.", err=True)
+    shown = {}
+    for name, column in kernel.table().items():
+        shown[name] = [float(f"{value:.6g}") for value in column]
     write_columns(sys.stdout, shown)

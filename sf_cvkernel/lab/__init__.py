@@ -1,11 +1,11 @@
 """From a lab's records to a kernel: plans, records, calibration and the measured kernel."""
 
+from .gate.plan import plan_run, simulate_run
+from .gate.run import read_run
 from .lattice import Lattice
 from .levels import infer_loss
 from .measured import MeasuredKernel
-from .plan import plan_run, simulate_run
 from .records import RecordFormat, read_record
-from .run import read_run
 from .traces import ModeFunction
 
 __all__ = [

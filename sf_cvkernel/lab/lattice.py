@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .. import limits
-from ..checks import as_rows
+from ..checks import as_rows, whole_number
 from ..errors import DataError, LimitError, SettingsError
 
 _SLACK = 0.01
@@ -35,8 +35,7 @@ class Lattice:
             raise SettingsError(
                 f"A lattice needs finite ends with low < high, not {self.low!r} and {self.high!r}."
             )
-        if not (isinstance(self.points, Integral) and self.points >= 2):
-            raise SettingsError(f"A lattice needs 2 or more points, not {self.points!r}.")
+        object.__setattr__(self, "points", whole_number(self.points, "A lattice's points", 2))
         if self.points > limits.LATTICE_POINTS:
             raise LimitError(f"A lattice may have {limits.LATTICE_POINTS} points at most.")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ from ..kernels.matrix import Matrix
 from ..states.base import Tile, product
 from .lattice import Lattice
 
-_KIND, _VERSION = "measured kernel", 1
-_ARRAYS = ("values", "errors", "correlations")
+_KIND, _VERSION = "measured kernel", 2
+_ARRAYS = ("values", "errors", "correlations", "levels", "level_errors")
 
 
 class MeasuredKernel(BaseKernel):
@@ -37,6 +38,11 @@ class MeasuredKernel(BaseKernel):
         The lattice's ends. Data outside them are refused; the estimators scale data to fit.
     correlations
         The correlation matrix of the errors. None means that they are independent.
+    levels, level_errors : (points, 2)
+        The output's variances along q and p, in dB above the vacuum's: its squeezing and its
+        antisqueezing. None or NaN is not measured.
+    corrections
+        The mistakes that `read_run` found in the records and put right, in words.
     source
         Where the values came from, for messages.
 
@@ -55,6 +61,9 @@ class MeasuredKernel(BaseKernel):
         high: float = math.pi / 2,
         *,
         correlations: Any = None,
+        levels: Any = None,
+        level_errors: Any = None,
+        corrections: Sequence[str] = (),
         source: str = "the measured kernel",
     ) -> None:
         self.values = values
@@ -62,6 +71,9 @@ class MeasuredKernel(BaseKernel):
         self.low = low
         self.high = high
         self.correlations = correlations
+        self.levels = levels
+        self.level_errors = level_errors
+        self.corrections = corrections
         self.source = source
 
     @classmethod
@@ -81,18 +93,33 @@ class MeasuredKernel(BaseKernel):
     @classmethod
     def load(cls, path: PathLike) -> MeasuredKernel:
         """Read what `save` wrote."""
-        _, header, arrays = read_archive(path, _KIND, _VERSION)
+        version, header, arrays = read_archive(path, _KIND, _VERSION)
         with interpreting(path, _KIND):
-            ends = header["low"], header["high"]
-            values, errors, correlations = (arrays[name] for name in _ARRAYS)
-            kernel = cls(values, errors, *ends, correlations=correlations, source=str(path))
+            if version == 1:  # It held neither levels nor corrections.
+                header["corrections"] = []
+                arrays["levels"] = arrays["level_errors"] = np.full(
+                    (len(arrays["values"]), 2), np.nan
+                )
+            tables = {name: arrays[name] for name in _ARRAYS}
+            corrections = tuple(map(str, header["corrections"]))
+            kernel = cls(
+                **tables,
+                low=header["low"],
+                high=header["high"],
+                corrections=corrections,
+                source=str(path),
+            )
             kernel._checked()
         return kernel
 
     def save(self, path: PathLike) -> None:
         """Write a ``.npz`` file with a JSON header, a format version and no pickle."""
         lattice = self.lattice
-        header = {"low": float(lattice.low), "high": float(lattice.high)}
+        header = {
+            "low": float(lattice.low),
+            "high": float(lattice.high),
+            "corrections": list(self.corrections),
+        }
         write_archive(path, _KIND, _VERSION, header, self._checked())
 
     @property
@@ -102,6 +129,21 @@ class MeasuredKernel(BaseKernel):
     @property
     def input_range(self) -> tuple[float, float]:
         return self.low, self.high
+
+    def table(self) -> dict[str, np.ndarray]:
+        """A row for each measured difference: κ and, if known, the output's levels in dB."""
+        arrays = self._checked()
+        columns = {
+            "difference": self.lattice.differences,
+            "kernel": arrays["values"],
+            "standard_error": arrays["errors"],
+        }
+        if not np.isnan(arrays["levels"]).all():
+            for axis, name in enumerate(["squeezing", "antisqueezing"]):
+                columns[f"{name}_db"] = arrays["levels"][:, axis]
+                columns[f"{name}_error"] = arrays["level_errors"][:, axis]
+        is_measured = ~np.isnan(arrays["values"])
+        return {name: column[is_measured] for name, column in columns.items()}
 
     def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
         """Each entry's standard error, to first order. Columns share values, and so errors."""
@@ -165,27 +207,35 @@ class MeasuredKernel(BaseKernel):
         return mine, theirs
 
     def _checked(self) -> dict[str, np.ndarray]:
-        """The three arrays, with NaN for errors that are not known."""
-        given = {n: np.asarray(a) for n in _ARRAYS if (a := getattr(self, n)) is not None}
-        values = given.get("values", np.empty(0))
-        for name, array in {"values": values, **given}.items():
-            shape = (values.size,) * (2 if name == "correlations" else 1)
-            if array.dtype.kind not in "fiu" or array.shape != shape or np.isinf(array).any():
-                raise DataError(f"{self.source}: {name} must be finite numbers of shape {shape}.")
-        is_measured = ~np.isnan(values)
-        if not (is_measured.any() and np.abs(values[is_measured]).max() <= 2):
-            raise DataError(f"{self.source}: the values must be probabilities, and not all NaN.")
-        if (given.setdefault("errors", np.full(values.size, np.nan)) < 0).any():
-            raise DataError(f"{self.source}: each value's error must be 0 or more.")
-        if not (np.abs(given.get("correlations", 0)) <= 1 + 1e-9).all():
-            raise DataError(f"{self.source}: the correlations must be in [-1, 1].")
+        """Every array by name, with NaN for what is not known."""
+        points = np.size(self.values)
         try:
-            Lattice(self.low, self.high, values.size)
+            Lattice(self.low, self.high, points)
         except SettingsError as error:
             raise DataError(f"{self.source}: {error}") from None
-        if "correlations" not in given:
-            given["correlations"] = np.eye(values.size)
-        return {name: given[name].astype(float, copy=False) for name in _ARRAYS}
+        unknown, levels = np.full(points, np.nan), np.full((points, 2), np.nan)
+        arrays = dict(zip(_ARRAYS, [unknown, unknown, np.eye(points), levels, levels], strict=True))
+        for name, default in arrays.items():
+            if getattr(self, name) is None:
+                continue
+            array = np.asarray(getattr(self, name))
+            if (
+                array.dtype.kind not in "fiu"
+                or array.shape != default.shape
+                or np.isinf(array).any()
+            ):
+                raise DataError(
+                    f"{self.source}: {name} must be finite numbers of shape {default.shape}."
+                )
+            arrays[name] = array.astype(float, copy=False)
+
+        if np.isnan(arrays["values"]).all() or np.any(np.abs(arrays["values"]) > 2):
+            raise DataError(f"{self.source}: the values must be probabilities, and not all NaN.")
+        if np.any(arrays["errors"] < 0) or np.any(arrays["level_errors"] < 0):
+            raise DataError(f"{self.source}: each value's error must be 0 or more.")
+        if not np.all(np.abs(arrays["correlations"]) <= 1 + 1e-9):
+            raise DataError(f"{self.source}: the correlations must be in [-1, 1].")
+        return arrays
 
     def __eq__(self, other: object) -> bool:
         """Equal tables are equal, NaN included, wherever they came from."""

@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _NAMES = {
     "ancilla": ("ancilla", "hd1"),
     "output": ("output", "hd2"),
 }
-_UNIT = re.compile(r"(.+?)[(\[/](\w+)[)\]]?")
+_UNIT = re.compile(r"(.*?)[(\[/](\w+)[)\]]?")
 _SECONDS = {"": 1, "s": 1, "sec": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "ps": 1e-12}
 
 
@@ -59,15 +59,39 @@ class Record:
 
     Attributes
     ----------
-    samples : (detectors, shots)
-        The output's, and then the ancilla's if they were recorded.
+    traces : (detectors, frames, points)
+        The output's, and then the ancilla's if it was recorded.
     step
-        The seconds between the points of the trace that they came from, or 0.
+        The seconds between points. It is 0 if each point is a quadrature sample already.
+    mode
+        The temporal mode that is taken from the traces.
+    samples : (detectors, shots)
     """
 
     source: str
-    samples: np.ndarray
-    step: float = 0.0
+    traces: np.ndarray = field(repr=False)
+    step: float
+    mode: ModeFunction
+    samples: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        samples = self.traces[:, 0]
+        if self.step:
+            samples = np.stack(
+                [self.mode.quadratures(frames, self.step, self.source) for frames in self.traces]
+            )
+        object.__setattr__(self, "samples", samples)
+
+    @property
+    def shots(self) -> int:
+        return self.samples.shape[1]
+
+    @property
+    def window(self) -> int:
+        """The points that make one shot."""
+        if not self.step:
+            return 1
+        return self.mode.window(self.step, self.source)
 
 
 def read_record(path: PathLike, form: RecordFormat | None = None) -> Record:
@@ -91,11 +115,9 @@ def read_record(path: PathLike, form: RecordFormat | None = None) -> Record:
         if step and not math.isclose(step, found, rel_tol=0.01):
             raise DataError(f"{source} has {1 / found:.3g} points a second, not {1 / step:.3g}.")
         step = found
-    if step:
-        traces = [form.mode.quadratures(t.reshape(-1, length), step, source) for t in traces]
-    elif traces[0].ndim > 1:
+    if not step and traces[0].ndim > 1:
         raise DataError(f"{source} holds traces, but no times. Give the sample rate.")
-    return Record(source, np.stack(traces), step)
+    return Record(source, np.reshape(traces, (len(traces), -1, length)), step, form.mode)
 
 
 Columns = tuple[list[str], Callable[[int], np.ndarray]]
@@ -173,6 +195,7 @@ def _unnamed(width: int, column: Callable[[int], np.ndarray], source: str) -> di
 
 def _split_unit(name: str) -> tuple[str, str]:
     """The name and the unit in a heading such as Time (ns)."""
+    name = re.sub(r"(^|\s)in\s+(\w+)\s*$", r"\1(\2)", name)
     match = _UNIT.fullmatch(plain := plain_name(name))
     return (match[1], match[2]) if match else (plain, "")
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..kernels import CVKernel
 from ..lab import MeasuredKernel
-from ..lab.induced_gate import InducedGate
+from ..lab.gate.induced_gate import InducedGate
 from ..readouts import tomography
 from ..readouts.tomogram import ANGLES
 from ..units import db_to_r
@@ -167,5 +167,5 @@ def _measure(
     for angle in ANGLES:
         output, ancilla = gate.shots(LATTICE.low, value, angle, shots, generator, is_optical=False)
         samples[angle] = output + gain * math.sin(angle) * ancilla
-    state = tomography(samples, hbar=2)
+    state = tomography(samples, hbar=2, gaussian=True)
     return *state.covariance.diagonal(), state.vacuum_probability

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..lab import MeasuredKernel
 from ..papers.anai import CLASSICAL, GATE_DB, IDEAL, LOSSY, SIMULATED, Table
 
 _LEVEL_COLOURS = dict(zip(GATE_DB, ["tab:red", "m", "tab:green", "tab:blue"], strict=True))
@@ -37,6 +38,27 @@ def figures(tables: Mapping[str, Table]) -> dict[str, Figure]:
             tables["transmissivity_kernels"], tables["transmissivity_study"]
         ),
     }
+
+
+def measured_figure(kernels: Mapping[str, MeasuredKernel]) -> Figure:
+    """Figure 2 of Anai et al. from a lab's own runs, each under its label.
+
+    The first panel has the output's squeezing and antisqueezing, and the second the kernel.
+    """
+    figure, (levels_ax, kernel_ax) = _panels(10, 3.8, 1, 2)
+    for index, (label, kernel) in enumerate(kernels.items()):
+        rows = kernel.table()
+        style = {"fmt": "o", "markersize": 3, "linewidth": 1, "color": f"C{index}"}
+        places = rows["difference"]
+        kernel_ax.errorbar(places, rows["kernel"], rows["standard_error"], label=label, **style)
+        for axis in ("squeezing", "antisqueezing"):
+            if f"{axis}_db" in rows:
+                levels_ax.errorbar(places, rows[f"{axis}_db"], rows[f"{axis}_error"], **style)
+    levels_ax.axhline(0, color="k", linewidth=0.5)
+    levels_ax.set(xlabel=_DIFFERENCE, ylabel="Output level (dB)")
+    kernel_ax.set(xlabel=_DIFFERENCE, ylabel="Kernel κ")
+    kernel_ax.legend(frameon=False)
+    return figure
 
 
 def _where(table: Table, **wanted: Any) -> Table:

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from gate_optics import Lab
 from references import measurement_induced
 
 from sf_cvkernel import MeasuredKernel
@@ -25,6 +26,23 @@ def test_a_simulated_run_becomes_a_kernel_that_classifies(run):
     expected = measurement_induced(table.difference, 0.3 * np.log(10))
     assert np.all(np.abs(table.kernel - expected) < 4 * table.standard_error)
     assert "measured.npz" in run("classify iris --circuit measured.npz")
+
+
+def test_the_squeezing_levels_are_printed_saved_and_drawn(run):
+    run("lab simulate -o run --points 2 --seed 0")
+    printed = run("lab read run/settings.csv -o measured.npz")
+    shown = run("lab show measured.npz --plot levels.png")
+    assert printed.endswith(shown)
+    far = pd.read_csv(io.StringIO(shown)).iloc[-1]
+    assert (far.squeezing_db, far.antisqueezing_db) == pytest.approx((-4.89, 16), abs=0.25)
+    assert Path("levels.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_correction_is_reported_and_can_be_declined(run, rng):
+    Lab(points=2, phase=10).write(Path(), rng)
+    run("lab read settings.csv -o measured.npz")
+    assert "Corrected: the output's homodyne angles" in run("lab show measured.npz")
+    assert "Corrected" not in run("lab read settings.csv --as-recorded")
 
 
 def test_gram_takes_a_measured_kernel_and_refuses_data_off_its_range(run):

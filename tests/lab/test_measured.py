@@ -17,6 +17,13 @@ from sf_cvkernel.lab import Lattice
 
 VERSION_1 = Path(__file__).parent / "data" / "measured_version_1.npz"
 STEP = np.pi / 25
+WITH_LEVELS = MeasuredKernel(
+    [1, 0.5, 0.25],
+    [0.01] * 3,
+    levels=[[0, 0.1], [-3, 6], [-5, 16]],
+    level_errors=np.full((3, 2), 0.06),
+    corrections=("the output's homodyne angles are off by +9.9°",),
+)
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +105,22 @@ def test_a_version_1_file_still_loads():
     assert kernel.standard_error([[-1.0]], [[1.0]]) == pytest.approx(0.002)
 
 
+def test_a_version_2_file_loads_with_its_levels_and_corrections():
+    kernel = MeasuredKernel.load(VERSION_1.with_name("measured_version_2.npz"))
+    assert kernel == WITH_LEVELS
+    assert kernel.corrections == WITH_LEVELS.corrections
+    assert kernel.table()["antisqueezing_db"].tolist() == [0.1, 6, 16]
+    assert "squeezing_db" not in MeasuredKernel.load(VERSION_1).table()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_keeps_its_measured_kernel(version):
+    model = load_model(VERSION_1.with_name(f"model_version_{version}.npz"))
+    stored = {1: MeasuredKernel([1, 0.7, 0.4, 0.2], [0.01] * 4, -1, 1), 2: WITH_LEVELS}
+    assert model.kernel_ == stored[version]
+    assert model.predict([[0.2], [2.9]]).tolist() == ["a", "b"]
+
+
 @given(place=st.integers(0, VERSION_1.stat().st_size - 1), byte=st.none() | st.integers(0, 255))
 def test_a_damaged_file_is_refused_or_still_right(place, byte, tmp_path_factory):
     content = VERSION_1.read_bytes()
@@ -113,6 +136,7 @@ def test_a_damaged_file_is_refused_or_still_right(place, byte, tmp_path_factory)
 @pytest.mark.parametrize(
     ("version", "header", "arrays"),
     [
+        (3, {}, {}),
         (2, {}, {}),
         (1, {"high": "1"}, {}),
         (1, {"high": -3}, {}),

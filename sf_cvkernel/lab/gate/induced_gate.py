@@ -1,19 +1,20 @@
 """A measurement-induced gate as the lab sees it: two knobs and two homodyne detectors."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..backends import Accuracy
-from ..circuit.batch import Batch
-from ..circuit.expressions import Substitution, placeholder
-from ..circuit.network import Network
-from ..circuit.primitives import Gate, gate
-from ..circuit.template import Template
-from ..engine.outcomes import draw_outcomes, gaussian_state
-from ..errors import CircuitError
-from ..readouts.detectors import Homodyne
-from ..readouts.experiment import experiment
+from ...backends import Accuracy
+from ...circuit.batch import Batch
+from ...circuit.expressions import Substitution, placeholder
+from ...circuit.network import Network
+from ...circuit.primitives import Gate, gate
+from ...circuit.template import Template
+from ...engine.outcomes import draw_outcomes, gaussian_state
+from ...errors import CircuitError
+from ...readouts.detectors import Homodyne
+from ...readouts.experiment import experiment
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,17 @@ class InducedGate:
             )
         experiment(template, Homodyne())
         return cls(template, knobs[0], last)
+
+    @property
+    def has_plain_optics(self) -> bool:
+        """Whether there is only loss, an ancilla squeezed in q and a detector of its p."""
+        ancilla, _ = self.feedforward.wires
+        first, *_ = self.template.network.gates
+        plain = [self.splitter, self.feedforward, gate("rotate", ancilla, -math.pi / 2)]
+        if first.name == "squeeze":
+            plain.append(gate("squeeze", ancilla, abs(first.args[0]), 0))
+        others = [step for step in self.template.network.gates if step.name != "loss"]
+        return len(others) == len(plain) and all(step in plain for step in others)
 
     def knobs(self, xi: np.ndarray, xj: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The transmissivity T and the gain g for each pair of values."""

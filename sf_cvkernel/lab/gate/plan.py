@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..circuit import CircuitLike, load_circuit
-from ..circuit.template import as_template
-from ..errors import DataError, SettingsError
-from ..files import PathLike, write_table, writing_folder
-from ..readouts.draws import as_seed
-from ..readouts.tomogram import middle_slope
-from .calibration import FEWEST_SHOTS
+from ...circuit import CircuitLike, load_circuit
+from ...circuit.template import as_template
+from ...errors import DataError, SettingsError
+from ...files import PathLike, write_table, writing_folder
+from ...readouts.draws import as_seed
+from ...readouts.tomogram import middle_slope
+from ..lattice import Lattice
+from ..traces import ModeFunction
 from .induced_gate import InducedGate
-from .lattice import Lattice
-from .traces import ModeFunction
+from .moments import FEWEST_SHOTS
+from .settings import AS_RECORDED, VACUUM_RECORD
 
-SETTINGS_FILE, VACUUM_RECORD = "settings.csv", "vacuum"
+SETTINGS_FILE = "settings.csv"
 FILE_TYPES = ("npz", "npy", "csv")
 
 _FINEST_ANGLE = math.radians(1)
@@ -127,7 +128,7 @@ def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, 
     angles = np.ravel([_angles(gate.covariance(lattice.low, x)) for x in lattice.grid[needed]])
     digits = len(str(lattice.points - 1))
     names = [f"d{k:0{digits}}_a{math.degrees(a):02.0f}" for k, a in zip(steps, angles, strict=True)]
-    return {
+    table = {
         "difference": lattice.differences[steps],
         "T": transmissivities[0, steps],
         "g": gains[0, steps],
@@ -136,6 +137,9 @@ def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, 
         "record": np.array(names, dtype=str),
         **{name: np.full(len(steps), value) for name, value in vars(lattice).items()},
     }
+    if not gate.has_plain_optics:
+        table[AS_RECORDED] = np.ones(len(steps), dtype=int)
+    return table
 
 
 def _angles(covariance: np.ndarray) -> tuple[float, float, float]:

@@ -1,0 +1,131 @@
+"""A run's records, tested against the optics, and corrected where they measure a mistake."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..records import RecordFormat, read_record
+from . import wiring
+from .delay import find_delay
+from .moments import Moments, Vacuum
+from .output import output_state
+from .phase import Phase, find_phase
+from .settings import Run
+from .shot_noise import ShotNoise, find_shot_noise
+
+_SIGNIFICANT_PHASE = 3.5
+"""Standard errors. A needless correction does no harm, so this is less than for a refusal."""
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What all records share, and so an error that all values share.
+
+    Attributes
+    ----------
+    zero_error
+        The standard error of each detector's zero, in vacuum units.
+    shot_noise
+        Each detector's unit.
+    phase
+        The offset of the output's homodyne angles. None takes them as set.
+    corrections
+        What was found wrong and put right, in words.
+    """
+
+    zero_error: float
+    shot_noise: ShotNoise
+    phase: Phase | None = None
+    corrections: tuple[str, ...] = ()
+
+    @property
+    def errors(self) -> np.ndarray:
+        """Independent errors, one in each row, as moves of the five numbers that `apply` takes."""
+        errors = np.zeros((5, 5))
+        errors[:2, :2] = self.zero_error * np.eye(2)
+        errors[2:4, 2:4] = np.linalg.cholesky(self.shot_noise.covariance).T
+        if self.phase:
+            errors[4, 4] = self.phase.error
+        return errors
+
+    def apply(self, moments: Moments, move: np.ndarray) -> tuple[Moments, float | None]:
+        """The moments in true units, and the phase offset.
+
+        `move` changes the two zeros, the logarithms of the two shot-noise levels, and the phase.
+        """
+        levels = self.shot_noise.levels * np.exp(move[2:4])
+        calibrated = moments.recalibrated(move[:2], 1 / np.sqrt(levels))
+        if self.phase is None:
+            return calibrated, None
+        return calibrated, self.phase.angle + move[4]
+
+
+def calibrate(
+    run: Run, form: RecordFormat, is_optical: bool, as_recorded: bool
+) -> tuple[list[Moments], Calibration]:
+    """Read every record, and test them all against the optics."""
+    groups = run.by_difference()
+    vacuum = Vacuum(read_record(run.vacuum, form))
+    calibration = Calibration(1 / math.sqrt(vacuum.record.shots), ShotNoise.of(vacuum))
+
+    delay = None
+    if not (is_optical or as_recorded):
+        delay = find_delay(run.settings, form, vacuum)
+    moments = []
+    for settings in groups:
+        records = [setting.read(form) for setting in settings]
+        if delay:
+            records = [delay.undone(record) for record in records]
+        moments.append(Moments.of(settings, records, vacuum, is_optical))
+    if delay:
+        calibration = replace(calibration, corrections=(delay.describe(vacuum.record),))
+
+    if not (as_recorded or run.has_other_optics):
+        return moments, _tested(moments, vacuum, calibration)
+    if not is_optical:
+        for group in moments:
+            wiring.require_cancelling(group, group.on_axes(0))
+    return moments, calibration
+
+
+def _tested(run: list[Moments], vacuum: Vacuum, calibration: Calibration) -> Calibration:
+    """The tests that do not depend on the units come first, since the units may be wrong."""
+    wiring.require_output_follows_angle(run)
+    phase = find_phase(run)
+    is_turned = abs(phase.angle) > _SIGNIFICANT_PHASE * phase.error
+    all_axes = [moments.on_axes(phase.angle * is_turned) for moments in run]
+    if not run[0].is_optical:
+        for moments, axes in zip(run, all_axes, strict=True):
+            wiring.require_cancelling(moments, axes)
+    shot_noise = find_shot_noise(run, all_axes, vacuum)
+    if run[0].is_optical:
+        wiring.require_optical_feedforward(run, all_axes)
+
+    if is_turned:
+        unturned = replace(calibration, phase=Phase(0, 0))
+        words = f"the output's homodyne angles are off by {math.degrees(phase.angle):+.1f}°"
+        turned = replace(calibration, phase=phase, corrections=(*calibration.corrections, words))
+        if _matters(run, unturned, turned):
+            calibration = turned
+    if shot_noise:
+        output, ancilla = shot_noise.levels - 1
+        words = f"the run's shot noise differs from the vacuum record's by {output:+.1%} (output)"
+        if not run[0].is_optical:
+            words += f" and {ancilla:+.1%} (ancilla)"
+        corrections = (*calibration.corrections, words)
+        rescaled = replace(calibration, shot_noise=shot_noise, corrections=corrections)
+        if _matters(run, calibration, rescaled):
+            calibration = rescaled
+    return calibration
+
+
+def _matters(run: list[Moments], before: Calibration, after: Calibration) -> bool:
+    """Whether a correction moves any κ by more than its error bar."""
+    for moments in run:
+        old, new = (output_state(*each.apply(moments, np.zeros(5))) for each in (before, after))
+        if abs(new.values[0] - old.values[0]) > old.errors[0]:
+            return True
+    return False
