@@ -7,8 +7,8 @@ from .cluster import gram_array
 from .disk import write_gram
 from .explanation import Explanation
 from .kernel import CVKernel
-from .power import PowerKernel
-from .projected import ProjectedKernel
+from .variants.power import PowerKernel
+from .variants.projected import ProjectedKernel
 
 if TYPE_CHECKING:
     from ..lab import Lattice, MeasuredKernel, plan_run, read_run, simulate_run

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import inspect
-from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +14,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
-from ..checks import as_pair, as_rows
+from ..checks import as_pair, check_column_names
 from ..errors import SettingsError, suggest
 from ..limits import require_memory
+from ..states import Tile
 from .differences import derivative
-from .matrix import Matrix
+from .evaluation.evaluator import Evaluator, Plan, Rows, Tables
+from .matrix import TiledMatrix
 
 
 @dataclass(frozen=True)
@@ -38,22 +39,26 @@ class Trainable:
 
 
 class BaseKernel(Kernel):
-    """A kernel that can produce any tile of its matrix. Subclasses implement `_matrix`.
+    """A kernel that can produce any tile of its matrix. Subclasses implement `_plan`.
 
     `theta` holds the trainable values themselves. scikit-learn's kernels keep logarithms
     there, but a circuit's parameters may be zero or negative.
     """
 
-    @abstractmethod
-    def _matrix(self, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
-        """The kernel of checked, non-empty data. `Y` is None for `X` against itself."""
+    column_names: tuple[Any, ...] | None = None
+    """The columns of the data frame that the kernel was trained on. Other frames are refused."""
 
-    def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        return self._matrix(X, None).diagonal()
+    def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
+        """The plan for checked, non-empty data. `Y` is None for `X` against itself."""
+        return Plan(_Whole(self), Tables.of(X, Y))
 
-    def _smooth(self) -> BaseKernel:
-        """A copy without sampling or truncation noise, which differences would magnify."""
+    def noiseless(self) -> Self:
+        """A copy without shot noise: its matrix is this one's expectation."""
         return copy.copy(self)
+
+    def _smooth(self) -> Self:
+        """A copy without sampling or truncation noise, which differences would magnify."""
+        return self.noiseless()
 
     @property
     def trainables(self) -> list[Trainable]:
@@ -78,13 +83,25 @@ class BaseKernel(Kernel):
                 setattr(frozen, name, value.frozen())
         return frozen
 
-    def matrix(self, X: Any, Y: Any = None) -> Matrix:
+    def plan(self, X: Any, Y: Any = None) -> Plan:
+        """How ``self(X, Y)`` will be computed. Later changes to the kernel or data do not reach it.
+
+        Nothing is simulated yet, and `Plan.seconds` estimates how long that would take.
+        """
+        rows, others = self._checked_pair(X, Y)
+        if not len(rows) or (others is not None and not len(others)):
+            return Plan(_NoRows(), Tables.of(rows, others))
+        return self._plan(rows, others)
+
+    def matrix(self, X: Any, Y: Any = None) -> TiledMatrix:
         """The kernel matrix with its states simulated, ready to be computed tile by tile."""
-        rows, others = as_pair(X, Y)
-        shape = len(rows), len(rows if others is None else others)
-        if 0 in shape:
-            return Matrix(shape, lambda rows, columns: np.empty(shape), others is None)
-        return self._matrix(rows, others)
+        return self.plan(X, Y).matrix()
+
+    def _checked_pair(self, X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """The user's data as arrays. `Y` becomes None if it equals `X`."""
+        check_column_names(self.column_names, X)
+        check_column_names(self.column_names, Y)
+        return as_pair(X, Y)
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         """The kernel matrix, of shape (len(X), len(Y)).
@@ -104,17 +121,18 @@ class BaseKernel(Kernel):
 
     def diag(self, X: Any) -> np.ndarray:
         """The diagonal of ``self(X)``, at a cost in proportion to the rows."""
-        rows = as_rows(X, "X")
-        return self._diagonal(rows) if len(rows) else np.empty(0)
+        plan = self.plan(X)
+        return plan.evaluator.diagonal(plan.evaluator.prepare(plan.tables.left))
 
     def derivatives(self, X: Any, Y: Any = None, rough: bool = False) -> Iterator[np.ndarray]:
         """The matrix's derivative by each entry of `theta` in turn, from differences.
 
         `rough` gives about four digits at half the cost or less: enough for an optimiser.
         """
-        if not (trainables := self.trainables):
+        trainables = self.trainables
+        if not trainables:
             return
-        smooth, (rows, others) = self._smooth(), as_pair(X, Y)
+        smooth, (rows, others) = self._smooth(), self._checked_pair(X, Y)
         gram = smooth(rows, others)
 
         def moved(trainable: Trainable, index: int, value: float) -> np.ndarray:
@@ -203,6 +221,35 @@ class BaseKernel(Kernel):
             if not np.array_equal(value, defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class _NoRows(Evaluator):
+    """The evaluator of a matrix with no entries."""
+
+    def prepare(self, rows: Rows) -> None:
+        return None
+
+    def compare(self, left: None, right: None) -> Tile:
+        return lambda rows, columns: np.empty(
+            (rows.stop - rows.start, columns.stop - columns.start)
+        )
+
+    def diagonal(self, prepared: None) -> np.ndarray:
+        return np.empty(0)
+
+
+class _Whole(Evaluator):
+    def __init__(self, kernel: Any) -> None:
+        self.kernel = clone(kernel)
+
+    def prepare(self, rows: Rows) -> np.ndarray:
+        return rows.values
+
+    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        return self.kernel._matrix(left, None if right is left else right).tile
+
+    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
+        return self.kernel._diagonal(prepared)
 
 
 def _blank(kind: type[BaseKernel], holds_stock_backend: bool) -> BaseKernel:

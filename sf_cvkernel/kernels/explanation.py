@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -15,26 +14,65 @@ class Method:
     reason: str
     cutoff: int | None
 
+    def __str__(self) -> str:
+        modes = "heralded modes"
+        if self.modes:
+            modes = f"mode{'s' * (len(self.modes) > 1)} {', '.join(map(str, self.modes))}"
+        cutoff = "no cutoff"
+        if self.cutoff:
+            cutoff = f"cutoff {self.cutoff}"
+        return f"{modes}: {self.backend}, {cutoff}, because {self.reason}."
+
+
+@dataclass
+class Notes:
+    """What a `Simulator` writes down as it works, for a circuit that `is_pair` or is not."""
+
+    is_pair: bool
+    route: str = ""
+    methods: list[Method] = field(default_factory=list)
+    has_cancellation: bool = False
+    is_bounded: bool = True
+
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """What `CVKernel.explain` found. Print it, or read its attributes."""
+    """What `CVKernel.explain` found. Print it, or read its attributes.
+
+    Attributes
+    ----------
+    circuit
+        The circuit's name.
+    structure
+        The route from rows to the matrix.
+    groups
+        The method for each unconnected group of modes.
+    has_cancellation
+        Whether terms of both signs are summed. Their rounding is then held within `tol`.
+    is_bounded
+        False if a method's error is only estimated, from how its results converge.
+    readout
+        The detector and its shots, if there is one.
+    """
 
     circuit: str
     structure: str
     groups: tuple[Method, ...]
     tol: float
+    has_cancellation: bool = False
+    is_bounded: bool = True
+    readout: str | None = None
 
     @classmethod
-    def of(cls, circuit: str, structure: str, methods: Iterable[Method], tol: float) -> Explanation:
+    def of(cls, circuit: str, notes: Notes, tol: float) -> Explanation:
         """Methods that repeat over columns or tiles count once, with their largest cutoff."""
         merged: dict[tuple[tuple[int, ...], str], Method] = {}
-        for method in methods:
-            if (seen := merged.get((method.modes, method.backend))) is not None:
-                cutoff = max(seen.cutoff or 0, method.cutoff or 0) or None
-                method = replace(seen, cutoff=cutoff)
-            merged[method.modes, method.backend] = method
-        return cls(circuit, structure, tuple(merged.values()), tol)
+        for method in notes.methods:
+            seen = merged.setdefault((method.modes, method.backend), method)
+            if (method.cutoff or 0) > (seen.cutoff or 0):
+                merged[method.modes, method.backend] = replace(seen, cutoff=method.cutoff)
+        groups = tuple(merged.values())
+        return cls(circuit, notes.route, groups, tol, notes.has_cancellation, notes.is_bounded)
 
     @property
     def method(self) -> str:
@@ -44,19 +82,24 @@ class Explanation:
     @property
     def cutoff(self) -> int | None:
         """The most Fock levels that any mode needed; None if no basis was truncated."""
-        return max(group.cutoff or 0 for group in self.groups) or None
+        return max((group.cutoff or 0 for group in self.groups), default=0) or None
 
     @property
     def error_bound(self) -> float:
-        """The most that truncation can have changed an entry; 0 for exact methods."""
-        return self.tol if self.cutoff else 0.0
+        """The most that truncation or cancellation can have changed an entry; 0 with neither."""
+        if self.cutoff or self.has_cancellation:
+            return self.tol
+        return 0.0
 
     def __repr__(self) -> str:
-        lines = [f"{self.circuit}: {self.structure}."]
-        for group in self.groups:
-            modes = f"mode{'s' * (len(group.modes) != 1)} {', '.join(map(str, group.modes))}"
-            cutoff = f"cutoff {group.cutoff}" if group.cutoff else "no cutoff"
-            name = modes if group.modes else "heralded modes"
-            lines.append(f"  {name}: {group.backend}, {cutoff}, because {group.reason}.")
-        bound = f"{self.error_bound:.1g}" if self.error_bound else "0 (exact up to rounding)"
-        return "\n".join([*lines, f"  error bound: {bound}"])
+        name, error = "error bound", f"{self.error_bound:.1g}"
+        if not self.is_bounded:
+            name, error = "error", f"{error}, as estimated from convergence, which is no bound"
+        elif not self.error_bound:
+            error = "0 (exact up to rounding)"
+        if self.readout:
+            name += " of the simulation"
+        lines = [f"{self.circuit}: {self.structure}.", *map(str, self.groups), f"{name}: {error}"]
+        if self.readout:
+            lines.append(f"readout: {self.readout}")
+        return "\n  ".join(lines)

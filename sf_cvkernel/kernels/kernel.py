@@ -7,25 +7,27 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from ..backends import Accuracy, find_backend
-from ..checks import as_pair, as_rows
+from ..checks import as_rows, positive_number, whole_number
 from ..circuit import Circuit, CircuitLike, load_circuit
-from ..circuit.template import as_template
+from ..circuit.template import Template, as_template
 from ..errors import DataError, SettingsError
-from ..readouts.detectors import Readout, find_readout
+from ..readouts import Counts, Readout, find_readout
 from ..readouts.draws import as_seed
 from .base import BaseKernel, Trainable
-from .exact import describe, exact_diagonal, exact_matrix, is_overlap
-from .explanation import Explanation, Method
-from .job import TIGHTEST_TOL, Job
-from .matrix import Matrix
+from .evaluation import routes
+from .evaluation.evaluator import Evaluator, Plan, Tables
+from .evaluation.simulator import TIGHTEST_TOL, Simulator
+from .evaluation.standard_error import fewest_shots, standard_errors
+from .explanation import Explanation, Notes
+from .pair_circuit import is_overlap
 from .parameters.training_range import COLUMN_SCALES, trainables
-from .sampled import Sampling
 
 _DIFFERENCING_TOL = 1e-11
 
@@ -86,7 +88,7 @@ class CVKernel(BaseKernel):
         cutoff: int | None = None,
         tol: float = 1e-6,
         readout: str | Readout = "exact",
-        shots: float | None = None,
+        shots: Any = None,
         random_state: Any = None,
         normalize: bool = False,
         column_scales: Any = None,
@@ -112,7 +114,9 @@ class CVKernel(BaseKernel):
     @circuit.setter
     def circuit(self, circuit: CircuitLike) -> None:
         # Programs are mutable, and with feedforward they cannot be copied, so they are read now.
-        self._given = circuit if isinstance(circuit, str | os.PathLike) else load_circuit(circuit)
+        if not isinstance(circuit, str | os.PathLike):
+            circuit = load_circuit(circuit)
+        self._given = circuit
         self._loaded: Circuit | None = None
 
     @property
@@ -130,18 +134,29 @@ class CVKernel(BaseKernel):
         return {**self.loaded_circuit.defaults, **(self.params or {})}
 
     @property
+    def template(self) -> Template:
+        """The circuit with its hyperparameters set, checked and read as a kernel."""
+        return as_template(self.loaded_circuit, self.parameter_values)
+
+    @property
     def is_positive_semidefinite(self) -> bool:
-        return find_readout(self.readout) is None and is_overlap(self.job())
+        return find_readout(self.readout) is None and is_overlap(self.template)
 
     def frozen(self) -> Self:
         frozen = copy.copy(self)
-        if self._sampling() is not None:
+        if self._detector() is not None:
             frozen.random_state = as_seed(self.random_state)
         return frozen
 
+    def noiseless(self) -> Self:
+        noiseless = copy.copy(self)
+        if find_readout(self.readout) is not None:
+            noiseless.shots, noiseless.random_state = math.inf, 0
+        return noiseless
+
     def expectation(self, X: Any, Y: Any = None) -> np.ndarray:
         """The matrix that the readout tends to with ever more shots."""
-        return self._noiseless()(X, Y)
+        return self.noiseless()(X, Y)
 
     def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
         """How far each entry of ``self(X, Y)`` strays from `expectation`, as a root mean square.
@@ -150,11 +165,10 @@ class CVKernel(BaseKernel):
         >>> kernel.standard_error([[0.0]], [[1.0]]).round(4)
         array([[0.0048]])
         """
-        rows, others = self._inputs(*as_pair(X, Y))
-        shape = len(rows), len(rows if others is None else others)
-        if (sampling := self._sampling()) is None or 0 in shape:
-            return np.zeros(shape)
-        return sampling.errors(rows, others).fill()
+        tables, readout = self.tables(*self._checked_pair(X, Y)), self._detector()
+        if readout is None or self.shots == math.inf or not tables.pairs:
+            return np.zeros(tables.shape)
+        return standard_errors(self.simulator(), tables, self.normalize, readout, self.shots).fill()
 
     def shots_for(self, error: float, X: Any, Y: Any = None) -> int:
         """The fewest shots with which no entry has a standard error above `error`.
@@ -162,111 +176,106 @@ class CVKernel(BaseKernel):
         >>> CVKernel("coherent", readout="counts").shots_for(0.01, [[0.0], [1.0]])
         2326
         """
-        rows, others = self._inputs(*as_pair(X, Y))
-        if (sampling := self._noiseless()._sampling()) is None:
+        tables, readout = self.tables(*self._checked_pair(X, Y)), find_readout(self.readout)
+        if readout is None:
             raise SettingsError('The exact kernel takes no shots. Set a readout, such as "counts".')
-        if not len(rows) or (others is not None and not len(others)):
+        if not tables.pairs:
             raise DataError("The data must have a row to plan shots for.")
-        return sampling.shots_for(error, rows, others)
+        errors = partial(standard_errors, self.simulator(), tables, self.normalize, readout)
+        return fewest_shots(errors, positive_number(error, "error"), readout.fewest_shots)
 
     def explain(self, X: Any) -> Explanation:
         """How ``self(X)`` is computed: the method for each group of modes, why, and how well.
+
+        Each row is simulated, but of the pairs only a few between the outermost rows.
 
         >>> CVKernel("squeezing_phase").explain([[0.1, 0.2]])
         squeezing_phase: a feature map of one column at a time, simulated once for each row.
           mode 0: gaussian, no cutoff, because every gate is Gaussian.
           error bound: 0 (exact up to rounding)
         """
-        rows = as_rows(X, "X")
-        if not len(rows):
+        tables = self.tables(*self._checked_pair(X, None))
+        if not tables.pairs:
             raise DataError("X must have a row to explain.")
-        if (sampling := self._sampling()) is not None:
-            return sampling.explain(self.circuit_inputs(rows))
-        log: list[Method] = []
-        matrix = exact_matrix(replace(self.job(), log=log), self.circuit_inputs(rows), None)
-        if not log:  # Each pair is a simulation of its own.
-            matrix.fill()
-        return Explanation.of(self.loaded_circuit.name, describe(self.job()), log, self.tol)
+        notes = Notes(self.template.is_pair)
+        evaluator = self._evaluator(replace(self.simulator(), notes=notes), tables, random_state=0)
+        prepared = evaluator.prepare(tables.left)
+        tile = evaluator.compare(prepared, prepared)
+        values = tables.left.values
+        for low, high in set(zip(values.argmin(axis=0)[:4], values.argmax(axis=0), strict=False)):
+            tile(slice(low, low + 1), slice(high, high + 1))
 
-    def job(self) -> Job:
-        """The settings, checked and resolved."""
-        circuit = self.loaded_circuit
-        backend, cutoff = self.backend, self.cutoff
+        explanation = Explanation.of(self.loaded_circuit.name, notes, self.tol)
+        if self._detector() is None:
+            return explanation
+        noise = "no shot noise"
+        if self.shots < math.inf:
+            noise = f"{self.shots:,.0f} shots a setting"
+        return replace(explanation, readout=f"{self._detector()}, with {noise}")
+
+    def simulator(self) -> Simulator:
+        """The circuit, the backend and the accuracy, checked and resolved."""
+        circuit, backend, cutoff = self.loaded_circuit, self.backend, self.cutoff
         if backend is None:
-            backend = circuit.target if circuit.target in ("gaussian", "fock") else "auto"
+            backend = "auto"
+            if circuit.target in ("gaussian", "fock"):
+                backend = circuit.target
             if cutoff is None and backend == "fock":
                 cutoff = dict(circuit.target_options).get("cutoff_dim")
-        if not (cutoff is None or (isinstance(cutoff, Real) and cutoff >= 1 and cutoff % 1 == 0)):
-            raise SettingsError(f"cutoff must be None or a whole number from 1, but is {cutoff!r}.")
+        if cutoff is not None:
+            cutoff = whole_number(cutoff, "cutoff")
         if not (isinstance(self.tol, Real) and TIGHTEST_TOL <= self.tol < 1):
             raise SettingsError(f"tol must be in [{TIGHTEST_TOL:g}, 1), but is {self.tol!r}.")
-        accuracy = Accuracy(float(self.tol), cutoff and int(cutoff))
-        return Job(as_template(circuit, self.parameter_values), find_backend(backend), accuracy)
+        return Simulator(self.template, find_backend(backend), Accuracy(float(self.tol), cutoff))
+
+    job = simulator
 
     def circuit_inputs(self, rows: np.ndarray) -> np.ndarray:
         """Checked rows as the circuit sees them: after `column_scales`."""
-        self.job().template.check_width(rows.shape[1])
-        if (scales := self._scales()) is None:
+        self.template.check_width(rows.shape[1])
+        scales = self._scales()
+        if scales is None:
             return rows
         if len(scales) != rows.shape[1]:
             raise DataError(f"column_scales has {len(scales)} entries for {rows.shape[1]} columns.")
         return rows * scales
+
+    def tables(self, X: np.ndarray, Y: np.ndarray | None) -> Tables:
+        """`circuit_inputs` of both sides."""
+        if Y is not None:
+            Y = self.circuit_inputs(Y)
+        return Tables.of(self.circuit_inputs(X), Y)
 
     def _scales(self) -> np.ndarray | None:
         if self.column_scales is None:
             return None
         return as_rows([np.atleast_1d(self.column_scales)], COLUMN_SCALES)[0]
 
-    def _inputs(self, X: np.ndarray, Y: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-        return self.circuit_inputs(X), None if Y is None else self.circuit_inputs(Y)
+    def _detector(self) -> Readout | None:
+        """The readout, once its shots are checked; None for the exact kernel."""
+        readout = find_readout(self.readout)
+        if readout is not None:
+            readout.checked_shots(self.shots)
+        elif self.shots is not None:
+            raise SettingsError(
+                f'shots={self.shots!r} needs a readout: "counts", "clicks", "parity" or '
+                '"homodyne". The readout "exact" takes no shots.'
+            )
+        return readout
 
-    def _sampling(self) -> Sampling | None:
-        """The readout's settings, checked; None for the exact kernel."""
-        if (readout := find_readout(self.readout)) is None:
-            if self.shots is not None:
-                raise SettingsError(
-                    f'shots={self.shots!r} needs a readout: "counts", "clicks", "parity" or '
-                    '"homodyne". The readout "exact" takes no shots.'
-                )
-            return None
-        job, shots = self.job(), readout.checked_shots(self.shots)
-        # Truncation varies with the batch, and must stay far too small to change a count.
-        is_drawn = shots < math.inf and job.accuracy.cutoff is None
-        job = job.tightened() if is_drawn or self.normalize else job
-        return Sampling(job, readout, shots, self.normalize)
+    def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
+        tables = self.tables(X, Y)
+        return Plan(self._evaluator(self.simulator(), tables, self.random_state), tables)
 
-    def _noiseless(self) -> Self:
-        noiseless = copy.copy(self)
-        if find_readout(self.readout) is not None:
-            noiseless.shots, noiseless.random_state = math.inf, 0
-        return noiseless
-
-    def _matrix(self, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
-        rows, others = self._inputs(X, Y)
-        if (sampling := self._sampling()) is not None:
-            return sampling.estimates(rows, others, as_seed(self.random_state))
-        job = self.job()
-        if not self.normalize:
-            return exact_matrix(job, rows, others)
-        # Dividing by a small diagonal would magnify truncation errors, so allow next to none.
-        job = job.tightened()
-        norms = [self._norms(job, data) for data in (rows, others) if data is not None]
-        matrix = exact_matrix(job, rows, others)
-        return replace(
-            matrix, tile=lambda i, j: matrix.tile(i, j) / np.outer(norms[0][i], norms[-1][j])
-        )
-
-    def _norms(self, job: Job, rows: np.ndarray) -> np.ndarray:
-        diagonal = exact_diagonal(job, rows)
-        if not diagonal.min() > 1e-290:
-            raise DataError(f"Row {diagonal.argmin()} has K(x, x) = 0, so it cannot be normalised.")
-        return np.sqrt(diagonal)
-
-    def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        if self._sampling() is not None:
-            return super()._diagonal(X)
-        diagonal = exact_diagonal(self.job(), self.circuit_inputs(X))
-        return np.ones(len(X)) if self.normalize else diagonal
+    def _evaluator(self, simulator: Simulator, tables: Tables, random_state: Any) -> Evaluator:
+        """Take one of the three routes."""
+        readout = self._detector()
+        if readout is not None:
+            seed = as_seed(random_state)
+            return routes.measured(simulator, tables, self.normalize, readout, self.shots, seed)
+        if simulator.template.is_pair:
+            return routes.measured(simulator, tables, self.normalize, Counts(), math.inf, 0)
+        return routes.feature_map(simulator, tables, self.normalize)
 
     @property
     def trainables(self) -> list[Trainable]:
@@ -277,9 +286,9 @@ class CVKernel(BaseKernel):
         self.column_scales = values.pop(COLUMN_SCALES, self.column_scales)
         self.params = {**(self.params or {}), **values}
 
-    def _smooth(self) -> CVKernel:
-        smooth = self._noiseless()
-        smooth.backend = self.job().backend or "auto"
+    def _smooth(self) -> Self:
+        smooth = self.noiseless()
+        smooth.backend = self.simulator().backend or "auto"
         smooth.cutoff, smooth.tol = None, min(self.tol, _DIFFERENCING_TOL)
         return smooth
 

@@ -1,104 +1,155 @@
-"""A kernel matrix that is ready to be computed, one tile at a time."""
+"""A kernel matrix that is computed one tile at a time, on all cores."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
 from ..compiling import compiled
 from ..limits import require_memory
 from ..parallel import thread_map
-from ..states.base import Tile, product
+from ..states.base import Tile
 from ..states.loops.lanes import WIDTH
 
-Progress = Callable[[int, int], None]
-"""Called, from any thread, with the tiles just finished and the tiles in the whole matrix."""
+Block: TypeAlias = tuple[slice, slice]
+"""The rows and the columns of one tile."""
 
-current_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+Progress: TypeAlias = Callable[[int, int], None]
+
+CACHED_SIDE = 192
+"""The side of the largest tile whose working arrays stay in the processor's cache."""
+
+_SHORTEST_TILE, _LONGEST_TILE = 3e-3, 0.25
+"""Seconds. A shorter tile is not worth a thread, and a longer one keeps Ctrl-C waiting."""
+
+_WORTH_A_BAR = 3.0
+"""Seconds of work from which a terminal shows progress."""
+
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 @contextmanager
 def reporting(progress: Progress) -> Iterator[None]:
-    """Within this block, every matrix that is filled reports to `progress`."""
-    token = current_progress.set(progress)
+    """Within this block, every kernel matrix reports to `progress` in place of the terminal.
+
+    It is called, from any thread, with the tiles just finished and the tiles in all.
+
+    Examples
+    --------
+    >>> from sf_cvkernel import CVKernel
+    >>> with reporting(lambda finished, total: print(finished, "more of", total)):
+    ...     gram = CVKernel()([[0.0], [1.0]])
+    1 more of 1
+    """
+    token = _progress.set(progress)
     try:
         yield
     finally:
-        current_progress.reset(token)
+        _progress.reset(token)
+
+
+@contextmanager
+def counting_tiles(total: int, seconds: float) -> Iterator[Callable[[int], object]]:
+    """Yield the function that is told of finished tiles, for a job of about `seconds`."""
+    progress = _progress.get()
+    if progress is not None:
+        yield lambda finished: progress(finished, total)
+    elif seconds < _WORTH_A_BAR:
+        yield lambda finished: None
+    else:
+        from tqdm import tqdm
+
+        # With disable=None, tqdm draws only on a terminal.
+        with tqdm(desc="Kernel matrix", total=total, unit="tile", leave=False, disable=None) as bar:
+            yield bar.update
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """The states are simulated; what is left is the work for each pair.
+class TiledMatrix:
+    """A matrix whose states are simulated. What is left is the work for each pair.
 
     Attributes
     ----------
     tile
-        Computes any block.
+        Computes any block, as ``tile(rows, columns)`` for two slices.
     is_symmetric
         Whether rows and columns are the same data, so that half the tiles will do.
-    side
-        The side of the square tiles that suit the work.
+    seconds
+        About how long one entry takes, which sets the size of the tiles.
     """
 
     shape: tuple[int, int]
     tile: Tile
     is_symmetric: bool
-    side: int = 192
+    seconds: float = 0.0
 
     def fill(self) -> np.ndarray:
         """The whole matrix."""
-        rows, columns = self.shape
+        height, width = self.shape
         advice = "Write it to disk in tiles, or approximate it with Nyström's method."
-        require_memory(8 * rows * columns, f"A {rows} × {columns} kernel matrix", advice)
+        require_memory(8 * height * width, f"A {height} × {width} kernel matrix", advice)
         result = np.empty(self.shape)
-        tiles = self._tiles()
-        progress = current_progress.get()
+        tiles = self.blocks()
 
-        def work(block: tuple[slice, slice]) -> None:
-            result[block] = self.tile(*block)
-            if self.is_symmetric:
-                _mirror(result, block[0].start, block[0].stop, block[1].start, block[1].stop)
-            if progress:
-                progress(1, len(tiles))
+        with counting_tiles(len(tiles), self.seconds * result.size) as count:
 
-        thread_map(work, tiles)
+            def work(block: Block) -> None:
+                rows, columns = block
+                result[block] = self.tile(rows, columns)
+                if self.is_symmetric:
+                    _mirror(result, rows.start, rows.stop, columns.start, columns.stop)
+                count(1)
+
+            thread_map(work, tiles)
         return result
 
     def diagonal(self) -> np.ndarray:
         """The entries (i, i), from tiles as narrow as one pass of the tuned loops."""
-        blocks = spans(self.shape[0], WIDTH)
-        return np.concatenate([self.tile(block, block).diagonal() for block in blocks])
+        parts = [self.tile(rows, rows).diagonal() for rows in spans(self.shape[0], WIDTH)]
+        return np.concatenate(parts)
 
-    def _tiles(self) -> list[tuple[slice, slice]]:
-        rows, columns = self.shape
-        if self.is_symmetric:
-            blocks = spans(rows, self.side)
-            # Along diagonals, so that threads first touch different pages of the result.
-            return [
-                (a, b) for k in range(len(blocks)) for a, b in zip(blocks, blocks[k:], strict=False)
-            ]
-        height = self.side * max(1, self.side // max(columns, 1))
-        width = self.side * max(1, self.side // max(rows, 1))
-        return [(a, b) for b in spans(columns, width) for a in spans(rows, height)]
+    def blocks(self) -> list[Block]:
+        """Tiles that suit the cost of an entry: several for each core, and none of them long."""
+        seconds = max(self.seconds, 1e-12)
+        entries = max(math.prod(self.shape) / 12, _SHORTEST_TILE / seconds, WIDTH**2)
+        entries = min(entries, _LONGEST_TILE / seconds, CACHED_SIDE**2)
+        side = math.ceil(math.sqrt(entries))
+        if side > WIDTH:
+            side = WIDTH * round(side / WIDTH)
+        # A thin matrix gets long tiles, so that they hold as many entries as square ones.
+        height, width = (side * max(1, side // max(size, 1)) for size in self.shape[::-1])
+        return blocks(self.shape, self.is_symmetric, height, width)
+
+
+def Matrix(
+    shape: tuple[int, int], tile: Tile, is_symmetric: bool, side: int = CACHED_SIDE
+) -> TiledMatrix:
+    return TiledMatrix(shape, tile, is_symmetric, _LONGEST_TILE / side**2 * (side < CACHED_SIDE))
+
+
+def blocks(shape: tuple[int, int], is_symmetric: bool, height: int, width: int) -> list[Block]:
+    """Tiles of this height and width that cover a matrix, or its upper half if it is symmetric."""
+    rows, columns = spans(shape[0], height), spans(shape[1], width)
+    if not is_symmetric:
+        return [(row, column) for column, row in product(columns, rows)]
+
+    # Along diagonals, so that threads first touch different pages of the result.
+    tiles: list[Block] = []
+    for offset in range(len(rows)):
+        tiles += zip(rows, columns[offset:], strict=False)
+    return tiles
 
 
 def spans(count: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `count`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
-
-
-def multiplied(factors: Sequence[Matrix]) -> Matrix:
-    """The entrywise product."""
-    return replace(
-        factors[0],
-        tile=product([factor.tile for factor in factors]),
-        side=min(factor.side for factor in factors),
-    )
 
 
 @compiled

@@ -6,8 +6,11 @@ import copy
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from ..errors import SettingsError
 from .base import BaseKernel, Trainable
+from .evaluation.evaluator import Plan
 
 _NESTED = "kernel__"
 
@@ -33,10 +36,24 @@ class Wrapper(BaseKernel):
     def input_range(self) -> tuple[float, float] | None:
         return self._inner().input_range
 
+    @property
+    def column_names(self) -> tuple[Any, ...] | None:  # type: ignore[override]
+        return self._inner().column_names
+
+    def _inputs(self, rows: np.ndarray) -> np.ndarray:
+        """The rows as `kernel` is to see them."""
+        return rows
+
+    def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
+        if Y is not None:
+            Y = self._inputs(Y)
+        return self._inner()._plan(self._inputs(X), Y)
+
+    def noiseless(self) -> Self:
+        return copy.copy(self).set_params(kernel=self._inner().noiseless())
+
     def _smooth(self) -> Self:
-        smooth = copy.copy(self)
-        smooth.kernel = self._inner()._smooth()
-        return smooth
+        return copy.copy(self).set_params(kernel=self._inner()._smooth())
 
     def _set_trained(self, values: dict[str, Any]) -> None:
         own, nested = _split(values)

@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING
 
 from ..lazy import loader
-from .detectors import READOUTS, Clicks, Counts, Homodyne, Parity, Readout
+from .base import Readout
+from .detectors import READOUTS, Clicks, Counts, Homodyne, Parity, find_readout
+from .experiment import Experiment
 from .tomogram import Tomogram, tomography
 
 if TYPE_CHECKING:
@@ -13,12 +15,14 @@ __all__ = [
     "READOUTS",
     "Clicks",
     "Counts",
+    "Experiment",
     "Homodyne",
     "ModeFunction",
     "Parity",
     "Readout",
     "RecordFormat",
     "Tomogram",
+    "find_readout",
     "infer_loss",
     "read_record",
     "tomography",

@@ -3,57 +3,24 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import limits
+from ..checks import positive_number
+from ..circuit.template import CLICK, Template
 from ..errors import LimitError, SettingsError, suggest
+from ..states import States
 from . import shot_loops
+from .axes import principal_axes
+from .base import Readout
+from .experiment import Experiment, as_pair_circuit, refusal, with_loss
 from .tomogram import middle_slope, relative_variance
-
-
-@dataclass(frozen=True)
-class Readout:
-    """A way to estimate a kernel value. As it stands: the frequency of an event.
-
-    The methods take the `truth` of many circuit settings, along its last axis. Here that is
-    the event's probability.
-    """
-
-    name: ClassVar[str]
-    fewest_shots: ClassVar[int] = 1
-
-    def expectation(self, truth: np.ndarray) -> np.ndarray:
-        """What the estimate tends to with ever more shots."""
-        return truth
-
-    def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
-        """The estimate's mean squared error."""
-        return np.maximum(truth * (1 - truth), 0) / shots
-
-    def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:
-        """One run's estimate. A setting's key alone decides its luck."""
-        result = np.empty(len(keys))
-        shot_loops.frequencies(truth, keys, float(shots), result)
-        return result
-
-    def checked_shots(self, shots: Any) -> float:
-        if shots is None:
-            raise SettingsError(
-                f'The readout "{self.name}" needs shots: a whole number, or inf for the '
-                "detector's exact expectation."
-            )
-        is_number = isinstance(shots, Real) and not isinstance(shots, bool)
-        if not (is_number and shots >= self.fewest_shots and (shots == math.inf or shots % 1 == 0)):
-            raise SettingsError(
-                f"shots must be a whole number from {self.fewest_shots}, or inf, but is {shots!r}."
-            )
-        if limits.SHOTS < shots < math.inf:
-            raise LimitError(f"shots may be {limits.SHOTS:.0e} at most, or inf.")
-        return float(shots)
 
 
 @dataclass(frozen=True)
@@ -88,12 +55,37 @@ class Clicks(Readout):
     dark_counts: float = 0.0
 
     def __post_init__(self) -> None:
-        _check_efficiency(self.efficiency)
+        positive_number(self.efficiency, "efficiency", 1)
         if not (isinstance(self.dark_counts, Real) and 0 <= self.dark_counts <= 1):
             raise SettingsError(
                 "dark_counts is a mean number for each shot, in [0, 1], "
                 f"but is {self.dark_counts!r}."
             )
+
+    def experiment(self, template: Template) -> Experiment:
+        pair = as_pair_circuit(template, self.name)
+        if max(pair.pattern) > 0:
+            problem = "cannot tell photon numbers apart, but the circuit is projected on some"
+            raise refusal(pair, self.name, problem)
+        if self.efficiency < 1:
+            template = with_loss(pair, self.efficiency)
+        is_faithful = self.efficiency == 1 and not self.dark_counts
+        return Experiment(tuple(self._with_dark_counts(template)), is_faithful)
+
+    def _with_dark_counts(self, template: Template) -> Iterator[tuple[float, Template]]:
+        """Detectors in the dark must stay quiet. One that must click may do so with no light."""
+        if not self.dark_counts:
+            yield 1.0, template
+            return
+        if template.pattern.count(CLICK) > limits.CLICKS // 2:
+            raise LimitError(
+                f"With dark counts, a readout may select {limits.CLICKS // 2} clicks at most."
+            )
+        quiet = math.exp(-self.dark_counts)
+        ways = {CLICK: [(1.0, CLICK), (1 - quiet, 0)], 0: [(quiet, 0)]}
+        for case in product(*(ways[wanted] for wanted in template.pattern)):
+            weights, pattern = zip(*case, strict=True)
+            yield math.prod(weights), replace(template, pattern=pattern)
 
 
 @dataclass(frozen=True)
@@ -105,6 +97,11 @@ class Parity(Readout):
     """
 
     name: ClassVar[str] = "parity"
+
+    def experiment(self, template: Template) -> Experiment:
+        if template.is_pair:
+            raise refusal(template, self.name, "needs a feature map, but this is a pair circuit")
+        return Experiment.of(template)
 
     def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
         return 4 * super().variance((1 + truth) / 2, shots)
@@ -132,7 +129,28 @@ class Homodyne(Readout):
     efficiency: float = 1.0
 
     def __post_init__(self) -> None:
-        _check_efficiency(self.efficiency)
+        positive_number(self.efficiency, "efficiency", 1)
+
+    def experiment(self, template: Template) -> Experiment:
+        pair = as_pair_circuit(template, self.name)
+        network = pair.network.marginal(pair.network.outputs)
+        for step in network.gates:
+            if not (step.is_gaussian or step.name == "herald_q"):
+                problem = f"is Gaussian tomography, but {step.origin} is not Gaussian"
+                raise refusal(pair, self.name, problem)
+        if len(network.outputs) > 1:
+            problem = f"measures one output mode, but the circuit has {len(network.outputs)}"
+            raise refusal(pair, self.name, problem)
+        if any(pair.pattern):
+            problem = "finds the vacuum probability, but the circuit selects photons"
+            raise refusal(pair, self.name, problem)
+        if self.efficiency == 1:
+            return Experiment.of(template, observed=pair)
+        pair = with_loss(pair, self.efficiency)
+        return Experiment.of(pair, is_faithful=False, observed=pair)
+
+    def observe(self, states: States, template: Template) -> np.ndarray:
+        return principal_axes(states)
 
     def expectation(self, truth: np.ndarray) -> np.ndarray:
         widths = truth[2:] + 1
@@ -160,14 +178,11 @@ READOUTS: dict[str, type[Readout]] = {
 
 def find_readout(readout: Any) -> Readout | None:
     """The readout that a user named or passed; None for "exact"."""
-    if isinstance(readout, Counts | Clicks | Parity | Homodyne):
+    if isinstance(readout, Readout):
         return readout
     names = ["exact", *READOUTS]
     if not (isinstance(readout, str) and readout in names):
         raise SettingsError(f"There is no readout {readout!r}. {suggest(str(readout), names)}")
-    return None if readout == "exact" else READOUTS[readout]()
-
-
-def _check_efficiency(efficiency: Any) -> None:
-    if not (isinstance(efficiency, Real) and 0 < float(efficiency) <= 1):
-        raise SettingsError(f"efficiency must be in (0, 1], but is {efficiency!r}.")
+    if readout == "exact":
+        return None
+    return READOUTS[readout]()

@@ -1,138 +1,96 @@
-"""The circuit that a lab runs to read a kernel out with a given detector."""
+"""The circuits that a lab runs to read a kernel out, and the pieces that detectors build them from.
 
-import math
-from collections.abc import Iterator
+The inversion test runs U†(xi) U(xj) on the probe, and asks for the probe's own photon numbers
+back. That happens with probability |⟨ψ(xi)|ψ(xj)⟩|², which is the kernel of a pure feature map.
+"""
+
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
+from typing import Any
 
-from .. import limits
-from ..backends.selection import GAUSSIAN
 from ..circuit.expressions import Substitution
 from ..circuit.network import Network
-from ..circuit.primitives import UNITARIES, gate
-from ..circuit.template import CLICK, Template
-from ..errors import LimitError, SettingsError
-from .detectors import Clicks, Counts, Homodyne, Parity, Readout
+from ..circuit.primitives import Gate, gate
+from ..circuit.template import Template
+from ..errors import SettingsError
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """What the detector sees.
+    """What to simulate, to know what a detector would see.
 
     Attributes
     ----------
     terms
-        The expectation is the sum of these templates' kernels, with these weights.
+        The truth is the sum of these templates' exact kernels, with these weights.
     is_faithful
-        Whether that is the circuit's own kernel.
+        Whether the expectation is the circuit's own kernel.
+    observed
+        A pair circuit whose output states go to `Readout.observe`, for a detector whose noise
+        depends on more than one number. Any `terms` must then give the expectation.
     """
 
-    terms: tuple[tuple[float, Template], ...]
-    is_faithful: bool
+    terms: tuple[tuple[float, Template], ...] = ()
+    is_faithful: bool = False
+    observed: Template | None = None
+
+    @classmethod
+    def of(
+        cls, template: Template, is_faithful: bool = True, observed: Template | None = None
+    ) -> Experiment:
+        """The experiment whose truth is one template's kernel."""
+        return cls(((1.0, template),), is_faithful, observed)
 
 
 @lru_cache(maxsize=64)
-def experiment(template: Template, readout: Readout) -> Experiment:
-    """Add the inversion and the detector's faults. Refuse what would not measure the kernel."""
-    if isinstance(readout, Parity):
-        if template.is_pair:
-            raise SettingsError(
-                f'{template.circuit.source} is a pair circuit, but the readout "parity" compares '
-                'two states of a feature map. Use readout="counts".'
-            )
-        return Experiment(((1.0, template),), True)
-
-    pair = template if template.is_pair else inversion(template, readout)
-    if isinstance(readout, Counts):
-        return Experiment(((1.0, template),), True)
-    assert isinstance(readout, Clicks | Homodyne)
-    _require_detectable(pair, readout)
-    if readout.efficiency < 1:
-        losses = [gate("loss", wire, readout.efficiency) for wire in pair.network.outputs]
-        pair = _with_network(pair, replace(pair.network, gates=(*pair.network.gates, *losses)))
-    if isinstance(readout, Homodyne):
-        return Experiment(((1.0, pair),), readout.efficiency == 1)
-    source = pair if readout.efficiency < 1 else template
-    return Experiment(tuple(_with_dark_counts(source, readout.dark_counts)), readout == Clicks())
-
-
-def inversion(template: Template, readout: Readout) -> Template:
-    """A feature map U as the pair circuit U†(xi) U(xj), read out on the probe's own photons."""
+def as_pair_circuit(template: Template, readout: str = "counts") -> Template:
+    """A pair circuit as it is; a feature map as its inversion test, if it can be undone."""
+    if template.is_pair:
+        return template
     network = template.network.marginal(template.network.outputs)
-    obstacles = [
-        step.origin
-        for step in network.gates
-        if step.name not in UNITARIES | {"fock"} or not set(step.wires) <= set(network.outputs)
-    ]
-    if obstacles:
-        raise SettingsError(
-            f"The readout \"{readout.name}\" undoes one row's circuit after the other's, which "
-            "gives the kernel only for unitary gates on vacuum or number states, with no mode "
-            f'measured or lost. {obstacles[0]} cannot be undone. Use readout="parity", the swap '
-            "test, which takes any feature map."
-        )
-    network = network.without_closing_constants()
-    forward, backward = (
-        network.map(
-            Substitution(
-                dict(zip(template.placeholders("x"), template.placeholders(stem), strict=True))
+    for step in network.gates:
+        if not (step.is_unitary or step.name == "fock") or set(step.wires) - set(network.outputs):
+            raise SettingsError(
+                f"The readout \"{readout}\" undoes one row's circuit after the other's, which "
+                "gives the kernel only for unitary gates on vacuum or number states, with no mode "
+                f'measured or lost. {step.origin} cannot be undone. Use readout="parity", the swap '
+                "test, which takes any feature map."
             )
-        ).gates
-        for stem in ("xj", "xi")
-    )
-    undoing = [step.inverse() for step in reversed(backward) if step.name != "fock"]
+    network = network.without_closing_constants()
+    forward, backward = _gates_for(network, template, "xj"), _gates_for(network, template, "xi")
+    undoing = [step.inverse() for step in reversed(backward) if step.is_unitary]
     photons = {step.wires[0]: int(step.args[0]) for step in forward if step.name == "fock"}
-    return replace(
-        template,
-        # The feature map checks its own requirements, row by row.
-        lowered=replace(
-            template.lowered,
-            network=Network((*forward, *undoing), network.outputs),
-            requirements=(),
-        ),
-        is_pair=True,
-        pattern=tuple(photons.get(wire, 0) for wire in network.outputs),
+    # The feature map checks its own requirements, row by row.
+    lowered = replace(
+        template.lowered, network=Network((*forward, *undoing), network.outputs), requirements=()
+    )
+    pattern = tuple(photons.get(wire, 0) for wire in network.outputs)
+    return replace(template, lowered=lowered, is_pair=True, pattern=pattern)
+
+
+def _gates_for(network: Network, template: Template, stem: str) -> tuple[Gate, ...]:
+    """A feature map's gates, with {xi} or {xj} in place of {x}."""
+    names = zip(template.placeholders("x"), template.placeholders(stem), strict=True)
+    return network.map(Substitution(dict(names))).gates
+
+
+@lru_cache(maxsize=64)
+def with_loss(template: Template, efficiency: float) -> Template:
+    """The circuit with this transmissivity before each detector."""
+    network = template.network
+    losses = [gate("loss", wire, efficiency) for wire in network.outputs]
+    lossy = Network((*network.gates, *losses), network.outputs)
+    return replace(template, lowered=replace(template.lowered, network=lossy))
+
+
+def refusal(template: Template, readout: str, problem: str) -> SettingsError:
+    """The error for a circuit that photon counters could read out, but this detector cannot."""
+    return SettingsError(
+        f'{template.circuit.source}: the readout "{readout}" {problem}. Use readout="counts".'
     )
 
 
-def _with_network(template: Template, network: Network) -> Template:
-    return replace(template, lowered=replace(template.lowered, network=network))
-
-
-def _require_detectable(pair: Template, readout: Clicks | Homodyne) -> None:
-    network = pair.network.marginal(pair.network.outputs)
-    beyond = [step for step in network.gates if step.name not in GAUSSIAN.primitives]
-    problem = None
-    if isinstance(readout, Clicks):
-        if max(pair.pattern) > 0:
-            problem = "cannot tell photon numbers apart, but the circuit is projected on some"
-    elif beyond:
-        problem = f"is Gaussian tomography, but {beyond[0].origin} is not Gaussian"
-    elif len(network.outputs) > 1:
-        problem = f"measures one output mode, but the circuit has {len(network.outputs)}"
-    elif any(pair.pattern):
-        problem = "finds the vacuum probability, but the circuit selects photons"
-    if problem:
-        raise SettingsError(
-            f'{pair.circuit.source}: the readout "{readout.name}" {problem}. Use readout="counts".'
-        )
-
-
-def _with_dark_counts(template: Template, rate: float) -> Iterator[tuple[float, Template]]:
-    """Detectors in the dark must stay quiet. One that must click may do so with no light."""
-    if not rate:
-        yield 1.0, template
-        return
-    if template.pattern.count(CLICK) > limits.CLICKS // 2:
-        raise LimitError(
-            f"With dark counts, a readout may select {limits.CLICKS // 2} clicks at most."
-        )
-    quiet = math.exp(-rate)
-    cases = [
-        [(1.0, CLICK), (1 - quiet, 0)] if wanted == CLICK else [(quiet, 0)]
-        for wanted in template.pattern
-    ]
-    for case in product(*cases):
-        weights, pattern = zip(*case, strict=True)
-        yield math.prod(weights), replace(template, pattern=pattern)
+def experiment(template: Template, readout: Any) -> Experiment:
+    return readout.experiment(template)

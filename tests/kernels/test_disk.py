@@ -1,7 +1,6 @@
 import io
 import shutil
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process.kernels import RBF
 
 from sf_cvkernel import CVKernel
+from sf_cvkernel.backends.gaussian.backend import GaussianBackend
 from sf_cvkernel.errors import CircuitError, DataError, LimitError, SettingsError
 from sf_cvkernel.kernels import write_gram
 from sf_cvkernel.kernels.matrix import reporting
@@ -51,18 +51,17 @@ def test_the_bytes_are_those_that_numpy_would_save(rng, tmp_path):
 
 
 def test_a_symmetric_matrix_is_simulated_once_and_computes_half_its_tiles(rng, tmp_path):
-    simulated, computed, reports = [], [], []
+    simulated, reports = [], []
 
-    class Counting(CVKernel):
-        def _matrix(self, X, Y):
-            simulated.append(len(X))
-            matrix = super()._matrix(X, Y)
-            return replace(matrix, tile=lambda *at: computed.append(at) or matrix.tile(*at))
+    class Counting(GaussianBackend):
+        def simulate(self, network, batch, accuracy):
+            simulated.append(batch.size)
+            return super().simulate(network, batch, accuracy)
 
+    kernel = CVKernel(backend=Counting())
     with reporting(lambda *report: reports.append(report)):
-        write_gram(Counting(), tmp_path / "gram.npy", rng.normal(size=(40, 2)), tile=10)
-    assert simulated.count(40) == 1
-    assert len(computed) == 10
+        write_gram(kernel, tmp_path / "gram.npy", rng.normal(size=(40, 1)), tile=10)
+    assert sum(simulated) == 40
     assert reports == [(1, 10)] * 10
 
 

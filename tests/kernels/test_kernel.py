@@ -37,7 +37,7 @@ def test_the_simple_maps_have_their_closed_forms(rng):
 @pytest.mark.parametrize("name", bundled_circuits())
 def test_every_bundled_kernel_is_symmetric_with_its_own_diagonal(rng, name):
     kernel = CVKernel(name)
-    X = rng.uniform(-1, 1, (40, kernel.job().template.columns or 2))
+    X = rng.uniform(-1, 1, (40, kernel.template.columns or 2))
     X[7] = X[3]
     gram = kernel(X, X.copy())
     assert gram.dtype == np.float64
@@ -93,7 +93,7 @@ def test_lists_frames_and_other_dtypes_are_data_too():
 @pytest.mark.parametrize(
     ("X", "Y", "message"),
     [
-        ([[0, np.nan]], None, "X must be finite, but has NaN in row 0, column 1"),
+        ([[0, np.nan]], None, "X must be finite, but has .*NaN in row 0, column 1"),
         ([[0, 1]], [[0, 1], [np.inf, 1]], "Y must be finite, but has an infinite value in row 1"),
         ([[0, 1, 2]], None, r"takes 2 column\(s\), up to \{x1\}, but the data have 3"),
         ([[0, 1]], [[0]], "but Y has 1"),

@@ -17,10 +17,10 @@ from references import (
 from scipy import stats
 from sklearn.base import clone
 
-from sf_cvkernel import CVKernel, Engine, load_circuit, sf, vacuum_probability
+from sf_cvkernel import CVKernel, Engine, load_circuit, sf
 from sf_cvkernel.errors import CircuitError, DataError, LimitError, SettingsError
 from sf_cvkernel.readouts import Clicks, Homodyne
-from sf_cvkernel.readouts.tomogram import ANGLES
+from sf_cvkernel.readouts.tomogram import ANGLES, fit
 
 R = 0.4 * np.log(10)
 X = np.array([[-1.5, 0.3], [-0.9, 0.3], [-0.2, -0.4], [0.5, 1.0], [1.5, 0.1]])
@@ -64,6 +64,13 @@ CASES = {
 def sampled(case, **more):
     circuit, settings, _ = CASES[case]
     return CVKernel(circuit, **{"shots": 10_000, "random_state": 0, **settings, **more})
+
+
+def fitted_vacuum(samples):
+    shots, means, variances = np.transpose(
+        [(len(s), s.mean(), s.var(ddof=1)) for s in samples.values()]
+    )
+    return fit(list(samples), shots, means, variances).vacuum_probability
 
 
 def over_seeds(kernel, *data, seeds=200):
@@ -124,7 +131,7 @@ def test_drawn_estimates_are_distributed_as_the_engines_real_shots():
         angle: engine.run(f"{text}MeasureHomodyne({angle}) | 0", shots=30_000).samples[:, 0]
         for angle in ANGLES
     }
-    real = [vacuum_probability({a: s[k::1000] for a, s in shots.items()}) for k in range(1000)]
+    real = [fitted_vacuum({a: s[k::1000] for a, s in shots.items()}) for k in range(1000)]
     kernel = CVKernel("measurement_induced", readout="homodyne", shots=30, random_state=0)
     rows = np.arange(1000.0)[:, None]
     assert stats.ks_2samp(real, kernel(rows, rows + 2).diagonal()).pvalue > 1e-3
@@ -150,7 +157,7 @@ def test_drawn_estimates_of_a_thin_displaced_state_are_those_of_real_shots(rng):
         q, p = rng.normal([1, 20], np.sqrt([vq, vp]), (90, 2)).T
         return q * np.cos(angle) + p * np.sin(angle)
 
-    real = [vacuum_probability({a: shots(a) for a in (0, middle, np.pi / 2)}) for _ in range(2000)]
+    real = [fitted_vacuum({a: shots(a) for a in (0, middle, np.pi / 2)}) for _ in range(2000)]
     truth = np.repeat([[1], [20], [vq], [vp]], 20_000, axis=1)
     drawn = Homodyne().estimate(truth, 90, np.arange(20_000, dtype=np.uint64))
     assert stats.ks_2samp(real, drawn).pvalue > 1e-3

@@ -79,7 +79,7 @@ def test_gaussian_processes_optimise_every_bundled_circuit_with_restarts(name, r
         return found.x, loss(found.x)[0]
 
     kernel = CVKernel(name)
-    X = rng.uniform(-1.5, 1.5, (12, kernel.job().template.columns or 1))
+    X = rng.uniform(-1.5, 1.5, (12, kernel.template.columns or 1))
     settings = {"optimizer": a_few_steps, "n_restarts_optimizer": 1, "random_state": 0}
     for model, y in (
         (GaussianProcessRegressor(kernel, alpha=0.01, **settings), np.sin(X[:, 0])),

@@ -191,7 +191,7 @@ def test_variants_work_in_tiles_and_searches(variant, rng):
                 )
             ),
             BackendError,
-            "cannot give powers",
+            "give no powers",
         ),
     ],
 )

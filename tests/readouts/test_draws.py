@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from sf_cvkernel.errors import SettingsError
-from sf_cvkernel.readouts import Counts, Homodyne, tomography
+from sf_cvkernel.readouts import Counts, Homodyne
 from sf_cvkernel.readouts.draws import as_seed, normal_moments, row_keys, scrambled
-from sf_cvkernel.readouts.tomogram import ANGLES
+from sf_cvkernel.readouts.tomogram import ANGLES, fit
 
 
 def keys(count):
@@ -72,7 +72,11 @@ def test_drawn_tomograms_are_distributed_as_those_of_real_shots(state, rng):
         both = rng.normal([q, p], np.sqrt([vq, vp]), (20, 2))
         return both @ [np.cos(angle), np.sin(angle)]
 
-    real = [tomography({a: quadrature(a) for a in ANGLES}).vacuum_probability for _ in range(2000)]
+    def fitted():
+        shots = np.array([quadrature(angle) for angle in ANGLES])
+        return fit(ANGLES, np.full(3, 20), shots.mean(axis=1), shots.var(axis=1, ddof=1))
+
+    real = [fitted().vacuum_probability for _ in range(2000)]
     truth = np.tile(np.array(state, float)[:, None], 100_000)
     assert stats.ks_2samp(real, Homodyne().estimate(truth, 20, keys(100_000))).pvalue > 1e-3
 

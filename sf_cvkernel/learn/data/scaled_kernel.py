@@ -8,7 +8,6 @@ import numpy as np
 
 from ...errors import DataError
 from ...kernels.base import BaseKernel
-from ...kernels.matrix import Matrix
 from ...kernels.wrapper import Wrapper
 
 if TYPE_CHECKING:
@@ -42,13 +41,7 @@ class ScaledKernel(Wrapper):
     def input_range(self) -> None:
         return None
 
-    def _matrix(self, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
-        return self._inner().matrix(self._angles(X), None if Y is None else self._angles(Y))
-
-    def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        return self._inner().diag(self._angles(X))
-
-    def _angles(self, rows: np.ndarray) -> np.ndarray:
+    def _inputs(self, rows: np.ndarray) -> np.ndarray:
         if rows.shape[1] != (width := self.scaler.n_features_in_):
             raise DataError(
                 f"The kernel was trained on {width} column(s), but the data have {rows.shape[1]}."

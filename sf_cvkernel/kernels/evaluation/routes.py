@@ -1,0 +1,205 @@
+"""The tree of evaluators for each kind of kernel. Each line is a step; the last is a leaf.
+
+==================  ===========================  ==========================================
+Feature map         Pair circuit                 Any readout
+==================  ===========================  ==========================================
+Product             Product, over columns        Product, over columns
+                    LookedUp, if rows repeat     LookedUp, if rows repeat
+Normalised          Normalised                   Normalised
+                    Measurement, of both orders  Measurement, with the detector's draws
+Overlaps            Overlaps or PairByPair       Overlaps or PairByPair, of the experiment
+==================  ===========================  ==========================================
+
+So a pair circuit is the readout "counts" with infinite shots, and takes the same route.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from ...circuit.expressions import Uses
+from ...circuit.network import Network
+from ...circuit.structure import cut
+from ...readouts import Counts, Experiment, Readout
+from ..matrix import spans
+from ..pair_circuit import is_overlap, structure
+from .evaluator import Evaluator, Tables
+from .measurement import Measurement
+from .overlaps import Group, Overlaps, unconnected
+from .pair_by_pair import Observations, PatternProbabilities
+from .simulator import TIGHTEST_TOL, Simulator
+from .steps import LookedUp, Normalised, Product, WeightedSum, by_column
+
+_NORMALISED_AT_ONCE = 32
+"""Gaussian factors that share one normalisation: too few for their purities to underflow."""
+
+_NEGLIGIBLE_SECONDS = 0.01
+
+essential = lru_cache(maxsize=64)(Network.without_closing_constants)
+
+
+def feature_map(simulator: Simulator, tables: Tables, normalize: bool) -> Evaluator:
+    """tr ρ(x)ρ(x′). All the columns are simulated as one batch, and compared in one pass."""
+    network = essential(simulator.template.network)
+    at_once = tables.left.width
+    if normalize:
+        at_once = _normalised_at_once(simulator, network)
+    simulator = simulator.shared(math.ceil(simulator.runs_per_row(tables.left) / at_once))
+    simulator.note_route("a feature map of {}, simulated once for each row")
+
+    def columns(part: Tables) -> Evaluator:
+        check_rows(simulator, part)
+        return overlaps(simulator, network, network, part, normalize)
+
+    return product_of(by_column(simulator.template, tables, columns, at_once))
+
+
+def measured(
+    simulator: Simulator, tables: Tables, normalize: bool, readout: Readout, shots: float, seed: int
+) -> Evaluator:
+    """A readout's estimate. Each column is an experiment of its own, with its own shots."""
+    columns = simulator.runs_per_row(tables.left)
+    salts = np.random.SeedSequence(seed).generate_state(columns, np.uint64)
+    if shots < math.inf and simulator.accuracy.cutoff is None:
+        # Truncation varies with the batch, and must stay far too small to change a count.
+        simulator = simulator.shared(min(1e4, simulator.accuracy.tol / TIGHTEST_TOL))
+    simulator = simulator.shared(columns)
+    experiment = readout.experiment(simulator.template)
+
+    def column(part: Tables) -> Evaluator:
+        salt = salts[part.left.first_column or 0]
+        evaluator: Evaluator = measurement(simulator, part, experiment, readout, shots, salt)
+        if normalize:
+            evaluator = Normalised(evaluator)
+        if simulator.may_look_up and LookedUp.pays(evaluator, part):
+            evaluator = LookedUp(evaluator)
+        return evaluator
+
+    return product_of(by_column(simulator.template, tables, column))
+
+
+def measurement(
+    simulator: Simulator,
+    tables: Tables,
+    experiment: Experiment,
+    readout: Readout,
+    shots: float,
+    salt: np.uint64,
+) -> Measurement:
+    """One column's readout, on top of whatever gives the truth of its experiment."""
+    if not simulator.template.is_pair:
+        check_rows(simulator, tables)
+    is_reversible = experiment.is_faithful and is_overlap(simulator.template)
+
+    if experiment.observed and (shots < math.inf or not experiment.terms):
+        is_symmetric = is_reversible or structure(experiment.observed).is_symmetric
+        simulator = simulator.running(experiment.observed)
+        simulator.note_route("a pair circuit whose output state is simulated for each pair")
+        states = Observations(simulator, tables, is_symmetric, readout)
+        return Measurement(states, not is_symmetric, readout, shots, salt)
+
+    if experiment.observed:  # Its terms give the expectation itself.
+        readout = Counts()
+    weights, templates = zip(*experiment.terms, strict=True)
+    simulator = simulator.shared(len(templates))
+    if len(templates) == 1:
+        truth, is_symmetric = _probability(simulator.running(*templates), tables, is_reversible)
+        parts = [truth]
+    else:
+        is_symmetric = is_reversible or all(
+            structure(template).is_symmetric for template in templates
+        )
+        parts = [_pair_by_pair(simulator.running(t), tables, is_symmetric) for t in templates]
+    if weights != (1,):
+        truth = WeightedSum(parts, weights)
+    return Measurement(truth, not is_symmetric, readout, shots, salt)
+
+
+def _probability(
+    simulator: Simulator, tables: Tables, is_reversible: bool
+) -> tuple[Evaluator, bool]:
+    """The cheapest way to a template's value in one order, and whether the other is the same."""
+    template = simulator.template
+    if not template.is_pair:
+        simulator.note_route("a feature map of {}, simulated once for each row")
+        network = essential(template.network)
+        return overlaps(simulator, network, network, tables), True
+
+    halves = structure(template).halves
+    if halves is None:
+        is_symmetric = is_reversible or structure(template).is_symmetric
+        return _pair_by_pair(simulator, tables, is_symmetric), is_symmetric
+
+    check_rows(simulator, tables)
+    weight = halves.weight
+    truth = overlaps(simulator.shared(weight), halves.state, halves.effect, tables)
+    if halves.state != halves.effect:
+        truth = WeightedSum([truth], [weight])
+        # Loss runs backwards as an amplifier, whose states can be far larger than the circuit's.
+        if truth.seconds * tables.pairs > _NEGLIGIBLE_SECONDS:
+            early, _ = cut(template.network.marginal(template.network.outputs).gates, Uses.ROW)
+            direct = _pair_by_pair(
+                simulator, tables, False, is_reversed=early == halves.state.gates
+            )
+            if direct.seconds < truth.seconds:
+                return direct, False
+    simulator.note_route("a pair circuit of {}, cut into a state and an effect for each row")
+    return truth, halves.state == halves.effect
+
+
+def _pair_by_pair(
+    simulator: Simulator, tables: Tables, is_symmetric: bool, is_reversed: bool = False
+) -> Evaluator:
+    orders = "both orders"
+    if is_symmetric:
+        orders = "one order"
+    simulator.note_route("a pair circuit of {}, simulated for each pair in " + orders)
+    return PatternProbabilities(simulator, tables, is_symmetric, is_reversed)
+
+
+def overlaps(
+    simulator: Simulator, state: Network, effect: Network, tables: Tables, normalize: bool = False
+) -> Evaluator:
+    """tr(state · effect), as a product over groups of modes. Gaussian groups share one pass."""
+    gaussian: list[Group] = []
+    passes: list[list[Group]] = []
+    for group in unconnected(state, effect):
+        if group.state.is_gaussian and group.effect.is_gaussian:
+            gaussian.append(group)
+        else:
+            passes.append([group])
+    at_once = max(len(gaussian), 1)
+    if normalize:
+        columns = simulator.runs_per_row(tables.left)
+        at_once = max(_normalised_at_once(simulator, state) // columns, 1)
+    passes = [gaussian[span] for span in spans(len(gaussian), at_once)] + passes
+
+    parts = [Overlaps.of(simulator.shared(len(passes)), groups, tables) for groups in passes]
+    if normalize:
+        parts = [Normalised(part) for part in parts]
+    return product_of(parts)
+
+
+def product_of(parts: list[Evaluator]) -> Evaluator:
+    """Their `Product`, unless there is only one."""
+    if len(parts) == 1:
+        return parts[0]
+    return Product(parts)
+
+
+def check_rows(simulator: Simulator, tables: Tables) -> None:
+    """Refuse data for which a gate is unphysical, before anything is simulated."""
+    lowered = simulator.template.lowered
+    lowered.check(simulator.batch(tables.left))
+    if not tables.is_symmetric:
+        lowered.check(simulator.batch(tables.right))
+
+
+def _normalised_at_once(simulator: Simulator, network: Network) -> int:
+    """Only Gaussian overlaps keep all their digits when they are small."""
+    if network.is_gaussian and not (simulator.backend and simulator.backend.truncates):
+        return _NORMALISED_AT_ONCE
+    return 1

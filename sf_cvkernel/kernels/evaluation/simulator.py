@@ -1,0 +1,134 @@
+"""A circuit with its backend and accuracy: all that fixes a kernel's exact values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...backends import Accuracy, Backend, Choice, Side, Simulation, rank, simulate
+from ...circuit.batch import Batch
+from ...circuit.expressions import Expression
+from ...circuit.network import Network
+from ...circuit.template import Template
+from ...errors import RoundingError
+from ..explanation import Method, Notes
+from .evaluator import Rows
+
+TIGHTEST_TOL = 1e-12
+
+_TRUNCATED_ROUNDING = 1e-14
+"""About what rounding adds to an overlap in the number basis, however small the overlap is."""
+
+_HARMLESS_ROUNDING = 1e-9
+"""Rounding that stays under this is never refused, whatever share of `tol` is left for it."""
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Runs parts of one circuit.
+
+    Attributes
+    ----------
+    backend
+        The backend that the user asked for, or None to choose by cost.
+    accuracy
+        How close each value must be.
+    notes
+        If given, the route and each simulation are noted there, for `CVKernel.explain`.
+    """
+
+    template: Template
+    backend: Backend | None
+    accuracy: Accuracy
+    notes: Notes | None = None
+
+    def shared(self, factors: float) -> Simulator:
+        """The simulator of one of several factors. None exceeds 1, so their errors at most add."""
+        return replace(self, accuracy=replace(self.accuracy, tol=self.accuracy.tol / factors))
+
+    def running(self, template: Template) -> Simulator:
+        """The same settings for another template, such as a readout's experiment."""
+        return replace(self, template=template)
+
+    @property
+    def may_look_up(self) -> bool:
+        """Whether a table of distinct rows may stand in. `explain` would have to fill it."""
+        return self.notes is None
+
+    def runs_per_row(self, rows: Rows) -> int:
+        """One, unless the circuit takes one column at a time."""
+        if self.template.columns is None:
+            return rows.width
+        return 1
+
+    def batch(self, rows: Rows) -> Batch:
+        """The circuit's settings for these rows. In a pair circuit, each is both xi and xj."""
+        stems = ["x"]
+        if self.template.is_pair:
+            stems = ["xi", "xj"]
+        data: dict[Expression, np.ndarray] = {}
+        for stem in stems:
+            batch = self.template.batch(rows.values, stem)
+            data.update(batch.data)
+        return Batch(data, batch.size, rows.describe)
+
+    def rank(self, sides: Sequence[Side], pairs: int) -> list[Choice]:
+        """The backends that may run these sides and compare them, the cheapest first."""
+        return rank(self.backend, sides, pairs, self.accuracy)
+
+    def run(
+        self, choice: Choice, network: Network, batch: Batch, magnification: float, keep: bool
+    ) -> Simulation:
+        """The network's states, closely enough for errors that will be magnified so much.
+
+        With `keep`, the cache holds them for later calls.
+        """
+        accuracy = tightened(choice, magnification)
+        simulation = simulate(choice.backend, network, batch, accuracy, keep)
+        if simulation.cutoff:
+            self.check_rounding(_TRUNCATED_ROUNDING * magnification)
+        return simulation
+
+    def check_rounding(self, error: float) -> None:
+        """Refuse an error from rounding, as it will stand in the result, that passes `tol`."""
+        if error > max(self.accuracy.tol, _HARMLESS_ROUNDING):
+            raise RoundingError(
+                f"{self.template.circuit.source}: K(x, x) is so small that rounding would change "
+                f"the normalised kernel by {error:.0e}. Leave normalize off, or read out a "
+                "likelier pattern. In place of rare clicks, select counts: they cancel no digits."
+            )
+
+    def note_route(self, route: str) -> None:
+        """Keep the route for `explain`. The columns that the circuit takes go in its braces."""
+        if self.notes is None:
+            return
+        columns = "one column at a time"
+        if self.template.columns is not None:
+            columns = f"{self.template.columns} column(s)"
+        self.notes.route = route.format(columns)
+        if self.template.is_pair and not self.notes.is_pair:
+            self.notes.route = f"the inversion U†(xi) U(xj), {self.notes.route}"
+
+    def note(self, choice: Choice, network: Network, simulation: Simulation) -> None:
+        """Keep, for `explain`, how a group of modes was simulated."""
+        if self.notes is None:
+            return
+        template = self.template
+        mode_of = dict(zip(template.network.outputs, template.lowered.modes, strict=True))
+        modes = tuple(mode_of[wire] for wire in network.outputs)
+        backend = choice.backend
+        self.notes.methods.append(Method(modes, backend.name, choice.reason, simulation.cutoff))
+        self.notes.has_cancellation |= simulation.error > 0
+        self.notes.is_bounded &= backend.bounds_error
+
+
+def tightened(choice: Choice, magnification: float) -> Accuracy:
+    """The accuracy that leaves room for a later step to magnify errors."""
+    if magnification == 1:
+        return choice.accuracy
+    tol = choice.accuracy.tol / magnification
+    if choice.backend.truncates:  # A closer basis would only fill with rounding errors.
+        tol = max(tol, _TRUNCATED_ROUNDING)
+    return replace(choice.accuracy, tol=tol)

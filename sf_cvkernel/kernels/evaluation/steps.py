@@ -1,0 +1,208 @@
+"""The steps that combine kernels: products, sums, normalisation, and a table for repeated rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...circuit.template import Template
+from ...errors import DataError
+from ...states.base import Tile, product
+from ..matrix import spans
+from .evaluator import Evaluator, Rows, Step, Tables
+
+_USUAL_MAGNIFICATION = 100.0
+"""Enough for any K(x, x) above 0.02, so that most rows are simulated only once."""
+
+_SMALLEST_DIAGONAL = 1e-290
+
+_LARGEST_TABLE = 2**18
+"""More entries would not stay in the processor's cache."""
+
+_SORTING_SECONDS = 1e-3
+"""A matrix that takes less is not worth a search for repeats."""
+
+
+def split_columns(template: Template, tables: Tables, at_once: int = 1) -> list[Tables]:
+    """The tables in parts of `at_once` columns; or whole, if the circuit takes whole rows."""
+    if template.columns is not None:
+        return [tables]
+    return [tables.columns(span) for span in spans(tables.left.width, at_once)]
+
+
+def by_column(
+    template: Template, tables: Tables, build: Callable[[Tables], Evaluator], at_once: int = 1
+) -> list[Evaluator]:
+    """What `build` makes for each part of `split_columns`, each picking out its own columns."""
+    evaluators: list[Evaluator] = []
+    for part in split_columns(template, tables, at_once):
+        evaluator, start = build(part), part.left.first_column
+        if start is not None:
+            evaluator = OnColumns(evaluator, slice(start, start + at_once))
+        evaluators.append(evaluator)
+    return evaluators
+
+
+@dataclass(frozen=True, eq=False)
+class OnColumns(Step):
+    """A kernel that sees only some of the columns."""
+
+    span: slice
+
+    def prepare(self, rows: Rows) -> Any:
+        return self.inner.prepare(rows.columns(self.span))
+
+
+@dataclass(frozen=True, eq=False)
+class _Combination(Evaluator):
+    """Several kernels of the same rows."""
+
+    parts: Sequence[Evaluator]
+
+    @property
+    def seconds(self) -> float:
+        return sum(part.seconds for part in self.parts)
+
+    def prepare(self, rows: Rows) -> list[Any]:
+        return [part.prepare(rows) for part in self.parts]
+
+    def _tiles(self, left: list[Any], right: list[Any]) -> list[Tile]:
+        return [part.compare(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
+
+    def _diagonals(self, prepared: list[Any]) -> np.ndarray:
+        """Shape (parts, n)."""
+        return np.array([part.diagonal(a) for part, a in zip(self.parts, prepared, strict=True)])
+
+
+class Product(_Combination):
+    """The kernel of independent parts: of columns, or of modes that no gate joins."""
+
+    def compare(self, left: list[Any], right: list[Any]) -> Tile:
+        return product(self._tiles(left, right))
+
+    def diagonal(self, prepared: list[Any]) -> np.ndarray:
+        return self._diagonals(prepared).prod(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum(_Combination):
+    """Σₖ weights[k] · parts[k]."""
+
+    weights: Sequence[float]
+
+    def compare(self, left: list[Any], right: list[Any]) -> Tile:
+        (first_weight, first), *others = zip(self.weights, self._tiles(left, right), strict=True)
+
+        def tile(rows: slice, columns: slice) -> np.ndarray:
+            total = first(rows, columns)
+            if first_weight != 1:
+                total *= first_weight
+            for weight, term in others:
+                block = term(rows, columns)
+                if weight != 1:
+                    block *= weight
+                total += block
+            return total
+
+        return tile
+
+    def diagonal(self, prepared: list[Any]) -> np.ndarray:
+        return (np.array(self.weights)[:, None] * self._diagonals(prepared)).sum(axis=0)
+
+
+class WithDiagonal(NamedTuple):
+    """Prepared rows, and K(x, x) for each."""
+
+    inner: Any
+    diagonal: np.ndarray
+
+
+class Normalised(Step):
+    """K(x, x′) / √(K(x, x) K(x′, x′)).
+
+    Dividing by a small diagonal magnifies errors, so the rows are simulated more closely by as
+    much. Apply it to each factor of a product: the whole product's diagonal may underflow.
+    """
+
+    def prepare(self, rows: Rows) -> WithDiagonal:
+        magnification = _USUAL_MAGNIFICATION
+        while True:
+            prepared = self.inner.prepare(replace(rows, magnification=magnification))
+            diagonal = checked_diagonal(self.inner.diagonal(prepared), rows)
+            # The entry and the diagonal each bring an error, hence the 2.
+            needed = 2 / diagonal.min()
+            if needed <= magnification:
+                return WithDiagonal(prepared, diagonal)
+            magnification = 10.0 ** math.ceil(math.log10(needed))  # Round, so that the cache hits.
+
+    def compare(self, left: WithDiagonal, right: WithDiagonal) -> Tile:
+        values = self.inner.compare(left.inner, right.inner)
+        mine, theirs = left.diagonal**-0.5, right.diagonal**-0.5
+
+        def tile(rows: slice, columns: slice) -> np.ndarray:
+            block = values(rows, columns)
+            block *= np.outer(mine[rows], theirs[columns])
+            return block
+
+        return tile
+
+    def diagonal(self, prepared: WithDiagonal) -> np.ndarray:
+        return prepared.diagonal * np.square(prepared.diagonal**-0.5)
+
+
+def checked_diagonal(diagonal: np.ndarray, rows: Rows) -> np.ndarray:
+    """Refuse a diagonal that cannot be divided by."""
+    if not diagonal.min() > _SMALLEST_DIAGONAL:
+        where = rows.describe(int(diagonal.argmin()))
+        raise DataError(
+            f"K(x, x) came out as {diagonal.min():.2g} for {where}, "
+            "so it cannot be normalised. Leave normalize off or, with a readout, take more shots."
+        )
+    return diagonal
+
+
+class Distinct(NamedTuple):
+    """The distinct rows, prepared; how many they are; and where each row is among them."""
+
+    inner: Any
+    size: int
+    places: np.ndarray
+
+
+class LookedUp(Step):
+    """A costly kernel of rows that repeat: computed for the distinct ones, and then looked up."""
+
+    @staticmethod
+    def pays(evaluator: Evaluator, tables: Tables) -> bool:
+        """Whether the table of distinct pairs is small, and much smaller than the matrix."""
+        entries = math.prod(tables.shape)
+        if evaluator.seconds * entries < _SORTING_SECONDS:
+            return False
+        distinct = len(_distinct(tables.left)[0]) * len(_distinct(tables.right)[0])
+        return distinct <= min(0.7 * entries, _LARGEST_TABLE)
+
+    def prepare(self, rows: Rows) -> Distinct:
+        first, places = _distinct(rows)
+        return Distinct(self.inner.prepare(rows.take(first)), len(first), places)
+
+    def compare(self, left: Distinct, right: Distinct) -> Tile:
+        table = self.inner.matrix(left.inner, right.inner, (left.size, right.size)).fill()
+
+        def tile(rows: slice, columns: slice) -> np.ndarray:
+            return table[left.places[rows]].take(right.places[columns], axis=1)
+
+        return tile
+
+    def diagonal(self, prepared: Distinct) -> np.ndarray:
+        return self.inner.diagonal(prepared.inner)[prepared.places]
+
+
+def _distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The index of each distinct row, and where each row is among those."""
+    labels = np.ascontiguousarray(rows.values).view(f"V{8 * rows.width}").ravel()
+    _, first, places = np.unique(labels, return_index=True, return_inverse=True)
+    return first, places

@@ -1,0 +1,62 @@
+"""What every detector offers: the experiment to run, and the statistics of its estimate."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import limits
+from ..checks import whole_number
+from ..circuit.template import Template
+from ..errors import LimitError, SettingsError
+from ..states import States
+from . import shot_loops
+from .experiment import Experiment, as_pair_circuit
+
+
+class Readout:
+    """A way to estimate a kernel value. As it stands: the share of shots that show the pattern.
+
+    Subclass it for a detector of your own. `experiment` says which circuits to simulate. That
+    gives the *truth* of each setting, by default its probability, and the other methods turn the
+    truth of many settings, along its last axes, into estimates.
+    """
+
+    name: ClassVar[str] = "custom"
+    fewest_shots: ClassVar[int] = 1
+
+    def experiment(self, template: Template) -> Experiment:
+        """What to simulate for this kernel. It refuses a circuit that the detector cannot read."""
+        as_pair_circuit(template, self.name)
+        return Experiment.of(template)
+
+    def observe(self, states: States, template: Template) -> np.ndarray:
+        """The truth as (k, settings), from the output states of an `Experiment.observed`."""
+        raise NotImplementedError
+
+    def expectation(self, truth: np.ndarray) -> np.ndarray:
+        """What the estimate tends to with ever more shots."""
+        return truth
+
+    def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
+        """The estimate's mean squared error."""
+        return np.maximum(truth * (1 - truth), 0) / shots
+
+    def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:
+        """One run's estimate of each setting. Its random numbers must follow from its key alone."""
+        result = np.empty(len(keys))
+        shot_loops.frequencies(truth, keys, float(shots), result)
+        return result
+
+    def checked_shots(self, shots: Any) -> float:
+        """A whole number of shots, or infinity. Anything else is refused."""
+        if shots is None:
+            raise SettingsError(
+                f'The readout "{self.name}" needs shots: a whole number, or inf for the '
+                "detector's exact expectation."
+            )
+        if shots != math.inf and whole_number(shots, "shots", self.fewest_shots) > limits.SHOTS:
+            raise LimitError(f"shots may be {limits.SHOTS:.0e} at most, or inf.")
+        return float(shots)
