@@ -122,14 +122,34 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     return (signature, generate) if matrix.layout == "C" else None
 
 
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    """One of LLVM's functions from lanes to lanes."""
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(args))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    return builder.call(function, args)
+
+
 @intrinsic
 def sqrt(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f64")
-        return builder.call(function, args)
+    """The square root in each lane."""
+    return _LANES(_LANES), lambda context, builder, _, args: _call(builder, "sqrt", *args)
 
-    return _LANES(_LANES), generate
+
+@intrinsic
+def fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` with one rounding."""
+    return _LANES(a, b, c), lambda context, builder, _, args: _call(builder, "fma", *args)
+
+
+@intrinsic
+def clipped(typing: Any, value: Any, limit: Any) -> Any:
+    """The value, kept within ±`limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        most = _splat(context, builder, args[1], limit)
+        return _call(builder, "maxnum", _call(builder, "minnum", args[0], most), builder.fneg(most))
+
+    return _LANES(_LANES, limit), generate
 
 
 @intrinsic
