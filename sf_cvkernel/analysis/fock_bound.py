@@ -10,8 +10,8 @@ from scipy.special import roots_hermitenorm
 from .. import limits
 from ..errors import LimitError
 from ..states import FockStates
+from ..states.hermite import degrees, hermite_functions, wigner_coefficients
 from .bounds import Bound, Paths
-from .hermite import degrees, hermite_functions, wigner_coefficients
 
 
 class FockBound(Bound):

@@ -14,7 +14,7 @@ from ..circuit.template import Template
 from ..errors import DataError, SettingsError
 from ..parallel import serial_blas
 from ..states import FockStates, GaussianStates, States
-from .hermite import hermite_functions, wigner_coefficients
+from ..states.hermite import hermite_functions, wigner_coefficients
 from .inputs import as_circuit_kernel, as_point
 
 _DEVIATIONS = 4

@@ -7,15 +7,20 @@ With ħ = 2 and φₖ(x) = Heₖ(√2 x) exp(-x²/2) / √k!, it is a finite sum
 Every |φₖ| is at most 1, so no digits cancel, however many photons there are.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg import eigh_tridiagonal
 
 from .. import limits
-from ..backends.fock.spectra import exchange
 from ..errors import LimitError
-from ..states import FockStates
+
+if TYPE_CHECKING:
+    from .fock import FockStates
 
 _POWERS_OF_I = np.array([1, 1j, -1, -1j])
 
@@ -29,6 +34,18 @@ def hermite_functions(x: np.ndarray, count: int) -> Iterator[np.ndarray]:
         previous += math.sqrt(2 / k) * x * current
         previous, current = current, previous
     yield current
+
+
+def hermite_table(x: np.ndarray, count: int) -> np.ndarray:
+    """The same, all at once, as (count, len(x))."""
+    return np.array([phi.copy() for phi in hermite_functions(x, count)])
+
+
+def wigner_on_grid(state: FockStates, q: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """W as (len(p), len(q)), for a batch that holds one state of one mode."""
+    coefficients = wigner_coefficients(state) / (2 * np.pi)
+    count = len(coefficients)
+    return hermite_table(p, count).T @ coefficients.T @ hermite_table(q, count)
 
 
 def degrees(state: FockStates) -> tuple[np.ndarray, int]:
@@ -62,7 +79,7 @@ def _to_phase_space(entries: np.ndarray) -> None:
     """
     for total in range(len(entries)):
         second = np.arange(total + 1)
-        vectors = exchange(total)
+        _, vectors = eigh_tridiagonal(np.zeros(total + 1), np.sqrt(second[1:] * second[:0:-1]))
         angles = np.exp(0.25j * np.pi * (total - 2 * second))
         block = entries[total - second, second]
         flat = _POWERS_OF_I[second % 4, None] * block.reshape(total + 1, -1)
