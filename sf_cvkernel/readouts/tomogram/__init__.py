@@ -1,4 +1,8 @@
-"""One mode's state from homodyne samples."""
+"""One mode's state from homodyne samples.
+
+`samples` holds a record and its moments. From it, `vacuum` finds the vacuum probability,
+`likelihood` the density matrix, and `overlaps` a Gram matrix, by way of `characteristic`.
+"""
 
 from .gaussian_fit import (
     ANGLES,
@@ -12,12 +16,14 @@ from .gaussian_fit import (
     require_three_angles,
     vacuum_overlap,
 )
+from .overlaps import MeasuredOverlaps, state_overlaps
 from .state import Tomogram, tomography
 
 __all__ = [
     "ANGLES",
     "LARGEST_ANGLE",
     "GaussianFit",
+    "MeasuredOverlaps",
     "Tomogram",
     "fit",
     "gaussian_samples",
@@ -25,6 +31,7 @@ __all__ = [
     "possible_covariance",
     "relative_variance",
     "require_three_angles",
+    "state_overlaps",
     "tomography",
     "vacuum_overlap",
 ]

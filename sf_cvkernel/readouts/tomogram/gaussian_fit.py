@@ -175,7 +175,8 @@ def relative_variance(state: Any, angles: Sequence[Any], shots: Any, variances: 
     for angle, count, variance in zip(angles, shots, variances, strict=True):
         by_mean.append((count / variance, mean_design(angle)))
         by_variance.append(((count - 1) / (2 * variance**2), variance_design(angle)))
-    squared = squared_term(*state[2:4], _fit_variance(by_variance, [0, 0, 1]), determinant)
+    _, _, vq, vp, _ = state
+    squared = squared_term(vq, vp, _fit_variance(by_variance, [0, 0, 1]), determinant)
     return _fit_variance(by_mean, slopes[:2]) + _fit_variance(by_variance, slopes[2:]) + squared**2
 
 

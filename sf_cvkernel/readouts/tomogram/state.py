@@ -5,13 +5,18 @@ from __future__ import annotations
 import math
 import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ...checks import positive_number
+from ...checks import as_rows, positive_number
 from ...errors import DataError, SettingsError
+from ...states import FockStates
+from ...states.hermite import wigner_on_grid
+from .characteristic import require_resolved
+from .likelihood import gaussian_density_matrix, levels_needed, most_likely
 from .samples import Samples, values_and_angles
 from .vacuum import gaussian_estimate, general_estimate
 
@@ -36,6 +41,35 @@ class Tomogram:
     standard_error: float
     is_gaussian: bool
     samples: Samples = field(repr=False)
+
+    @cached_property
+    def density_matrix(self) -> np.ndarray:
+        """⟨n|ρ|m⟩ of the most likely state, or of the Gaussian fit. It is found at first use.
+
+        It is always a valid state, and so is biased for a nearly pure one. Take overlaps from
+        `state_overlaps` instead.
+
+        Raises
+        ------
+        DataError
+            If the angles are too few to determine the state.
+        """
+        levels = levels_needed(self.samples)
+        if self.is_gaussian:
+            return gaussian_density_matrix(self.samples, levels)
+        require_resolved(self.samples)
+        return most_likely(self.samples, levels)
+
+    @property
+    def state(self) -> FockStates:
+        """`density_matrix`, as a batch of one state."""
+        basis = np.arange(len(self.density_matrix))[:, None]
+        return FockStates.from_densities(basis, self.density_matrix[:, :, None], tol=0)
+
+    def wigner(self, q: Any, p: Any) -> np.ndarray:
+        """The Wigner function of `density_matrix` on a grid, as (len(p), len(q))."""
+        (across,), (up,) = as_rows([np.ravel(q)], "q"), as_rows([np.ravel(p)], "p")
+        return wigner_on_grid(self.state, across, up)
 
 
 def tomography(

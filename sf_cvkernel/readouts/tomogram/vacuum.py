@@ -78,7 +78,7 @@ def _fitted_probability(samples: Samples) -> tuple[float, np.ndarray, float]:
         raise samples.unphysical("are narrower than the detector's own noise, or far too few")
     value = vacuum_overlap(*state)
     vqp_variance = np.square(samples.influence[4]).sum()
-    squared = squared_term(*samples.moments[2:4], vqp_variance, determinant)
+    squared = squared_term(vq + samples.blur, vp + samples.blur, vqp_variance, determinant)
     return value, value * np.array(slopes), value * squared
 
 
@@ -110,7 +110,7 @@ def _between_angles(samples: Samples, average: np.ndarray) -> float:
     size, variation = _remainder_sizes(samples)
     if not (size or variation):
         return 0.0
-    offset = np.linalg.norm(samples.moments[:2])
+    offset = math.hypot(*samples.moments[:2])
     top = top_level(samples, offset)
     elongation = math.sqrt((samples.variances.max() + offset**2 + 1) / 2)
     fading = max((elongation - 1) / (elongation + 1), _FASTEST_FADING)
