@@ -19,7 +19,7 @@ _WORST_CONDITION = 1e18
 """A root with this `condition` has lost 1e-7 to rounding. Squeezing by r = 10.7 reaches it."""
 
 _FARTHEST = 1e150
-"""A mean whose square would overflow."""
+"""A number whose square would overflow."""
 
 
 def propagate(
@@ -48,7 +48,7 @@ def propagate(
     states = GaussianStates(mean, root)
     is_surely_safe = not heralded and modes > 1 and states.condition_bound <= _WORST_CONDITION
     is_safe = is_surely_safe or states.condition <= _WORST_CONDITION
-    if not (is_safe and np.abs(mean).max(initial=0) < _FARTHEST):
+    if not (is_safe and _is_in_range(mean) and _is_in_range(root[-1:, -1:])):
         raise BackendError(
             "The circuit squeezes or displaces too strongly for double precision: "
             "the limit is about 90 dB in all."
@@ -64,7 +64,7 @@ def propagate_band(network: Network, batch: Batch, band: Band) -> BandedStates |
     covariance_loops.covariance(table, variances, tape.reach, band.starts, band.width, entries)
     count = batch.size
     states = BandedStates(mean[np.argsort(band.order), :count], entries[:, :count], band)
-    if states.condition_bound <= SAFE_CONDITION and np.abs(mean).max() < _FARTHEST:
+    if states.condition_bound <= SAFE_CONDITION and _is_in_range(mean):
         return states
     return None
 
@@ -104,6 +104,10 @@ def add_slopes(slopes: Slopes, values: Sequence[Value], by_values: np.ndarray) -
         if isinstance(value, Expression):
             slope = by_value if value.uses & Uses.DATA else total
             slopes[value] = slopes[value] + slope if value in slopes else slope
+
+
+def _is_in_range(values: np.ndarray) -> bool:
+    return bool(values.min(initial=0) > -_FARTHEST and values.max(initial=0) < _FARTHEST)
 
 
 def _in_order(network: Network, band: Band) -> Network:

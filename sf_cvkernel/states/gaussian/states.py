@@ -114,10 +114,11 @@ class GaussianStates(States):
         diagonal. The scaling makes squeezing along q or p harmless.
         """
         root = self.root
-        spreads = np.sqrt(self.variances)
         with np.errstate(all="ignore"):
             if len(root) == 2:
-                return float(np.max(spreads[1] / root[1, 1]) ** 2)
+                ratio = root[1, 0] / root[1, 1]
+                return float(1 + np.maximum(ratio.max(), -ratio.min()) ** 2)
+            spreads = np.sqrt(self.variances)
             inverse = np.zeros(root.shape)
             for a in range(len(root)):
                 inverse[a, :a] = -np.einsum("kn,kbn->bn", root[a, :a], inverse[:a, :a])

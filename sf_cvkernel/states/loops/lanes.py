@@ -239,14 +239,15 @@ def damped(scale: Lanes, exponent: Lanes) -> Lanes:
 def gather(target: Registers, matrix: np.ndarray, start: int) -> None:
     """Load each row of `matrix` from column `start`. Past the end, the last column repeats."""
     end = matrix.shape[1]
-    spare = np.empty((1, WIDTH))
-    for row in range(matrix.shape[0]):
-        if start + WIDTH <= end:
+    if start + WIDTH <= end:
+        for row in range(len(matrix)):
             target[row] = load(matrix, row, start)
-        else:
-            for lane in range(WIDTH):
-                spare[0, lane] = matrix[row, min(start + lane, end - 1)]
-            target[row] = load(spare, 0, 0)
+        return
+    spare = np.empty((1, WIDTH))
+    for row in range(len(matrix)):
+        for lane in range(WIDTH):
+            spare[0, lane] = matrix[row, min(start + lane, end - 1)]
+        target[row] = load(spare, 0, 0)
 
 
 @compiled
