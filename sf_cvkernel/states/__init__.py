@@ -5,11 +5,13 @@ from .fock import FockStates
 from .gaussian import GaussianStates
 from .mixtures import GaussianMixtures
 from .photons import PhotonStates
+from .sums import GaussianSums
 
 __all__ = [
     "FockStates",
     "GaussianMixtures",
     "GaussianStates",
+    "GaussianSums",
     "Moments",
     "PhotonStates",
     "Power",

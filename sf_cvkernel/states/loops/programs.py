@@ -1,0 +1,148 @@
+"""The tuned loops that run a recorded formula on `WIDTH` states or pairs at a time.
+
+A program reads `scalars`, which hold one row's numbers, and registers, which hold a number for
+each of `WIDTH` columns. Register 0 holds ones, and the rows of `lanes` are loaded after it.
+`formulas.programs.Program` describes the tables.
+"""
+
+import math
+
+import numpy as np
+
+from ...compiling import compiled
+from .lanes import (
+    WIDTH,
+    Lanes,
+    Registers,
+    add_to,
+    damped,
+    gather,
+    lane_sum,
+    load,
+    registers,
+    splat,
+    sqrt,
+    store,
+)
+
+SUM, INVERSE_ROOT, EXPONENTIAL, COSINE, SINE = range(5)
+
+_ROUNDER = 1.5 * 2**52
+_TURN_HEAD, _TURN_TAIL = 6.2831853069365025, 2.4308402026024769e-10
+_HALF_COSINE = np.array([(-0.25) ** n / math.factorial(2 * n) for n in range(11)])
+_HALF_SINE = np.array([0.5 * (-0.25) ** n / math.factorial(2 * n + 1) for n in range(11)])
+
+
+@compiled
+def fill(
+    steps: np.ndarray,
+    operands: np.ndarray,
+    factors: np.ndarray,
+    outputs: np.ndarray,
+    scalars: np.ndarray,
+    lanes: np.ndarray,
+    start: int,
+    is_symmetric: bool,
+    multiplies: bool,
+    memory: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    """Fill `results` (outputs · rows, columns) for the columns of `lanes` from `start` on.
+
+    With `multiplies`, what is there is multiplied and not replaced. With `is_symmetric`, the
+    one output's blocks below the diagonal are copied from those above it.
+    """
+    cells, rows = registers(memory, 0), len(scalars)
+    cells[0] = splat(1.0)
+    for block in range(0, results.shape[1], WIDTH):
+        gather(registers(memory, 1), lanes, start + block)
+        for row in range(min(rows, block + WIDTH) if is_symmetric else rows):
+            _run(steps, operands, factors, scalars, row, cells)
+            for k in range(len(outputs)):
+                value = cells[outputs[k]]
+                if multiplies:
+                    value *= load(results, k * rows + row, block)
+                store(results, k * rows + row, block, value)
+    for row in range(rows if is_symmetric else 0):
+        for column in range(row - row % WIDTH):
+            results[row, column] = results[column, row]
+
+
+@compiled
+def accumulate(
+    steps: np.ndarray,
+    operands: np.ndarray,
+    factors: np.ndarray,
+    outputs: np.ndarray,
+    scalars: np.ndarray,
+    lanes: np.ndarray,
+    start: int,
+    is_triangular: bool,
+    weights: np.ndarray,
+    memory: np.ndarray,
+    by_scalars: np.ndarray,
+    by_lanes: np.ndarray,
+) -> None:
+    """Run a reversed program, which reads `weights` (seeds · rows, columns) after `lanes`.
+
+    Its first outputs are summed over the columns into `by_scalars` (rows, k), and the others
+    over the rows into `by_lanes` (l, columns). `is_triangular` skips blocks below the diagonal.
+    """
+    cells, rows, split = registers(memory, 0), len(scalars), by_scalars.shape[1]
+    cells[0] = splat(1.0)
+    for block in range(0, weights.shape[1], WIDTH):
+        gather(registers(memory, 1), lanes, start + block)
+        for row in range(min(rows, block + WIDTH) if is_triangular else rows):
+            for k in range(len(weights) // rows):
+                cells[1 + len(lanes) + k] = load(weights, k * rows + row, block)
+            _run(steps, operands, factors, scalars, row, cells)
+            for k in range(split):
+                by_scalars[row, k] += lane_sum(cells[outputs[k]])
+            for k in range(len(by_lanes)):
+                add_to(by_lanes, k, block, cells[outputs[split + k]])
+
+
+@compiled
+def _run(
+    steps: np.ndarray,
+    operands: np.ndarray,
+    factors: np.ndarray,
+    scalars: np.ndarray,
+    row: int,
+    cells: Registers,
+) -> None:
+    """Take every step, for one row of `scalars`."""
+    begin = np.uint32(0)
+    for step in range(len(steps)):
+        operation, target = steps[step, 0], steps[step, 1]
+        middle, end = steps[step, 2], steps[step, 3]
+        value = splat(0.0)
+        for k in range(begin, middle):
+            value += (factors[k] * scalars[row, operands[k, 0]]) * cells[operands[k, 1]]
+        for k in range(middle, end):
+            value += (factors[k] * cells[operands[k, 0]]) * cells[operands[k, 1]]
+        begin = end
+        if operation in (SUM, COSINE):
+            cells[target] = value
+        elif operation == INVERSE_ROOT:
+            cells[target] = 1.0 / sqrt(value)
+        elif operation == EXPONENTIAL:
+            cells[target] = damped(splat(1.0), value)
+        else:
+            partner = steps[step - 1, 1]
+            exponent = cells[partner]
+            cosine, sine = _cosine_and_sine(value)
+            cells[partner], cells[target] = damped(cosine, exponent), damped(sine, exponent)
+
+
+@compiled
+def _cosine_and_sine(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """From the series for half of what is left after whole turns."""
+    turns = (angle * (0.5 / math.pi) + _ROUNDER) - _ROUNDER
+    rest = angle - turns * _TURN_HEAD - turns * _TURN_TAIL
+    square = rest * rest
+    cosine, sine = splat(_HALF_COSINE[10]), splat(_HALF_SINE[10])
+    for n in range(9, -1, -1):
+        cosine, sine = cosine * square + _HALF_COSINE[n], sine * square + _HALF_SINE[n]
+    sine *= rest
+    return (cosine - sine) * (cosine + sine), 2.0 * sine * cosine

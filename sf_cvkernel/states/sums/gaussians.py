@@ -1,0 +1,105 @@
+"""Sums of Gaussians with complex weights and means, as Strawberry Fields' bosonic backend has them.
+
+Each Gaussian is a family with no variables. The fringes of a cat pair a tiny weight w with a large
+imaginary mean μ, so weights are held as logarithms. The norm of such a term is
+
+    |w| exp(Im μᵀ V⁻¹ Im μ / 2) / det(V)^¼.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import RoundingError
+from ..formulas import Number
+from .rounding import EPSILON, Rounding
+from .states import GaussianSums
+from .terms import Term
+
+_LEAST_WEIGHT = 1e-300
+"""A smaller weight has lost digits, or all of itself, to underflow."""
+
+_NEGLIGIBLE = 1e-16
+
+
+class Gaussians(NamedTuple):
+    """One state: weights (K,), means (K, R) and covariances (K, R, R)."""
+
+    weights: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+
+
+def from_gaussians(
+    members: Sequence[Gaussians], outcomes: Sequence[np.ndarray] = ()
+) -> GaussianSums:
+    """The states, given that their leading quadratures were measured with these `outcomes` (n,)."""
+    values = np.reshape(outcomes, (len(outcomes), len(members))).T
+    return GaussianSums.join([_one_state(*pair) for pair in zip(members, values, strict=True)])
+
+
+def _one_state(member: Gaussians, outcomes: np.ndarray) -> GaussianSums:
+    weights, means, covariances = member.weights + 0j, member.means + 0j, member.covariances.real
+    is_lost = np.abs(weights) < _LEAST_WEIGHT
+    most = np.log(_LEAST_WEIGHT) + _log_norms(means[is_lost], covariances[is_lost])
+    if np.any(most > np.log(_NEGLIGIBLE)):
+        raise RoundingError(
+            "The bosonic state has lost the fringes of its cat, whose weights are too small for "
+            'double precision. The backend "photons" keeps them.'
+        )
+    logarithms, means, covariances = (
+        np.log(weights[~is_lost]),
+        means[~is_lost],
+        covariances[~is_lost],
+    )
+
+    for outcome in outcomes:
+        variance, cross = covariances[:, 0, 0], covariances[:, 1:, 0]
+        shift, gain = outcome - means[:, 0], cross / variance[:, None]
+        logarithms = logarithms - np.log(variance) / 2 - shift**2 / (2 * variance)
+        means = means[:, 1:] + gain * shift[:, None]
+        covariances = covariances[:, 1:, 1:] - gain[:, :, None] * cross[:, None]
+    if len(outcomes):
+        logarithms -= logarithms.real.max()
+        logarithms -= np.log(np.exp(logarithms).sum())
+
+    norms = np.exp(logarithms.real + _log_norms(means, covariances))
+    size = means.shape[1]
+    unit = EPSILON * (4 + size + np.abs(logarithms))
+    rounding = Rounding(float(norms.sum() * (unit @ norms)), float(2 * unit @ norms))
+    lower = covariances[:, np.tri(size, dtype=bool)]
+    parts = lower, means.real, means.imag, 2 * logarithms.real, 2 * logarithms.imag
+    entries = np.column_stack([*parts, np.ones(len(norms))]).T[..., None]
+    branches = np.array([1.0, 0.0]).reshape(2, 1, 1)
+    return GaussianSums(_term(size), entries, branches, np.sqrt(norms)[:, None, None], rounding)
+
+
+def _log_norms(means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """The logarithms of the terms' norms, for weights of 1."""
+    solved = np.linalg.solve(covariances, means.imag[..., None])[..., 0]
+    return (means.imag * solved).sum(axis=1) / 2 - np.linalg.slogdet(covariances)[1] / 4
+
+
+@cache
+def _term(size: int) -> Term:
+    """The table's rows are V's lower triangle, the mean's two parts, Q's two, and the weight."""
+    entries = size * (size + 1) // 2
+
+    def row(index: int) -> Number:
+        return Number([(1.0, index + 1)])
+
+    def covariance(a: int, b: int) -> Number:
+        return row(max(a, b) * (max(a, b) + 1) // 2 + min(a, b))
+
+    last = entries + 2 * size
+    return Term(
+        covariance=tuple(tuple(covariance(a, b) for b in range(size)) for a in range(size)),
+        columns=(tuple(row(entries + a) + row(entries + size + a) * 1j for a in range(size)),),
+        exponent=((row(last) + row(last + 1) * 1j,),),
+        weight=row(last + 2),
+        shared=(False,) * (last + 3),
+    )
