@@ -6,7 +6,7 @@ from ..lazy import loader
 from .base import Readout
 from .detectors import READOUTS, Clicks, Counts, Homodyne, Parity, find_readout
 from .experiment import Experiment
-from .tomogram import Tomogram, tomography
+from .tomogram import Tomogram, state_overlaps, tomography
 
 if TYPE_CHECKING:
     from ..lab import ModeFunction, RecordFormat, infer_loss, read_record
@@ -25,6 +25,7 @@ __all__ = [
     "find_readout",
     "infer_loss",
     "read_record",
+    "state_overlaps",
     "tomography",
 ]
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..compiling import compiled
-from ..states import FockStates, GaussianStates, PhotonStates, States
+from ..states import FockStates, GaussianStates, States
 from ..states.gaussian import spread
 
 _ROUND = 1e-9
@@ -14,11 +14,10 @@ _ROUND = 1e-9
 
 def principal_axes(states: States) -> np.ndarray:
     """q, p, Vq and Vp, of shape (4, n), with each state turned so that q is its narrow axis."""
-    if isinstance(states, PhotonStates):
-        states = states.gaussian
-    elif isinstance(states, FockStates):
+    if isinstance(states, FockStates):
         states = _from_moments(states)
-    assert isinstance(states, GaussianStates)
+    elif not isinstance(states, GaussianStates):
+        states = GaussianStates.from_covariance(*states.moments())
     axes = np.empty((4, len(states)))
     root = spread(states.root, len(states))
     _turn(np.ascontiguousarray(states.mean), np.ascontiguousarray(root), axes)

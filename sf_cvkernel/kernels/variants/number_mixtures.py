@@ -20,7 +20,6 @@ from ...circuit.pairs import pattern_state
 from ...circuit.primitives import Gate, gate
 from ...states import FockStates
 from ...states.base import Power
-from ...states.photons import is_tractable
 
 _MOST_COMPONENTS = 16
 """Two mixtures take the square of this many overlaps. Beyond it, density matrices are quicker."""
@@ -35,9 +34,8 @@ def mixture_power(network: Network, batch: Batch, accuracy: Accuracy, n: int) ->
     mixtures = simulate(FOCK, head, batch, accuracy).states
     assert isinstance(mixtures, FockStates)
     patterns, chances = mixtures.populations()
-    most = tuple(int(photons) for photons in patterns.max(axis=0) if photons)
     is_diagonal = len(patterns) == (1 if mixtures.pure else len(mixtures.support))
-    if not (is_diagonal and len(patterns) <= _MOST_COMPONENTS and is_tractable(most * 2, True)):
+    if not is_diagonal or len(patterns) > _MOST_COMPONENTS:
         return None
     components = []
     for pattern in patterns.tolist():
