@@ -1,23 +1,39 @@
-"""The numbers that a batch of data rows gives to a circuit's expressions."""
+"""The numbers that a batch of data rows gives to a circuit's expressions, and their slopes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .expressions import Array, Expression, Value, walk
+from .derivatives import Slopes, pull_back
+from .expressions import Array, Expression, Uses, Value, evaluate, evaluation_order
 
 if TYPE_CHECKING:
     from .network import Network
 
-Slopes: TypeAlias = dict[Expression, Any]
-"""The slope of one real number by the value of each expression.
+__all__ = ["Batch", "Parameters", "Slopes"]
 
-A slope has the shape of that value in its batch: (size,) if data enter it, and otherwise it is one
-number. By a complex value u + iv it is ∂/∂u + i ∂/∂v.
-"""
+Columns: TypeAlias = Mapping[Expression, np.ndarray]
+
+
+class Parameters(dict[Expression, Any]):
+    """The value of each hyperparameter symbol. It must not change once it is made.
+
+    Attributes
+    ----------
+    known
+        The values found so far of expressions that no data enter. Every batch with these
+        parameters shares them, so each is worked out once.
+    """
+
+    def __init__(self, values: Mapping[Expression, Any]) -> None:
+        super().__init__(values)
+        self.known = {symbol: np.asarray(value)[()] for symbol, value in values.items()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameters, (dict(self),)
 
 
 class Batch:
@@ -37,35 +53,65 @@ class Batch:
 
     def __init__(
         self,
-        data: Mapping[Expression, np.ndarray],
+        data: Columns,
         size: int,
         describe: Callable[[int], str] = "row {}".format,
-        parameters: Mapping[Expression, complex] | None = None,
+        parameters: Mapping[Expression, Any] | None = None,
     ) -> None:
+        if not isinstance(parameters, Parameters):
+            parameters = Parameters(parameters or {})
         self.data = data
         self.size = size
         self.describe = describe
-        self.parameters = parameters or {}
-        self._known: dict[Expression, Any] = {**self.parameters, **data}
+        self.parameters = parameters
+        self._known: dict[Expression, Any] = {**parameters.known, **data}
 
     def __getitem__(self, value: Value) -> Any:
         """A number, or shape (size,) if data enter the value. An array is (1 or size, ...)."""
         if isinstance(value, Array):
             columns = np.broadcast_arrays(*self.all(value.entries))
             return np.stack(columns, axis=-1).reshape(-1, *value.shape)
-        return self.all([value])[0] if isinstance(value, Expression) else value
+        if not isinstance(value, Expression):
+            return value
+        if value not in self._known:
+            self.all([value])
+        return self._known[value]
 
-    def all(self, values: Any) -> list[Any]:
+    def all(self, values: Iterable[Value]) -> list[Any]:
         """Evaluate a sequence of scalar values."""
-        known = self._known
+        values, known = tuple(values), self._known
+        missing = [value for value in values if type(value) is Expression and value not in known]
+        if missing:
+            with np.errstate(all="ignore"):  # A `Requirement` reports NaN, with its line and row.
+                self._evaluate(missing)
+        return [known[value] if type(value) is Expression else value for value in values]
 
-        def look_up(parts: Any) -> list[Any]:
-            return [known[part] if type(part) is Expression else part for part in parts]
+    def _evaluate(self, values: list[Expression]) -> None:
+        known, shared = self._known, self.parameters.known
+        for node in evaluation_order(values, known):
+            if node not in known:
+                known[node] = evaluate(node, known)
+                if not node.uses & _VARYING:
+                    shared[node] = known[node]
 
-        with np.errstate(all="ignore"):  # A `Requirement` reports NaN, with its line and row.
-            for node in walk(values, skip=known.__contains__):
-                known[node] = node.function(*look_up(node.args))  # type: ignore[misc]
-        return look_up(values)
+    def pull_back(self, slopes: Slopes) -> Slopes:
+        """Carry slopes by any expressions back to the data and the hyperparameters.
+
+        Returns
+        -------
+        dict
+            A slope for each symbol that the expressions hold: shape (size,) for data, and a
+            number for a hyperparameter. NaN means that the expressions cannot tell, and that
+            differences must; see `derivatives`.
+        """
+        self.all(slopes)
+        return pull_back(slopes, self._known, self.size)
+
+    def with_data(
+        self, data: Columns, size: int, describe: Callable[[int], str] = "row {}".format
+    ) -> Batch:
+        """Other settings, with the same hyperparameters."""
+        return Batch(data, size, describe, self.parameters)
 
     def take(self, indices: np.ndarray) -> Batch:
         """The settings at `indices`, which keep their descriptions."""
@@ -74,12 +120,15 @@ class Batch:
         def describe(index: int) -> str:
             return self.describe(int(indices[index]))
 
-        return Batch(data, len(indices), describe, self.parameters)
+        return self.with_data(data, len(indices), describe)
 
     def constants(self) -> Batch:
         """One setting with the same hyperparameters, for a network that no data enter."""
-        return Batch({}, 1, parameters=self.parameters)
+        return self.with_data({}, 1)
 
-    def settings_of(self, network: Network) -> tuple[complex, ...]:
+    def settings_of(self, network: Network) -> tuple[float, ...]:
         """The values of the network's hyperparameters. With it, they identify its states."""
         return tuple(self.parameters[name] for name in network.parameters)
+
+
+_VARYING = int(Uses.SYMBOLS & ~Uses.PARAMETER)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from .expressions import Array, Uses, Value, symbols
+from .expressions import Array, Uses, Value, outcome_mode, symbols
 from .instruction import Instruction
 from .operations import REQUIRED
 from .spelling import quote
@@ -27,7 +27,7 @@ def draw(circuit: Circuit) -> str:
 
     An operation on several modes is bracketed, and has its arguments on the first of them.
     """
-    defaults = ", ".join(f"{name}={quote(value)}" for name, value in circuit.default_values)
+    defaults = ", ".join(f"{name}={_brief(value)}" for name, value in circuit.default_values)
     lines = [f"{circuit.name} ({defaults})" if defaults else circuit.name]
     shown = circuit.instructions[:_MOST_OPERATIONS]
     modes = sorted({mode for instruction in shown for mode in instruction.modes})
@@ -45,7 +45,7 @@ def _layers(instructions: Sequence[Instruction], modes: list[int]) -> list[dict[
     free = dict.fromkeys(modes, 0)
     for instruction in instructions:
         cells = _cells(instruction, modes)
-        read = [int(name.args[0][1:]) for name in symbols(instruction.args, Uses.OUTCOME)]
+        read = [outcome_mode(name) for name in symbols(instruction.args, Uses.OUTCOME)]
         depth = max(free[mode] for mode in [*cells, *read])
         if depth == len(layers):
             layers.append({})
@@ -69,7 +69,7 @@ def _call(instruction: Instruction) -> str:
     """The operation with the arguments that are not at their defaults."""
     arguments = []
     is_positional = True
-    for parameter, value in zip(instruction.operation.parameters, instruction.args, strict=True):
+    for parameter, value in instruction.arguments:
         if parameter.default is not REQUIRED and value == parameter.default:
             is_positional = False
         elif is_positional and parameter.name != "select":
@@ -83,7 +83,8 @@ def _brief(value: Value) -> str:
     """The value or, if that is long, what it depends on."""
     if isinstance(value, Array) and len(value.shape) > 1:
         return f"[{'×'.join(map(str, value.shape))}]"
-    if len(text := quote(value)) <= _LONGEST_ARGUMENT and "..." not in text:
+    text = quote(value)
+    if len(text) <= _LONGEST_ARGUMENT and "..." not in text:
         return text
     names = sorted(name.args[0] for name in symbols([value], Uses.DATA | Uses.OUTCOME))
     names = names or [name.args[0] for name in symbols([value], Uses.PARAMETER)]

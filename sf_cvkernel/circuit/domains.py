@@ -1,7 +1,7 @@
 """The values that an operation's parameters may take."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,9 +23,20 @@ class Domain:
 
     noun: str
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds whole numbers only."""
+        return False
+
     def fits(self, value: Value, modes: int) -> bool:
         """Whether the value is of the right type and shape for so many modes."""
         return not isinstance(value, Array | Expression)
+
+    def may_come_to_fit(self, value: Value) -> bool:
+        """Whether a hyperparameter may yet make the value the array that is wanted."""
+        if not (isinstance(self, Several | Matrix) and isinstance(value, Expression)):
+            return False
+        return bool(value.uses & Uses.PARAMETER) and not value.uses & Uses.OUTCOME
 
     def conditions(self, value: Value) -> Iterator[tuple[Value, "Interval"]]:
         """Scalars made from the value, each with the range that it must lie in."""
@@ -46,6 +57,10 @@ class Interval(Domain):
     complex: bool = False
     takes_outcomes: bool = True
 
+    @property
+    def is_whole(self) -> bool:
+        return self.whole
+
     def fits(self, value: Value, modes: int) -> bool:
         if self.whole and uses(value) & (Uses.DATA | Uses.OUTCOME):
             return False
@@ -57,10 +72,13 @@ class Interval(Domain):
         yield value, self
 
     def normalised(self, value: Value, modes: int) -> Value:
-        return value if self.complex or uses(value) & Uses.OUTCOME else real(value)
+        if self.complex or uses(value) & Uses.OUTCOME:
+            return value
+        return real(value)
 
     def holds(self, numbers: Any) -> Any:
-        if type(numbers) is float and not self.whole:  # NumPy is slow on one number.
+        """For each number, whether it lies in the interval."""
+        if isinstance(numbers, float) and not self.whole:  # NumPy is slow on one number.
             return np.bool_(math.isfinite(numbers) and self.low <= numbers <= self.high)
         valid = np.isfinite(numbers)
         if np.iscomplexobj(numbers):
@@ -79,6 +97,10 @@ class Several(Domain):
     length: int = 1
     per_mode: bool = True
 
+    @property
+    def is_whole(self) -> bool:
+        return self.each.whole
+
     def fits(self, value: Value, modes: int) -> bool:
         wanted = self.length * (modes if self.per_mode else 1)
         given = entries(value)
@@ -93,10 +115,14 @@ class Several(Domain):
 
 @dataclass(frozen=True)
 class Matrix(Domain):
-    """An array with a property. `defect` measures its distance from having it."""
+    """An array with a property. `defect` measures its distance from having it.
+
+    If it `is_rigid`, no entry can change alone and keep the property.
+    """
 
     shape: Callable[[Array, int], tuple[int, ...] | None]
     defect: Callable[[np.ndarray], float]
+    is_rigid: bool = False
 
     def fits(self, value: Value, modes: int) -> bool:
         return (
@@ -107,8 +133,9 @@ class Matrix(Domain):
         )
 
     def conditions(self, value: Value) -> Iterator[tuple[Value, Interval]]:
-        (defect,) = derived(self._finite_defect, value, 1)
-        yield defect, DEFECT
+        if isinstance(value, Array):
+            (defect,) = derived(self._finite_defect, value, 1)
+            yield defect, DEFECT
 
     def normalised(self, value: Value, modes: int) -> Value:
         return Array(self.shape(value, modes) or (), value.entries)
@@ -151,6 +178,15 @@ class Requirement:
         where = f" for {batch.describe(index)}" if np.ndim(numbers) else ""
         fact = f"got {found}" if found == self.subject else f"{self.subject} is {found}"
         raise CircuitError(f"{self.demand}, but {fact}{where}.")
+
+
+def check_all(requirements: Sequence[Requirement], batch: Batch) -> None:
+    """Raise the error of the first requirement that the batch fails."""
+    found = batch.all(requirement.value for requirement in requirements)
+    for requirement, numbers in zip(requirements, found, strict=True):
+        valid = requirement.interval.holds(numbers)
+        if valid is not np.True_ and not valid.all():
+            requirement.check(batch)
 
 
 def _square(per_mode: int) -> Callable[[Array, int], tuple[int, ...] | None]:
@@ -234,6 +270,7 @@ FLAG = Choice("True or False", (True, False))
 REAL = Interval("a finite real number")
 COMPLEX = Interval("a finite number", complex=True)
 AMPLITUDE = Interval("a finite real amplitude")
+COMPLEX_AMPLITUDE = Interval("a finite amplitude", complex=True)
 # Squeezing by r and back again leaves a rounding error of e^{2r} · 1e-16.
 SQUEEZING = Interval("a squeezing parameter in [-12, 12]", -12, 12)
 INITIAL_SQUEEZING = Interval("a squeezing parameter in [-20, 20]", -20, 20)
@@ -248,11 +285,17 @@ CLICKS = Several("a 0 or 1 for each mode", Interval("0 or 1", 0, 1, whole=True))
 RATES = Several("one rate of at least 0 for each mode", MEAN_PHOTONS)
 MEANS = Several("two real means for each mode", REAL, length=2)
 QUBIT_ANGLES = Several("a state [theta, phi]", REAL, length=2, per_mode=False)
-UNITARY = Matrix("a unitary matrix with a row for each mode", _square(1), _unitary_defect)
+UNITARY = Matrix(
+    "a unitary matrix with a row for each mode", _square(1), _unitary_defect, is_rigid=True
+)
 CONTRACTION = Matrix("a matrix without gain with a row for each mode", _square(1), _gain)
-SYMPLECTIC = Matrix("a symplectic matrix with two rows a mode", _square(2), _symplectic_defect)
+SYMPLECTIC = Matrix(
+    "a symplectic matrix with two rows a mode", _square(2), _symplectic_defect, is_rigid=True
+)
 COVARIANCE = Matrix("a physical covariance with two rows a mode", _square(2), _covariance_defect)
 GRAPH = Matrix("a symmetric matrix with a row for each mode", _square(1), _graph_defect)
 BIPARTITE_GRAPH = Matrix("a bipartite graph on its modes", _bipartite_shape, lambda matrix: 0.0)
 KET = Matrix("a normalised ket with as many levels for each mode", _levels(1), _norm_defect)
-DENSITY = Matrix("a density matrix with as many levels for each mode", _levels(2), _density_defect)
+DENSITY = Matrix(
+    "a density matrix with as many levels for each mode", _levels(2), _density_defect, is_rigid=True
+)

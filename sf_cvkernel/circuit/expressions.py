@@ -11,9 +11,9 @@ import enum
 import operator
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -117,6 +117,8 @@ def _node(function: Callable[..., Any] | None, args: tuple[Any, ...]) -> Express
         bits = _symbol_kind(args[0])
     else:
         bits = uses(*args) & ~Uses.COMPLEX if function in _REAL_VALUED else uses(*args)
+    if isinstance(function, Entry):
+        bits |= Uses.VARIABLE
     key = (function, args, bits)
     with _interning:
         if (node := _interned.get(key)) is None:
@@ -149,8 +151,20 @@ def placeholder(name: str) -> Expression:
     return symbol(f"{{{name}}}")
 
 
+@lru_cache(maxsize=2**16)
+def name_and_index(symbol: Expression) -> tuple[str, tuple[int, ...]]:
+    """The parts of a placeholder: ("w", (1, 2)) for ``{w[1, 2]}``, and ("r", ()) for ``{r}``."""
+    name, _, index = symbol.args[0][1:-1].partition("[")
+    return name, tuple(map(int, re.findall(r"[0-9]+", index)))
+
+
 def outcome(mode: int) -> Expression:
     return symbol(f"q{mode}")
+
+
+def outcome_mode(symbol: Expression) -> int:
+    """The inverse of `outcome`: 3 for ``q3``."""
+    return int(symbol.args[0][1:])
 
 
 def number(value: Any) -> Value:
@@ -175,8 +189,8 @@ def uses(*values: Value) -> int:
 
 def apply(function: Callable[..., Any], *args: Value) -> Value:
     """``function(*args)``: now if the arguments are numbers, and entry by entry on arrays."""
-    if function is element:
-        return element(*args)
+    if function is element or isinstance(function, Entry):
+        return function(*args)
     if any(isinstance(arg, str | bool) for arg in args):
         raise CircuitError("text, True and False cannot take part in arithmetic.")
     if arrays := [arg for arg in args if isinstance(arg, Array)]:
@@ -222,23 +236,56 @@ def element(array: Value, index: Value) -> Value:
         return _node(element, (array, index))
     if not isinstance(array, Array):
         raise CircuitError("only an array can be indexed.")
+    require_numbers([index])
     size = len(array.entries)
     if not (isinstance(index, float) and index.is_integer() and -size <= index < size):
         raise CircuitError(f"an index into this array must be a whole number below {size}.")
     return array.entries[int(index)]
 
 
+@dataclass(frozen=True)
+class Entry:
+    """``{name[i, j]}`` while a file is read. Once its indices are known it is a placeholder."""
+
+    name: str
+
+    def at(self, *index: Value) -> Expression:
+        """The entry as an expression, for the reader to fill in."""
+        return _node(self, index)
+
+    def __call__(self, *index: Value) -> Expression:
+        require_numbers(index)
+        if not all(isinstance(k, float) and k.is_integer() and 0 <= k < 1e9 for k in index):
+            raise CircuitError(f"an index of {{{self.name}}} must be a whole number from 0.")
+        listed = ", ".join(str(int(k)) for k in index)
+        if not DATA_NAME.fullmatch(self.name):
+            return placeholder(f"{self.name}[{listed}]")
+        if len(index) > 1 or self.name not in ("x", "xi", "xj"):
+            raise CircuitError("data take one index, the column's, as in {x[k]}.")
+        return placeholder(self.name + listed)
+
+
+class SizeNeededError(CircuitError):
+    """Reading cannot go on until the hyperparameters in ``args`` have values."""
+
+
+def require_numbers(values: Sequence[Value]) -> None:
+    """Stop at hyperparameters that stand where the shape of the circuit is decided."""
+    if uses(*values) & Uses.SYMBOLS == Uses.PARAMETER:
+        raise SizeNeededError(*symbols(values, Uses.PARAMETER))
+
+
 def derived(function: Callable[[np.ndarray], Any], array: Array, count: int) -> list[Value]:
     """The `count` real numbers that `function` makes of a matrix, which may hold placeholders."""
-    vector = apply(_ByRow(function, array.shape), *array.entries)
+    vector = apply(MatrixFunction(function, array.shape), *array.entries)
     if isinstance(vector, Expression):
-        return [_node(_component, (vector, float(index))) for index in range(count)]
+        return [_node(component, (vector, float(index))) for index in range(count)]
     return np.ravel(vector).tolist()
 
 
 @dataclass(frozen=True)
-class _ByRow:
-    """Calls a function of one matrix for each row of data."""
+class MatrixFunction:
+    """A function from one matrix to a vector, called for each row of data."""
 
     function: Callable[[np.ndarray], Any]
     shape: tuple[int, ...]
@@ -249,11 +296,12 @@ class _ByRow:
         return np.reshape(results, (*stacked.shape[:-1], -1))
 
 
-def _component(vectors: np.ndarray, index: float) -> np.ndarray:
-    return np.asarray(vectors)[..., int(index)]
+def component(vectors: np.ndarray, index: float) -> np.ndarray:
+    """One entry of what a `MatrixFunction` returns."""
+    return np.asarray(vectors)[..., int(index)][()]
 
 
-_REAL_VALUED = {np.real, np.imag, np.abs, np.angle, _component}
+_REAL_VALUED = {np.real, np.imag, np.abs, np.angle, component}
 
 
 def walk(
@@ -272,6 +320,44 @@ def walk(
             stack.extend([(arg, False) for arg in node.args])
 
 
+def evaluation_order(
+    values: Sequence[Expression], known: Container[Expression] = ()
+) -> Sequence[Expression]:
+    """The expressions within `values`, each after its arguments. Some `known` ones may be left out.
+
+    A simulator asks for the same long list with every batch, so its order is kept.
+    """
+    if len(values) > _SHORT_LIST:
+        return _kept_order(tuple(values))
+    return tuple(walk(values, skip=known.__contains__))
+
+
+_SHORT_LIST = 8
+
+
+@lru_cache(maxsize=256)
+def _kept_order(values: tuple[Expression, ...]) -> tuple[Expression, ...]:
+    return tuple(walk(values))
+
+
+def evaluate(node: Expression, known: Mapping[Expression, Any]) -> Any:
+    """The value of an expression, given those of its arguments as NumPy numbers or arrays."""
+    args = [known[arg] if type(arg) is Expression else arg for arg in node.args]
+    if node.function is None:
+        raise LookupError(f"This batch has no value for {args[0]}.")
+    return _OPERATORS.get(node.function, node.function)(*args)
+
+
+_OPERATORS: dict[Any, Callable[..., Any]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.negative: operator.neg,
+}
+"""The same arithmetic, and on single numbers many times quicker."""
+
+
 def entries(value: Value) -> tuple[Value, ...]:
     """The entries of an array, or a lone value as a tuple of one."""
     return value.entries if isinstance(value, Array) else (value,)
@@ -284,10 +370,14 @@ def symbols(values: Iterable[Value], kind: int) -> list[Expression]:
 
 
 class Substitution:
-    """Replaces symbols in many values, sharing the work between them."""
+    """Replaces symbols in many values, sharing the work between them.
 
-    def __init__(self, replacements: Mapping[Expression, Value]) -> None:
-        self._kinds = uses(*replacements)
+    Expressions with the `Uses` bits of `also` are worked out afresh, even if nothing in them is
+    replaced.
+    """
+
+    def __init__(self, replacements: Mapping[Expression, Value], also: int = 0) -> None:
+        self._kinds = uses(*replacements) | also
         self._done = {node: number(value) for node, value in replacements.items()}
 
     def __call__(self, value: Value) -> Value:
@@ -322,7 +412,7 @@ absolute, sign = (partial(apply, f) for f in (np.abs, np.sign))
 
 
 def real(value: Value) -> Value:
-    """The real part of a value whose hyperparameters have been filled in."""
+    """The real part. Symbols are real: a complex hyperparameter is made of two."""
     return apply(np.real, value) if uses(value) & Uses.COMPLEX else value
 
 

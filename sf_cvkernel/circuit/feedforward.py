@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import CircuitError
-from .expressions import Expression, Uses, Value, apply, symbols, uses, walk
+from .expressions import Expression, Uses, Value, apply, outcome_mode, symbols, uses, walk
 from .primitives import Gate
 
 
@@ -38,7 +38,7 @@ def deferred(gate: Gate) -> Iterator[Gate]:
         raise NonlinearFeedforward(gate.origin)
     for outcome in outcomes:
         gains = tuple(_coefficient(arg, outcome, gate.origin) for arg in gate.args)
-        yield Gate("shift", (int(outcome.args[0][1:]), *gate.wires), gains, gate.origin)
+        yield Gate("shift", (outcome_mode(outcome), *gate.wires), gains, gate.origin)
     yield replace(gate, args=tuple(_coefficient(arg, None, gate.origin) for arg in gate.args))
 
 

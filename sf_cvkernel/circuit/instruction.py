@@ -5,12 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from .. import limits
 from ..errors import CircuitError, LimitError, suggest
 from .batch import Batch
-from .domains import DEFECT, Requirement
-from .expressions import Array, Uses, Value, number, uses
-from .operations import OPERATIONS, REQUIRED, SHORTHANDS, Operation
+from .domains import DEFECT, KET, Matrix, Requirement
+from .expressions import (
+    Array,
+    Expression,
+    Substitution,
+    Uses,
+    Value,
+    apply,
+    imag,
+    number,
+    real,
+    sqrt,
+    uses,
+)
+from .operations import OPERATIONS, REQUIRED, RIGHT_ANGLE, SHORTHANDS, Operation, Parameter
 from .spelling import quote
 
 NO_DATA = Batch({}, 1)
@@ -20,7 +34,7 @@ NO_DATA = Batch({}, 1)
 class Instruction:
     """An operation, a value for each of its parameters, its modes, and its "file:line"."""
 
-    name: str
+    operation: Operation
     args: tuple[Value, ...]
     modes: tuple[int, ...]
     place: str
@@ -35,19 +49,27 @@ class Instruction:
         place: str,
     ) -> Instruction:
         """Match the arguments to the operation's parameters, and check all that is known."""
-        spelt = name
+        origin = f"{place}: {name}"
         name, implied = SHORTHANDS.get(name, (name, ()))
         if name not in OPERATIONS:
             hint = suggest(name, [*OPERATIONS, *SHORTHANDS])
             raise CircuitError(f"{place}: there is no operation {name!r}. {hint}")
+        if name == "Fouriergate" and list(args) == [RIGHT_ANGLE]:  # As Strawberry Fields writes it.
+            args = []
         operation = OPERATIONS[name]
-        origin = f"{place}: {spelt}"
         values = _matched(operation, [*implied, *map(number, args)], keywords, origin)
-        return cls(name, values, checked_modes(modes, operation.modes, origin), place).checked()
+        return cls(
+            operation, values, checked_modes(modes, operation.modes, origin), place
+        ).checked()
 
     @property
-    def operation(self) -> Operation:
-        return OPERATIONS[self.name]
+    def name(self) -> str:
+        return self.operation.name
+
+    @property
+    def arguments(self) -> list[tuple[Parameter, Value]]:
+        """Each of the operation's parameters, with its value."""
+        return list(zip(self.operation.parameters, self.args, strict=True))
 
     @property
     def origin(self) -> str:
@@ -55,22 +77,66 @@ class Instruction:
 
     def argument(self, name: str) -> Value:
         """The value of a parameter, or None if the operation has none of that name."""
-        named = zip(self.operation.parameters, self.args, strict=True)
-        return next((value for parameter, value in named if parameter.name == name), None)
+        for parameter, value in self.arguments:
+            if parameter.name == name:
+                return value
+        return None
+
+    def as_call(
+        self, name: str, modes: Sequence[int], *args: Value, **keywords: Value
+    ) -> Instruction:
+        """Another operation that stands for this line, or for part of it."""
+        return Instruction.call(name, args, keywords, modes, self.place)
 
     def map(self, change: Callable[[Value], Value]) -> Instruction:
         """The instruction with `change` applied to each argument."""
         return replace(self, args=tuple(map(change, self.args)))
 
+    def filled(self, fill: Substitution) -> Instruction:
+        """The instruction with placeholders replaced.
+
+        A ket that holds hyperparameters is normalised, so that each amplitude can move alone.
+        """
+        args = []
+        for parameter, written in self.arguments:
+            value = fill(written)
+            is_free_ket = parameter.domain is KET and uses(written) & Uses.PARAMETER
+            if is_free_ket and isinstance(value, Array):
+                value = _normalised(value)
+            args.append(value)
+        return replace(self, args=tuple(args))
+
+    def up_to_date(self) -> Instruction:
+        """The instruction with the latest definition of its operation."""
+        old, new = self.operation, self.operation.latest
+        if (old.kind, old.modes, old.parameters) != (new.kind, new.modes, new.parameters):
+            raise CircuitError(
+                f"{self.origin} has been defined again, with other parameters or modes. "
+                "Load the circuit again."
+            )
+        return replace(self, operation=new)
+
+    def check_shapes(self, are_known: bool = False) -> None:
+        """Refuse arguments of the wrong type or shape.
+
+        Until shapes `are_known`, a hyperparameter such as ``{U}`` may stand for any array.
+        """
+        for parameter, value in self.arguments:
+            domain = parameter.domain
+            if value is parameter.default or domain.fits(value, len(self.modes)):
+                continue
+            if not are_known and domain.may_come_to_fit(value):
+                continue
+            given = f"shape {value.shape}" if isinstance(value, Array) else quote(value)
+            if isinstance(value, Expression) and isinstance(domain, Matrix):
+                given = f"the single number {given}"
+            raise CircuitError(
+                f"{self.origin} needs {domain.noun} as {parameter.name}, but got {given}."
+            )
+
     def checked(self) -> Instruction:
         """Refuse arguments of the wrong type or shape, and constants out of range."""
-        for parameter, value in zip(self.operation.parameters, self.args, strict=True):
-            if value is not parameter.default and not parameter.domain.fits(value, len(self.modes)):
-                given = f"shape {value.shape}" if isinstance(value, Array) else quote(value)
-                raise CircuitError(
-                    f"{self.origin} needs {parameter.domain.noun} as {parameter.name}, "
-                    f"but got {given}."
-                )
+        self.check_shapes()
         if self.argument("select") is not None and self.argument("dark_counts") is not None:
             raise CircuitError(f"{self.origin} cannot take both select and dark_counts.")
         for requirement in self.requirements():
@@ -80,7 +146,7 @@ class Instruction:
 
     def requirements(self) -> Iterator[Requirement]:
         """What the arguments must satisfy, once their placeholders have values."""
-        for parameter, value in zip(self.operation.parameters, self.args, strict=True):
+        for parameter, value in self.arguments:
             if value is None or value is parameter.default:
                 continue
             for scalar, interval in parameter.domain.conditions(value):
@@ -89,6 +155,11 @@ class Instruction:
                 else:
                     noun, subject = interval.noun, scalar
                 yield Requirement(scalar, interval, f"{self.origin} needs {noun}", subject)
+
+
+def _normalised(ket: Array) -> Array:
+    squares = [real(z) * real(z) + imag(z) * imag(z) for z in ket.entries]
+    return apply(np.divide, ket, sqrt(sum(squares)))
 
 
 def _matched(

@@ -9,6 +9,10 @@ from ..errors import CircuitError, suggest
 from .blackbird.reader import read_blackbird, read_text
 from .circuit import Circuit
 from .expressions import number
+from .instruction import Instruction
+from .operations import revision
+from .parameters import with_stock_entries
+from .stock.hbar import in_our_units
 from .stock.programs import read_blackbird_program, read_program
 
 CircuitLike: TypeAlias = Any
@@ -31,7 +35,8 @@ def load_circuit(circuit: CircuitLike) -> Circuit:
     ----------
     circuit
         The name of a bundled circuit, the path of a Blackbird file, Blackbird text,
-        a ``blackbird.BlackbirdProgram``, an ``sf.Program`` or a `Circuit`.
+        a ``blackbird.BlackbirdProgram``, an ``sf.Program`` or a `Circuit`. An ``sf.Program``
+        is read in the units of ``sf.hbar``, and all else with ħ = 2.
 
     Examples
     --------
@@ -44,7 +49,7 @@ def load_circuit(circuit: CircuitLike) -> Circuit:
         if "\n" in circuit or "|" in circuit:
             return _read(circuit, "<circuit>", Path())
         if circuit in bundled_circuits():
-            return _read_bundled(circuit)
+            return _read_bundled(circuit, revision())
     if isinstance(circuit, str | os.PathLike):
         return _read_file(Path(circuit))
     if hasattr(circuit, "reg_refs"):
@@ -57,8 +62,8 @@ def load_circuit(circuit: CircuitLike) -> Circuit:
     )
 
 
-@cache
-def _read_bundled(name: str) -> Circuit:
+@lru_cache(maxsize=64)
+def _read_bundled(name: str, _revision: int) -> Circuit:
     path = bundled_circuits()[name]
     return read_blackbird(read_text(path), path.name, path.parent)
 
@@ -72,43 +77,46 @@ def _read_file(path: Path) -> Circuit:
 
 def _read(text: str, source: str, folder: Path) -> Circuit:
     """Text that includes other files is read afresh each time, since they may have changed."""
-    return (read_blackbird if "include" in text else _read_once)(text, source, folder)
+    if "include" in text:
+        return read_blackbird(text, source, folder)
+    return _read_once(text, source, folder, revision())
 
 
-_read_once = lru_cache(maxsize=32)(read_blackbird)
+@lru_cache(maxsize=32)
+def _read_once(text: str, source: str, folder: Path, _revision: int) -> Circuit:
+    return read_blackbird(text, source, folder)
 
 
 def _from_program(program: Any) -> Circuit:
     """A free parameter's bound value, or else its default, becomes our default."""
-    source = f"<{program.name or 'program'}>"
-    circuit = Circuit(program.name or "program", tuple(read_program(program)), source=source)
-    defaults = {
-        name: parameter.default if parameter.val is None else parameter.val
-        for name, parameter in program.free_params.items()
-    }
-    return _with_header(circuit, defaults, program.target, program.backend_options)
+    from ..strawberry import sf
+
+    instructions = in_our_units(tuple(read_program(program)), sf.hbar)
+    name = program.name or "program"
+    defaults = {}
+    for key, parameter in program.free_params.items():
+        defaults[key] = parameter.default if parameter.val is None else parameter.val
+    return _circuit(name, instructions, defaults, program.target, program.backend_options)
 
 
 def _from_blackbird_program(program: Any) -> Circuit:
     instructions = tuple(read_blackbird_program(program))
-    circuit = Circuit(program.name, instructions, source=f"<{program.name}>")
     defaults = program.programtype["options"] if program.programtype["name"] == "kernel" else {}
-    return _with_header(circuit, defaults, program.target["name"], program.target["options"])
+    target = program.target
+    return _circuit(program.name, instructions, defaults, target["name"], target["options"])
 
 
-def _with_header(
-    circuit: Circuit, defaults: dict[str, Any], target: str | None, options: dict[str, Any]
+def _circuit(
+    name: str,
+    instructions: tuple[Instruction, ...],
+    defaults: dict[str, Any],
+    target: str | None,
+    options: dict[str, Any],
 ) -> Circuit:
-    if not circuit.instructions:
-        raise CircuitError(f"{circuit.source}: the circuit has no operations.")
-    if not (defaults or target or options):
-        return circuit
-    known = [name for name in circuit.parameters if defaults.get(name) is not None]
-    return Circuit(
-        circuit.name,
-        circuit.instructions,
-        tuple((name, number(defaults[name])) for name in known),
-        target,
-        tuple((key, number(value)) for key, value in options.items() if key == "cutoff_dim"),
-        circuit.source,
-    )
+    if not instructions:
+        raise CircuitError(f"<{name}>: the circuit has no operations.")
+    kept = tuple((key, number(options[key])) for key in options if key in ("cutoff_dim", "shots"))
+    circuit = Circuit(name, instructions, (), target, kept, f"<{name}>")
+    defaults = with_stock_entries(defaults, circuit.shapes)
+    known = [key for key in circuit.parameters if defaults.get(key) is not None]
+    return circuit.with_defaults({key: defaults[key] for key in known})

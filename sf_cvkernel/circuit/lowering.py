@@ -12,11 +12,22 @@ import numpy as np
 from .. import limits
 from ..errors import CircuitError, LimitError
 from .batch import Batch
-from .domains import AMPLITUDE, COMPLEX, REAL, Requirement
-from .expressions import Expression, Substitution, Uses, Value, entries, outcome, symbols, uses
+from .domains import REAL, Matrix, Requirement, Several, check_all
+from .expressions import (
+    Array,
+    Expression,
+    Substitution,
+    Uses,
+    Value,
+    entries,
+    outcome,
+    symbols,
+    uses,
+)
 from .feedforward import NonlinearFeedforward, deferred
 from .instruction import NO_DATA, Instruction
 from .network import Network
+from .operations import Parameter
 from .primitives import Gate
 
 
@@ -28,7 +39,7 @@ class Detection:
     wires: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lowered:
     """A circuit in primitive gates.
 
@@ -42,29 +53,32 @@ class Lowered:
         Every measurement, in order.
     requirements
         What the data must satisfy for the gates to be physical.
+    parameter_requirements
+        What the hyperparameters that are still symbols must satisfy.
     """
 
     network: Network
     modes: tuple[int, ...]
     detections: tuple[Detection, ...]
     requirements: tuple[Requirement, ...]
+    parameter_requirements: tuple[Requirement, ...]
 
     def check(self, batch: Batch) -> None:
-        batch.all([requirement.value for requirement in self.requirements])
-        for requirement in self.requirements:
-            requirement.check(batch)
+        """Refuse data that make a gate unphysical, naming the line and the row."""
+        check_all(self.requirements, batch)
 
 
 def lower(instructions: Iterable[Instruction], parameters: Substitution) -> Lowered:
-    """Reduce instructions to gates, with the hyperparameters filled in."""
+    """Reduce instructions to gates. `parameters` gives numbers or real symbols for placeholders."""
     lowering = _Lowering(parameters)
     for instruction in instructions:
         lowering.add(instruction)
     modes = tuple(sorted(lowering.live))
     network = Network(tuple(lowering.gates), tuple(lowering.live[mode] for mode in modes))
-    return Lowered(
-        network, modes, tuple(lowering.detections), tuple(lowering.requirements.values())
-    )
+    requirements = lowering.requirements.values()
+    on_data = tuple(found for found in requirements if found.value.uses & Uses.DATA)
+    on_parameters = tuple(found for found in requirements if not found.value.uses & Uses.DATA)
+    return Lowered(network, modes, tuple(lowering.detections), on_data, on_parameters)
 
 
 class _Lowering:
@@ -97,7 +111,8 @@ class _Lowering:
         if operation.measures:
             self._measure(instruction, wires)
         elif operation.kind == "deletion":
-            del self.live[instruction.modes[0]]
+            for mode in instruction.modes:
+                del self.live[mode]
 
     def _with_values(self, written: Instruction) -> Instruction:
         """Fill in hyperparameters and outcomes, and check or note each requirement."""
@@ -109,18 +124,21 @@ class _Lowering:
         def fill(value: Value) -> Value:
             return outcomes(self.parameters(value))
 
-        instruction = _cartesian(written).map(fill)
-        for requirement in _cartesian(written).requirements():
-            # A heterodyne outcome is a complex amplitude, even once `select` has fixed it.
-            is_fed = requirement.interval is AMPLITUDE and uses(requirement.value) & Uses.OUTCOME
-            interval = COMPLEX if is_fed else requirement.interval
-            self._require(replace(requirement, value=fill(requirement.value), interval=interval))
-        args = [
-            value
-            if value is None or (measured and parameter.domain is AMPLITUDE)
-            else parameter.domain.normalised(value, len(written.modes))
-            for parameter, value in zip(written.operation.parameters, instruction.args, strict=True)
-        ]
+        written = _cartesian(written)
+        if any(
+            _takes_array(parameter, self.parameters(value))
+            for parameter, value in written.arguments
+        ):
+            written = written.filled(self.parameters)
+            written.check_shapes(are_known=True)
+        instruction = written.map(fill)
+        for requirement in written.requirements():
+            self._require(replace(requirement, value=fill(requirement.value)))
+        args = []
+        for parameter, value in instruction.arguments:
+            if value is not None:
+                value = parameter.domain.normalised(value, len(written.modes))
+            args.append(value)
         return replace(instruction, args=tuple(args))
 
     def _require(self, requirement: Requirement) -> None:
@@ -131,7 +149,7 @@ class _Lowering:
                     f"{requirement.demand}, but {requirement.subject} is complex. Take re() or "
                     "im() of a heterodyne outcome, or give it whole to Dgate."
                 )
-        elif used & Uses.DATA:
+        elif used & Uses.SYMBOLS:
             self.requirements.setdefault((requirement.value, requirement.interval), requirement)
         else:
             requirement.check(NO_DATA)
@@ -164,6 +182,11 @@ class _Lowering:
         for mode, value in zip(instruction.modes, values, strict=True):
             self.outcomes[outcome(mode)] = value
             del self.live[mode]
+
+
+def _takes_array(parameter: Parameter, value: Value) -> bool:
+    """Whether the argument is or should be an array, whose shape may have waited for a value."""
+    return isinstance(value, Array) or isinstance(parameter.domain, Matrix | Several)
 
 
 def _cartesian(instruction: Instruction) -> Instruction:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from .expressions import Expression, Uses, Value, symbols
+from .batch import Batch
+from .expressions import Expression, Uses, Value, symbols, uses
 from .primitives import Gate
 
 
@@ -61,6 +62,25 @@ class Network:
     def can_fail(self) -> bool:
         """Whether it keeps an outcome of a photon counter, whose probability may be zero."""
         return any(gate.primitive.is_discrete for gate in self.heralds)
+
+    @cached_property
+    def _may_idle(self) -> dict[int, tuple[Value, ...]]:
+        """By position, the strengths of the gates that hyperparameters alone can switch off."""
+        found = {}
+        for position, gate in enumerate(self.gates):
+            if uses(*gate.strengths) & Uses.SYMBOLS == Uses.PARAMETER:
+                found[position] = gate.strengths
+        return found
+
+    def idle_gates(self, constants: Batch) -> frozenset[int]:
+        """The positions of the gates that do nothing, given the values of the hyperparameters."""
+        constants.all(value for strengths in self._may_idle.values() for value in strengths)
+        return frozenset(
+            position
+            for position, strengths in self._may_idle.items()
+            if tuple(map(constants.__getitem__, strengths))
+            == self.gates[position].primitive.identity
+        )
 
     def map(self, change: Callable[[Value], Value]) -> Network:
         """The network with `change` applied to each argument."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
@@ -35,7 +35,7 @@ from .primitives import Gate, gate
 Kind = Literal["gate", "preparation", "deletion", "homodyne", "heterodyne", "count", "click"]
 Definition = Callable[..., Iterable[Gate]]
 
-REQUIRED = object()
+REQUIRED = ...
 QUARTER = math.pi / 4
 RIGHT_ANGLE = math.pi / 2
 
@@ -47,7 +47,7 @@ class Parameter:
     default: Value = REQUIRED
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operation:
     """One row of the table. `modes` is None where any number will do."""
 
@@ -62,8 +62,34 @@ class Operation:
     def measures(self) -> bool:
         return self.kind not in ("gate", "preparation", "deletion")
 
+    @property
+    def is_built_in(self) -> bool:
+        return _BUILT_IN.get(self.name) is self
+
+    @property
+    def latest(self) -> Operation:
+        """The operation that has since been defined in its place, or else this one."""
+        return OPERATIONS[self.name] if self in _REPLACED else self
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """Ours travel to another process by name. A user's operation travels whole."""
+        if self.is_built_in:
+            return _built_in, (self.name,)
+        return super().__reduce_ex__(protocol)
+
 
 OPERATIONS: dict[str, Operation] = {}
+_REPLACED: set[Operation] = set()
+
+
+def revision() -> int:
+    """A number that changes when an operation is defined again. Caches add it to their keys."""
+    return len(_REPLACED)
+
+
+def _built_in(name: str) -> Operation:
+    return _BUILT_IN[name]
+
 
 SHORTHANDS: dict[str, tuple[str, tuple[Value, ...]]] = {
     "MeasureX": ("MeasureHomodyne", (0.0,)),
@@ -71,6 +97,7 @@ SHORTHANDS: dict[str, tuple[str, tuple[Value, ...]]] = {
     "MeasureHD": ("MeasureHeterodyne", ()),
     "Fourier": ("Fouriergate", ()),
     "Vac": ("Vacuum", ()),
+    "_Delete": ("Del", ()),
 }
 
 
@@ -88,6 +115,8 @@ def operation(
             Parameter(key, *spec) if isinstance(spec, tuple) else Parameter(key, spec)
             for key, spec in parameters.items()
         )
+        if name in OPERATIONS:
+            _REPLACED.add(OPERATIONS[name])
         OPERATIONS[name] = Operation(name, kind, modes, listed, definition, ancillas)
         return definition
 
@@ -111,7 +140,7 @@ operation("Vgate", gamma=d.REAL)(_primitive("cubic"))
 operation("LossChannel", T=d.TRANSMISSIVITY)(_primitive("loss"))
 operation("PassiveChannel", modes=None, T=d.CONTRACTION)(decompositions.passive_channel)
 operation("Vacuum", "preparation")(lambda wires: [])
-operation("Del", "deletion")(lambda wires: [])
+operation("Del", "deletion", modes=None)(lambda wires: [])
 operation("Squeezed", "preparation", r=(d.INITIAL_SQUEEZING, 0.0), p=_ANGLE)(_primitive("squeeze"))
 operation("Thermal", "preparation", n=(d.MEAN_PHOTONS, 0.0))(_primitive("thermal"))
 operation("Fock", "preparation", n=(d.PHOTONS, 0.0))(_primitive("fock"))
@@ -119,10 +148,10 @@ operation("Ket", "preparation", modes=None, state=d.KET)(_primitive("ket"))
 operation("DensityMatrix", "preparation", modes=None, state=d.DENSITY)(_primitive("density"))
 
 
-@operation("Dgate", r=d.AMPLITUDE, phi=_ANGLE)
-@operation("Coherent", "preparation", r=(d.AMPLITUDE, 0.0), phi=_ANGLE)
+@operation("Dgate", r=d.COMPLEX_AMPLITUDE, phi=_ANGLE)
+@operation("Coherent", "preparation", r=(d.COMPLEX_AMPLITUDE, 0.0), phi=_ANGLE)
 def displacement(wires: Wires, r: Value, phi: Value) -> Gates:
-    """Displace by α = r e^{iφ}. Only a heterodyne outcome makes r complex."""
+    """Displace by α = r e^{iφ}. The amplitude r may itself be complex."""
     c, s = cos_sin(phi)
     u, v = 2 * real(r), 2 * imag(r)
     yield gate("displace", wires, u * c - v * s, u * s + v * c)
@@ -263,7 +292,7 @@ def measured_squeezer(
 @operation(
     "DisplacedSqueezed",
     "preparation",
-    r_d=(d.AMPLITUDE, 0.0),
+    r_d=(d.COMPLEX_AMPLITUDE, 0.0),
     phi_d=_ANGLE,
     r_s=(d.INITIAL_SQUEEZING, 0.0),
     phi_s=_ANGLE,
@@ -353,3 +382,6 @@ def threshold(wires: Wires, select: Array | None) -> Gates:
 
 def _selected(wires: Wires, select: Array | None) -> Iterator[tuple[int, Value]]:
     return iter(()) if select is None else zip(wires, select.entries, strict=True)
+
+
+_BUILT_IN = dict(OPERATIONS)

@@ -197,10 +197,14 @@ class Gate:
         return self.is_unitary and self.primitive.is_passive
 
     @property
+    def strengths(self) -> tuple[Value, ...]:
+        """The leading arguments, which decide whether it does anything."""
+        return self.args[: len(self.primitive.identity)]
+
+    @property
     def is_identity(self) -> bool:
-        """Whether its arguments are numbers with which it does nothing."""
-        identity = self.primitive.identity
-        return bool(identity) and self.args[: len(identity)] == identity
+        """Whether its strengths are numbers with which it does nothing."""
+        return bool(self.strengths) and self.strengths == self.primitive.identity
 
     def channel(self) -> Channel:
         """What a Gaussian gate does to the quadratures."""
@@ -209,9 +213,8 @@ class Gate:
 
     def inverse(self) -> Gate:
         """The inverse of a unitary gate."""
-        count = len(self.primitive.identity)
-        negated = tuple(-strength for strength in self.args[:count])
-        return replace(self, args=negated + self.args[count:])
+        negated = tuple(-strength for strength in self.strengths)
+        return replace(self, args=negated + self.args[len(negated) :])
 
 
 def gate(name: str, wires: int | Iterable[int], *args: Value) -> Gate:

@@ -23,6 +23,11 @@ def spell(value: Value, names: Mapping[Expression, str] | None = None) -> str:
     return _spell(value, names or {}, repr, shorten=str)
 
 
+def can_spell(node: Expression) -> bool:
+    """Whether Blackbird has a way to write the last step of this expression."""
+    return node.function in (None, np.negative, *_OPERATORS, *_NAMES)
+
+
 def quote(value: Value) -> str:
     """A short spelling, for messages."""
     return _spell(value, {}, "{:.6g}".format, shorten=lambda t: t if len(t) <= 60 else "...")

@@ -1,40 +1,58 @@
-"""What a circuit's placeholders make of it: a feature map or a pair circuit."""
+"""A circuit with its hyperparameters set, read as a kernel: a feature map or a pair circuit.
+
+A circuit is lowered with its hyperparameters as symbols, so new values cost no new lowering, and
+whatever the backends derive from the network is kept too. Only values that change the structure
+are folded in as numbers: whole numbers, fixed matrices, and any value that is exactly 0 or 1. Then
+the gates that do nothing at the current values are dropped, so that a lossless circuit is pure.
+
+For gradients no gate may vanish. There the trained parameters all stay symbols, and the others
+become numbers.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import takewhile
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from ..errors import CircuitError, DataError
-from .batch import Batch
+from ..errors import DataError
+from .batch import Batch, Columns, Parameters, Slopes
 from .circuit import Circuit
-from .expressions import DATA_NAME, Expression, entries, placeholder
-from .instruction import Instruction
-from .lowering import Lowered, lower
+from .domains import check_all
+from .expressions import Expression, Substitution, Uses, Value, placeholder
+from .kernel_form import CLICK, KernelForm, kernel_form, without_gates
+from .lowering import Lowered
 from .network import Network
-from .structure import groups
+from .operations import revision
+from .pairs import Halves, halves, is_symmetric
+from .parameters import Layout, Values, checked_value, layout_of, replacements
 
-CLICK = -1
-"""In a readout pattern: any photon number but zero."""
+__all__ = ["CLICK", "Template", "as_template"]
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """A circuit with its hyperparameters set, read as a kernel.
+    """A circuit with its hyperparameters set. Make one with `as_template`.
 
     Attributes
     ----------
+    circuit
+        The circuit, at the size that the hyperparameters give it.
+    lowered
+        Its gates. Templates that differ only in `parameters` share this object.
     is_pair
         Whether the circuit takes two rows and gives a probability.
     columns
         How many columns a row must have; None if the circuit takes one column at a time.
     pattern
         For a pair circuit, the photon number that each output must show, or `CLICK`.
+    values, parameters
+        The hyperparameters by name, and by symbol.
+    differentiable
+        The hyperparameters that it gives slopes by, if it was made for gradients.
     """
 
     circuit: Circuit
@@ -42,138 +60,195 @@ class Template:
     is_pair: bool
     columns: int | None
     pattern: tuple[int, ...]
+    values: Values
+    parameters: Parameters
+    differentiable: frozenset[str] | None
 
     @property
     def network(self) -> Network:
         return self.lowered.network
 
+    @property
+    def folded(self) -> Template:
+        """The circuit's template with every hyperparameter a plain number."""
+        return as_template(self.circuit, self.values, differentiable=())
+
+    @property
+    def unspecialised(self) -> Template:
+        """The circuit's template for gradients by every hyperparameter."""
+        return as_template(self.circuit, self.values, differentiable=self.values)
+
+    @cached_property
+    def halves(self) -> Halves | None:
+        """A pair circuit cut into a state and an effect, if it can be."""
+        needs_both_rows = any(
+            requirement.value.uses & Uses.DATA == Uses.DATA
+            for requirement in self.lowered.requirements
+        )
+        if needs_both_rows or not self.is_pair:
+            return None
+        return halves(self.network, self.pattern, self.constants(), self._coincidences)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether a pair circuit is sure to give the same in both orders."""
+        return is_symmetric(self.network, self._coincidences)
+
+    @property
+    def is_overlap(self) -> bool:
+        """Whether the exact kernel is an inner product of states, so positive semidefinite."""
+        if not self.is_pair:
+            return True
+        return self.halves is not None and self.halves.state == self.halves.effect
+
+    @property
+    def _coincidences(self) -> Parameters | None:
+        """Values that may happen to make two gates equal. A gradient cannot rely on that."""
+        if self.differentiable is None and self.network.parameters:
+            return self.parameters
+        return None
+
     def placeholders(self, stem: str) -> list[Expression]:
         """The placeholders that one row fills, for the stem "x", "xi" or "xj"."""
-        suffixes = [""] if self.columns is None else map(str, range(self.columns))
-        return [placeholder(stem + suffix) for suffix in suffixes]
+        return list(_placeholders(stem, self.columns))
 
     def check_width(self, width: int) -> None:
-        if self.columns not in (None, width):
+        """Refuse data with the wrong number of columns."""
+        if self.columns is not None and self.columns != width:
             stem = "xi" if self.is_pair else "x"
             raise DataError(
                 f"{self.circuit.source} takes {self.columns} column(s), up to "
-                f"{{{stem}{(self.columns or 0) - 1}}}, but the data have {width}."
+                f"{{{stem}{self.columns - 1}}}, but the data have {width}."
             )
 
     def batch(self, rows: np.ndarray, stem: str = "x", label: str = "") -> Batch:
         """The settings for these rows: one a row, or for column circuits, column after column."""
-        count = len(rows)
+        count, names = len(rows), self.placeholders(stem)
         if self.columns is None:
-            return Batch(
-                {placeholder(stem): rows.T.ravel()},
+            return self.batch_of(
+                {names[0]: rows.T.ravel()},
                 rows.size,
                 lambda index: f"row {index % count}, column {index // count}{label}",
             )
-        data = dict(zip(self.placeholders(stem), np.ascontiguousarray(rows.T), strict=True))
-        return Batch(data, count, lambda index: f"row {index}{label}")
+        data = dict(zip(names, np.ascontiguousarray(rows.T), strict=True))
+        return self.batch_of(data, count, lambda index: f"row {index}{label}")
 
+    def batch_of(
+        self, data: Columns, size: int, describe: Callable[[int], str] = "row {}".format
+    ) -> Batch:
+        """A batch of any data, with this template's hyperparameters."""
+        return Batch(data, size, describe, self.parameters)
 
-def as_template(circuit: Circuit, params: Mapping[str, Any]) -> Template:
-    """Set the hyperparameters, and work out what kind of kernel the circuit is."""
-    try:
-        settings = frozenset(params.items())
-    except TypeError:
-        circuit.settle(params)  # Names the value that is not a number.
-        raise
-    return _template(circuit, settings)
+    def constants(self) -> Batch:
+        """The one setting of a network that no data enter."""
+        return self.batch_of({}, 1)
+
+    def row_slopes(self, by_symbol: Slopes, shape: tuple[int, ...], stem: str = "x") -> np.ndarray:
+        """The slopes by the rows, of this shape, that `batch` made its settings from."""
+        names = self.placeholders(stem)
+        slopes = np.zeros(shape[::-1])
+        for name, settings in zip(names, slopes.reshape(len(names), -1), strict=True):
+            settings += by_symbol.get(name, 0.0)
+        return slopes.T
+
+    def parameter_slopes(self, by_symbol: Slopes) -> Values:
+        """The slope by each differentiable hyperparameter, shaped like its value."""
+        slopes = {}
+        for name in self.values.keys() & (self.differentiable or ()):
+            layout = layout_of(name, self.values[name])
+            slopes[name] = layout.value([by_symbol.get(symbol, 0.0) for symbol in layout.symbols])
+        return slopes
 
 
 @lru_cache(maxsize=64)
-def _template(circuit: Circuit, settings: frozenset[tuple[str, Any]]) -> Template:
-    is_pair, columns = _data_layout(circuit)
-    parameters = circuit.settle(dict(settings))
-    lowered = lower(circuit.instructions, parameters)
-    pattern = dict.fromkeys(lowered.modes, 0)
-    if is_pair and not lowered.modes:
-        body, readout = _closing_readout(circuit.instructions)
-        # A detector on a mode that nothing has touched still needs a wire.
-        idle = [
-            replace(line, name="Rgate", args=(0.0,), modes=(mode,))
-            for line in readout
-            for mode in line.modes
-        ]
-        lowered = lower([*body, *idle], parameters)
-        pattern = dict(item for line in readout for item in _pattern(line.map(parameters)))
-    if not lowered.modes:
-        raise CircuitError(
-            f"{circuit.source}: every mode is measured, so no state is left to make a kernel of. "
-            "Remove the closing measurements; the kernel's readout option stands for them."
-        )
-    if is_pair:
-        _refuse_early_readout(lowered)
-    return Template(circuit, lowered, is_pair, columns, tuple(pattern[m] for m in lowered.modes))
+def _placeholders(stem: str, columns: int | None) -> tuple[Expression, ...]:
+    if columns is None:
+        return (placeholder(stem),)
+    return tuple(placeholder(f"{stem}{column}") for column in range(columns))
 
 
-def _data_layout(circuit: Circuit) -> tuple[bool, int | None]:
-    found = [match for name in circuit.placeholders if (match := DATA_NAME.fullmatch(name))]
-    stems, suffixes = {match[1] for match in found}, {match[2] for match in found}
-    problem = None
-    if not found:
-        problem = "has no data placeholder, so it is not a kernel"
-    elif stems not in ({"x"}, {"xi", "xj"}):
-        problem = f"has the placeholders {' and '.join(sorted(stems))}, which make no kernel"
-    elif "" in suffixes and len(suffixes) > 1:
-        problem = "mixes numbered data placeholders with plain ones"
-    elif odd := [s for s in suffixes if len(s) > 6 or (len(s) > 1 and s[0] == "0")]:
-        problem = f"has a data placeholder numbered {odd[0][:20]}"
-    if problem:
-        raise CircuitError(
-            f"{circuit.source} {problem}. Use {{x}} or {{x0}}, {{x1}}, ... for a feature map, "
-            "and {xi} with {xj} or {xi0} with {xj0}, ... for a pair circuit."
-        )
-    return "x" not in stems, None if "" in suffixes else max(map(int, suffixes)) + 1
+def as_template(
+    circuit: Circuit, params: Mapping[str, Any], differentiable: Collection[str] | None = None
+) -> Template:
+    """Set the hyperparameters, and work out what kind of kernel the circuit is.
+
+    Parameters
+    ----------
+    circuit, params
+        The circuit, and the values that replace its defaults.
+    differentiable
+        For gradients, the names of the hyperparameters whose slopes are wanted.
+    """
+    exact_values = []
+    for name, given in params.items():
+        value = checked_value(given, name, circuit.source)
+        if type(value) is not float:
+            value = (np.shape(value), np.iscomplexobj(value), np.asarray(value).tobytes())
+        exact_values.append((name, value))
+    names = None if differentiable is None else frozenset(differentiable)
+    return _template(_Request(circuit, tuple(exact_values), names, revision(), params))
 
 
-def _closing_readout(
-    instructions: tuple[Instruction, ...],
-) -> tuple[list[Instruction], list[Instruction]]:
-    """The instructions without the photon detectors that close the circuit, and those."""
-    closing = list(takewhile(_ends_its_modes, reversed(instructions)))[::-1]
-    readout = list(filter(_detects_photons, closing))
-    modes = [mode for line in closing if line.operation.measures for mode in line.modes]
-    if readout and len(set(modes)) < len(modes):
-        raise CircuitError(f"{closing[-1].origin}: the closing lines measure a mode twice.")
-    read = {mode for line in readout for mode in line.modes}
-    others = [line for line in closing if read.isdisjoint(line.modes)]
-    return [*instructions[: len(instructions) - len(closing)], *others], readout
+@dataclass(frozen=True)
+class _Request:
+    """The arguments of `as_template`, in a form that a cache can compare."""
+
+    circuit: Circuit
+    exact_values: tuple[tuple[str, Any], ...]
+    differentiable: frozenset[str] | None
+    revision: int
+    params: Mapping[str, Any] = field(compare=False)
 
 
-def _ends_its_modes(line: Instruction) -> bool:
-    return line.operation.kind not in ("gate", "preparation")
+@lru_cache(maxsize=64)
+def _template(request: _Request) -> Template:
+    settled = request.circuit.settle(request.params)
+    circuit = request.circuit.sized(request.params)
+    values = {name: settled[name] for name in circuit.parameters}
+    layouts = tuple(layout_of(name, value) for name, value in values.items())
+
+    numbers: dict[Expression, float] = {}
+    folded = []
+    for layout in layouts:
+        for symbol, number in zip(layout.symbols, layout.flat(values[layout.name]), strict=True):
+            numbers[symbol] = number
+            if _is_folded(circuit, layout.name, number, request.differentiable):
+                folded.append((symbol, number))
+    form = _form(circuit, layouts, tuple(folded))
+
+    constants = Batch({}, 1, parameters=Parameters(numbers))
+    check_all(form.lowered.parameter_requirements, constants)
+    if request.differentiable is None:
+        form = without_gates(form, form.lowered.network.idle_gates(constants))
+    return Template(
+        circuit,
+        form.lowered,
+        form.is_pair,
+        form.columns,
+        form.pattern,
+        values,
+        constants.parameters,
+        request.differentiable,
+    )
 
 
-def _detects_photons(line: Instruction) -> bool:
-    return line.operation.kind in ("count", "click")
+def _is_folded(
+    circuit: Circuit, name: str, number: float, differentiable: frozenset[str] | None
+) -> bool:
+    if name in circuit.fixed_parameters:
+        return True
+    if differentiable is None:
+        return True  # SWITCH number in (0, 1)
+    return name not in differentiable
 
 
-def _refuse_early_readout(lowered: Lowered) -> None:
-    """A detector that was meant as readout, but stands too early, would drop its data unseen."""
-    detectors = {
-        wire: detection.instruction
-        for detection in lowered.detections
-        if _detects_photons(detection.instruction)
-        for wire in detection.wires
-    }
-    for (group,) in groups(lowered.network) if detectors else ():
-        if group.data and not group.outputs and (ends := detectors.keys() & group.wires):
-            raise CircuitError(
-                f"{detectors[min(ends)].origin} is not part of the readout, so the data on its "
-                "modes would have no effect. Put the detectors last, on every remaining mode."
-            )
-
-
-def _pattern(line: Instruction) -> list[tuple[int, int]]:
-    if line.argument("dark_counts") is not None:
-        raise CircuitError(
-            f"{line.origin} is the readout, and cannot take dark_counts. "
-            "Give them to the kernel's clicks readout instead."
-        )
-    select = line.checked().argument("select")
-    counts = [0] * len(line.modes) if select is None else [int(n.real) for n in entries(select)]
-    scale = CLICK if line.operation.kind == "click" else 1
-    return [(mode, scale * n) for mode, n in zip(line.modes, counts, strict=True)]
+@lru_cache(maxsize=64)
+def _form(
+    circuit: Circuit, layouts: tuple[Layout, ...], folded: tuple[tuple[Expression, float], ...]
+) -> KernelForm:
+    """The circuit lowered, with these symbols as numbers."""
+    numbers = dict(folded)
+    values: dict[str, Value] = {}
+    for layout in layouts:
+        values[layout.name] = layout.expression([numbers.get(s, s) for s in layout.symbols])
+    return kernel_form(circuit, Substitution(replacements(circuit.symbols, values, circuit.source)))

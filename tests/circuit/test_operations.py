@@ -8,6 +8,7 @@ from thewalrus.random import random_covariance, random_symplectic
 
 from sf_cvkernel import CVKernel, load_circuit, sf
 from sf_cvkernel.backends.gaussian.backend import GaussianBackend
+from sf_cvkernel.circuit.expressions import Substitution
 from sf_cvkernel.circuit.instruction import NO_DATA
 from sf_cvkernel.circuit.lowering import lower
 from sf_cvkernel.errors import CircuitError
@@ -18,7 +19,7 @@ ops = sf.ops
 def ours(circuit):
     """Mean and covariance, in the order q0, p0, q1, p1."""
     circuit = load_circuit(circuit)
-    network = lower(circuit.instructions, circuit.settle({})).network
+    network = lower(circuit.bind(**circuit.defaults).instructions, Substitution({})).network
     states = GaussianBackend().simulate(network, NO_DATA, None).states
     return states.mean[:, 0], states.covariance[..., 0]
 

@@ -122,11 +122,6 @@ def test_array_entries_keep_their_order():
     assert [args[0] for _, args, _ in calls(text, a=1, b=2)] == [1, 2, 7]
 
 
-def test_one_placeholder_can_stand_for_an_array():
-    circuit = load_circuit("complex array U[2, 2] =\n    {U}\nInterferometer(U) | [0, 1]")
-    assert set(circuit.parameters) == {"U_0_0", "U_0_1", "U_1_0", "U_1_1"}
-
-
 def test_each_call_of_an_included_program_lands_on_its_own_modes(tmp_path):
     (tmp_path / "part.xbb").write_text("name Part\nMeasureX | 3\nXgate({g}*q3) | 5\n")
     (tmp_path / "main.xbb").write_text(
@@ -173,7 +168,7 @@ def test_includes_stay_within_the_folder(tmp_path, target, message):
         ("LossChannel(1.5) | 0", r"transmissivity in \[0, 1\], but got 1.5"),
         ("Rgate(sqrt(-1)) | 0", "finite real number, but got nan"),
         ("Rgate(9**9**9) | 0", "but got inf"),
-        ("Dgate(1+2j) | 0", "real amplitude"),
+        ("Catstate(1+2j) | 0", "real amplitude"),
         ("Rgate(1) | -1", "mode -1"),
         ("Rgate(1) | [0, 1]", r"acts on 1 mode\(s\), but got 2"),
         ("BSgate() | [1, 1]", "different modes"),
@@ -257,7 +252,7 @@ def test_mangled_circuits_give_a_kernel_or_our_own_error(name, random):
         text = text[:at] + random.choice(PIECES) + text[at + random.randint(0, 4) :]
     try:
         kernel = CVKernel(text)
-        gram = kernel(np.linspace([0.1], [0.4], 2).repeat(kernel.job().template.columns or 1, 1))
+        gram = kernel(np.linspace([0.1], [0.4], 2).repeat(kernel.template.columns or 1, 1))
     except CVKernelError:
         return
     assert ((gram > -1e-6) & (gram < 1 + 1e-6)).all()

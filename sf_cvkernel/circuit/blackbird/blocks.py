@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from ... import limits
 from ...errors import CircuitError, LimitError
-from ..expressions import Array
+from ..expressions import Array, SizeNeededError
 from .syntax import Line, parse
 
 Block = list[tuple[str, Line, Any]]
@@ -45,6 +44,8 @@ def located(place: str, source: str) -> Iterator[None]:
     try:
         yield
     except (CircuitError, LimitError) as error:
+        if isinstance(error, SizeNeededError):
+            raise
         if re.match(rf"({re.escape(source)}|[^\n]*?:[0-9]+):", str(error)):
             raise
         raise type(error)(f"{place}: {error}") from None
@@ -60,14 +61,30 @@ def _parse(lines: Sequence[_Text], depth: int, source: str) -> Block:
             line = parse(head.text, "line")
             body: Any = None
             if line.rule in ("array", "loop"):
-                below = (lines[index] for index in range(position, len(lines)))
-                inside = list(takewhile(lambda text: text.indent > head.indent, below))  # noqa: B023
+                inside = _indented(lines, position)
                 position += len(inside)
                 body = _parse_body(line, inside, depth + 1, source)
             elif depth and line.rule not in ("statement", "variable"):
                 raise CircuitError("this line cannot stand inside a loop.")
         block.append((head.place, line, body))
     return block
+
+
+def _indented(lines: Sequence[_Text], start: int) -> list[_Text]:
+    """The lines from `start` that belong to the array or loop just before it."""
+    head = lines[start - 1]
+    inside: list[_Text] = []
+    for position in range(start, len(lines)):
+        line = lines[position]
+        if line.indent <= head.indent:
+            break
+        if inside and line.indent < inside[0].indent:
+            raise CircuitError(
+                f"{line.place}: this line is indented less than the one at {inside[0].place}, but "
+                "more than the line that opens their block. Align it with one of the two."
+            )
+        inside.append(line)
+    return inside
 
 
 def _parse_body(line: Line, inside: list[_Text], depth: int, source: str) -> Any:

@@ -1,6 +1,6 @@
 """The limits on a program's size, counted down as it is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ... import limits
@@ -9,9 +9,10 @@ from ...errors import LimitError
 
 @dataclass
 class Budget:
-    """What one program and all its includes may still use."""
+    """What one program and all its includes may still use, and the files read so far."""
 
     root: Path
+    files: dict[Path, str] = field(default_factory=dict)
     characters: int = limits.CIRCUIT_BYTES
     operations: int = limits.OPERATIONS
     steps: int = limits.EXPRESSION_STEPS

@@ -1,41 +1,123 @@
-"""Blackbird programs, read into circuits: variables, arrays, loops and includes."""
+"""Blackbird programs, read into circuits: variables, arrays, loops and includes.
+
+Reading unrolls the loops. If a loop's range, an index or a mode holds a hyperparameter, the
+circuit's size depends on it: the circuit then keeps its `Script`, to be read again for each size.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ... import limits
-from ...errors import CircuitError, LimitError, suggest
+from ...errors import CircuitError, LimitError, SettingsError, suggest
 from ..circuit import Circuit
 from ..expressions import (
+    DATA_NAME,
     Array,
     Expression,
+    SizeNeededError,
     Substitution,
     Uses,
     Value,
     element,
     entries,
+    name_and_index,
     outcome,
     placeholder,
+    require_numbers,
     symbol,
-    symbols,
     uses,
     walk,
 )
-from ..instruction import Instruction, checked_modes
+from ..instruction import Instruction
+from ..operations import revision
+from ..parameters import checked_value, replacements, to_value, with_stock_entries
 from ..spelling import quote
 from .blocks import Block, located, parse_blocks
 from .budget import Budget
+from .includes import inlined
 from .syntax import RULES, Arguments, Range
+
+_HEADER_RULES = ("name", "version", "target", "kind", "include")
+
+Sizes = tuple[tuple[Expression, Value], ...]
 
 
 def read_blackbird(text: str, source: str, folder: Path) -> Circuit:
     """Read a program. Its includes must lie within `folder`."""
-    return _Reader(source, folder, Budget(folder.resolve()), ()).read(text)
+    budget = Budget(folder.resolve())
+    reader = _Reader(source, folder, budget)
+    circuit = reader.read(text)
+    if reader.needed:
+        script = Script(text, source, folder, tuple(budget.files.items()))
+        circuit = replace(circuit, script=script)
+        if script.can_be_read(circuit.defaults):
+            circuit = replace(circuit, instructions=script.read(circuit.defaults).instructions)
+    return reader.with_checked_defaults(circuit)
+
+
+@dataclass(frozen=True)
+class Script:
+    """The text of a circuit whose size depends on hyperparameters, and of the files it includes."""
+
+    text: str
+    source: str
+    folder: Path
+    files: tuple[tuple[Path, str], ...]
+
+    @property
+    def parameters(self) -> list[str]:
+        """Every hyperparameter in the text, even those that some sizes leave unused."""
+        names = re.findall(r"\{\s*(\w+)", re.sub(r"#.*", "", self.text))
+        return [name for name in names if not DATA_NAME.fullmatch(name)]
+
+    def can_be_read(self, values: Mapping[str, Any]) -> bool:
+        """Whether the values decide the size."""
+        return not self._read(values)[1]
+
+    def read(self, values: Mapping[str, Any]) -> Circuit:
+        """The circuit of the size that these values give. The size is no parameter of it."""
+        circuit, missing = self._read(values)
+        if missing:
+            raise SettingsError(
+                f"{self.source}: no value for the parameter {missing!r}, which sets the circuit's "
+                f"size. Pass one, or give a default with the line 'type kernel ({missing}=...)'."
+            )
+        return circuit
+
+    def _read(self, values: Mapping[str, Any]) -> tuple[Circuit, str]:
+        """Read up to each size in turn. The name is that of a size without a value, or empty."""
+        sizes: Sizes = ()
+        while True:
+            circuit, needed = _attempt(self, sizes, revision())
+            if not needed:
+                return circuit, ""
+            for size in needed:
+                name, index = name_and_index(size)
+                if name not in values:
+                    return circuit, name
+                value = to_value(checked_value(values[name], name, self.source))
+                if isinstance(value, Array) and not index:
+                    raise SettingsError(f"{self.source}: {name!r} is a size, so must be a number.")
+                sizes += tuple(replacements([size], {name: value}, self.source).items())
+
+
+@lru_cache(maxsize=64)
+def _attempt(
+    script: Script, sizes: Sizes, _revision: int
+) -> tuple[Circuit, tuple[Expression, ...]]:
+    """The circuit with these sizes, and the sizes at which reading stopped."""
+    budget = Budget(script.folder.resolve(), dict(script.files))
+    reader = _Reader(script.source, script.folder, budget, sizes=sizes)
+    circuit = reader.read(script.text)
+    in_use = tuple(item for item in circuit.default_values if item[0] in circuit.parameters)
+    return replace(circuit, default_values=in_use), reader.needed
 
 
 def read_text(path: Path) -> str:
@@ -52,11 +134,22 @@ def read_text(path: Path) -> str:
 
 
 class _Reader:
-    def __init__(self, source: str, folder: Path, budget: Budget, parents: tuple[Path, ...]):
+    """Runs the lines of one file. Each grammar rule has a method of its name."""
+
+    def __init__(
+        self,
+        source: str,
+        folder: Path,
+        budget: Budget,
+        parents: tuple[Path, ...] = (),
+        sizes: Sizes = (),
+    ):
         self.source = source
         self.folder = folder
         self.budget = budget
         self.parents = parents
+        self.sizes = dict(sizes)
+        self.needed: tuple[Expression, ...] = ()
         self.header: dict[str, Any] = {"name": "circuit"}
         self.declared: dict[str, str] = {}
         self.variables: dict[Expression, Value] = {}
@@ -66,18 +159,32 @@ class _Reader:
         self.outdated: dict[Expression, str] = {}
 
     def read(self, text: str) -> Circuit:
+        """The circuit; or just its header, if reading stops at sizes that are `needed`."""
         with located(self.source, self.source):
             self.budget.spend(characters=len(text))
-        self._run(parse_blocks(text, self.source))
-        if not self.instructions:
+        for place, line, body in parse_blocks(text, self.source):
+            if self.needed and line.rule not in _HEADER_RULES:
+                continue
+            try:
+                self._run([(place, line, body)])
+            except SizeNeededError as stop:
+                if self.parents or line.rule in _HEADER_RULES:
+                    raise CircuitError(
+                        f"{place}: a size may be a parameter only in the main file's operations."
+                    ) from None
+                self.needed, self.instructions = stop.args, []
+        if not (self.instructions or self.needed):
             raise CircuitError(f"{self.source}: the circuit has no operations.")
-        circuit = Circuit(instructions=tuple(self.instructions), source=self.source, **self.header)
-        for name in circuit.defaults.keys() - set(circuit.parameters):
+        return Circuit(instructions=tuple(self.instructions), source=self.source, **self.header)
+
+    def with_checked_defaults(self, circuit: Circuit) -> Circuit:
+        """The circuit, once each of its defaults is known to belong to a parameter."""
+        for name in with_stock_entries(circuit.defaults, circuit.shapes).keys() - circuit.shapes:
             raise CircuitError(
                 f"{self.declared['kind']}: there is a default for {name!r}, but no such "
                 f"parameter in the circuit. {suggest(name, circuit.parameters)}"
             )
-        return circuit
+        return circuit.with_defaults(circuit.defaults)
 
     def _run(self, block: Block) -> None:
         for place, line, body in block:
@@ -110,7 +217,8 @@ class _Reader:
         widest = max(len(entries(self.variables.get(operand, operand))) for operand in operands)
         # Arithmetic on a whole array takes a step for each entry.
         self.budget.spend(steps=len(steps) * (1 if isinstance(value, Array) else widest) + widest)
-        filled = Substitution({name: self.variables[name] for name in names})(value)
+        known_now = {name: self.variables[name] for name in names} | self.sizes
+        filled = Substitution(known_now, also=Uses.VARIABLE)(value)
         if any(isinstance(entry, Array) for entry in entries(filled)):
             raise CircuitError("an array cannot be an entry of another.")
         return filled
@@ -144,8 +252,9 @@ class _Reader:
             raise CircuitError("time-domain programs (type tdm) are not supported.")
         options = self._options(arguments) if name.lower() == "kernel" else ()
         for key, value in options:
-            if not (isinstance(value, float | complex) and math.isfinite(abs(value))):
-                raise CircuitError(f"the default for {key!r} must be a finite number.")
+            for entry in entries(value):
+                if not (isinstance(entry, float | complex) and math.isfinite(abs(entry))):
+                    raise CircuitError(f"the default for {key!r} must be a finite number.")
         self._declare("kind", place, default_values=options)
 
     def include(self, place: str, quoted: str) -> None:
@@ -162,7 +271,9 @@ class _Reader:
             raise LimitError(f"includes may be nested {limits.NESTING} deep at most.")
         self.budget.spend(steps=1000)
         reader = _Reader(str(path), path.parent, self.budget, (*self.parents, resolved))
-        circuit = reader.read(read_text(path))
+        if resolved not in self.budget.files:
+            self.budget.files[resolved] = read_text(path)
+        circuit = reader.with_checked_defaults(reader.read(self.budget.files[resolved]))
         self.included |= reader.included | {circuit.name: circuit}
 
     def variable(self, place: str, kind: str, name: str, value: Value) -> None:
@@ -180,13 +291,15 @@ class _Reader:
         self._assign(kind, name, array)
 
     def _placeholder_array(self, whole: Expression, shape: tuple[int, ...]) -> Array:
-        """``{U}`` alone stands for the placeholders U_0_0, U_0_1 and so on."""
+        """``{U}`` alone stands for the entries {U[0, 0]}, {U[0, 1]} and so on."""
         if whole.function is not None or whole.uses != Uses.PARAMETER or min(shape) < 1:
             return Array((1, 1), (whole,))
+        name, index = name_and_index(whole)
+        if index:
+            return Array((1, 1), (whole,))
         self.budget.spend(steps=10 * math.prod(shape))
-        stem = whole.args[0][1:-1]
         rows, columns = map(range, shape)
-        return Array(shape, tuple(placeholder(f"{stem}_{i}_{j}") for i in rows for j in columns))
+        return Array(shape, tuple(placeholder(f"{name}[{i}, {j}]") for i in rows for j in columns))
 
     def loop(self, place: str, kind: str, name: str, over: Range | Array, body: Block) -> None:
         values: Sequence[Value]
@@ -211,8 +324,10 @@ class _Reader:
         args = [self._value(arg) for arg in (arguments or Arguments()).positional]
         modes = [mode for item in listed.entries for mode in entries(self._value(item))]
         keywords = self._keywords(arguments)
+        require_numbers(modes)
         if name in self.included:
-            self._call(self.included[name], args, keywords, modes, place)
+            for line in inlined(self.included[name], args, keywords, modes, place, self.budget):
+                self._add(line)
         else:
             self.budget.spend(operations=1)
             self._add(Instruction.call(name, args, keywords, modes, place))
@@ -222,7 +337,8 @@ class _Reader:
         self.instructions.append(line)
         if not line.operation.measures:
             return
-        if again := set(map(outcome, self.measured.intersection(line.modes))):
+        again = set(map(outcome, self.measured.intersection(line.modes)))
+        if again:
             for name, value in self.variables.items():
                 held = entries(value) if uses(value) & Uses.OUTCOME else ()
                 parts = list(walk(held, skip=lambda node: not node.uses & Uses.OUTCOME))
@@ -231,45 +347,12 @@ class _Reader:
                     self.outdated[name] = line.place
         self.measured.update(line.modes)
 
-    def _call(
-        self,
-        circuit: Circuit,
-        args: list[Value],
-        keywords: dict[str, Value],
-        modes: list[Value],
-        place: str,
-    ) -> None:
-        """Add an included program, with its modes and outcomes moved to those of the call."""
-        values = circuit.defaults | keywords
-        if args or values.keys() != set(circuit.placeholders):
-            wanted = ", ".join(f"{name}=..." for name in circuit.placeholders)
-            raise CircuitError(f"{circuit.name} must be called as {circuit.name}({wanted}).")
-        if any(isinstance(value, Array) for value in values.values()):
-            raise CircuitError(f"{circuit.name} takes numbers as arguments, not arrays.")
-        targets = checked_modes(modes, len(circuit.modes), f"{place}: {circuit.name}")
-        moved = dict(zip(circuit.modes, targets, strict=True))
-        passed = set(symbols(values.values(), Uses.OUTCOME))
-        for line in circuit.instructions if passed else ():
-            if line.operation.measures and passed & {outcome(moved[mode]) for mode in line.modes}:
-                raise CircuitError(
-                    f"{circuit.name} is given the outcome of a mode that it measures again at "
-                    f"{line.place}. Only the last outcome can be fed forward."
-                )
-        inner = [value for line in circuit.instructions for value in line.args]
-        size = sum(1 for _ in walk(inner)) + sum(len(entries(value)) for value in inner)
-        self.budget.spend(operations=len(circuit.instructions), steps=size)
-        fill = Substitution(
-            {placeholder(name): value for name, value in values.items()}
-            | {q: outcome(moved[int(q.args[0][1:])]) for q in symbols(inner, Uses.OUTCOME)}
-        )
-        for line in circuit.instructions:
-            relocated = replace(line, modes=tuple(moved[mode] for mode in line.modes))
-            self._add(relocated.map(fill).checked())
-
     def _whole_numbers(self, values: Sequence[Value], purpose: str) -> tuple[int, ...]:
         numbers = [self._value(value) for value in values]
-        if not all(map(_TYPES["int"], numbers)):
-            raise CircuitError(f"{purpose} must be given in fixed, whole numbers.")
+        require_numbers(numbers)
+        for found in numbers:
+            if not _TYPES["int"](found):
+                raise CircuitError(f"{purpose} needs fixed, whole numbers, but has {quote(found)}.")
         return tuple(map(int, numbers))
 
     def _assign(self, kind: str, name: str, value: Value) -> None:

@@ -62,12 +62,16 @@ def _excerpt(text: str) -> str:
 
 _REAL = r"(?<![\w.])[0-9][0-9.]{0,40}(?:[eE][+-]?[0-9]{1,9})?"
 _COMPLEX = rf"{_REAL}[+-][0-9][0-9.]{{0,40}}(?:[eE][+-]?[0-9]{{1,9}})?[jJ]"
-_LOOSE_COMPLEX = re.compile(rf"({_COMPLEX})\s*[*/]|(?:[*/][\s+-]{{0,9}}|-\s{{1,9}})({_COMPLEX})")
+_LOOSE_COMPLEX = re.compile(
+    rf"({_COMPLEX})\s*[*/]|(?:[*/][\s+-]{{0,9}}|-[\s+-]{{1,9}})({_COMPLEX})"
+)
 
 
 def _refuse_loose_complex(text: str) -> None:
     """Stock Blackbird reads 1+2j as one number even in 1+2j*x, against convention."""
-    if match := _LOOSE_COMPLEX.search(text.partition("#")[0]):
+    code = " ".join(text.partition("#")[0].split())
+    match = _LOOSE_COMPLEX.search(code)
+    if match:
         literal = match[1] or match[2]
         raise CircuitError(
             f"{literal} is ambiguous here: stock Blackbird reads it as one number, mathematics "
@@ -120,6 +124,10 @@ class _Builder(lark.Transformer):
     def placeholder(self, parts: list[str]) -> Value:
         return expressions.placeholder(str(parts[0]))
 
+    def entry(self, parts: list[Any]) -> Value:
+        name, *index = parts
+        return expressions.Entry(str(name)).at(*map(_plain, index))
+
     def call(self, parts: list[Any]) -> Value:
         name = str(parts[0])
         if name not in FUNCTIONS:
@@ -156,6 +164,12 @@ class _Builder(lark.Transformer):
 
     def listing(self, parts: list[Any]) -> Array:
         return Array((len(parts),), tuple(map(_plain, parts)))
+
+    def nested(self, rows: list[Array]) -> Array:
+        if len({row.shape for row in rows}) > 1:
+            raise CircuitError("the rows of this list differ in length.")
+        entries = tuple(entry for row in rows for entry in row.entries)
+        return Array((len(rows), *rows[0].shape), entries)
 
     shape = sequence = listing
     name, version, target, kind, include, variable, array, loop, statement, row = map(

@@ -17,6 +17,7 @@ from ..instruction import Instruction
 from ..operations import REQUIRED, SHORTHANDS
 from ..spelling import spell
 from ..stock.portable import portable, state_tensor
+from ..stock.spelt_out import without_own_operations
 
 if TYPE_CHECKING:
     from ..circuit import Circuit
@@ -35,9 +36,10 @@ _MEASUREMENT_SHORTHANDS = {
 
 def write_blackbird(circuit: Circuit, for_stock: bool = False) -> str:
     """The circuit as text. `for_stock` keeps to what stock Blackbird reads and runs rightly."""
-    instructions = circuit.instructions
     if for_stock:
-        instructions = tuple(map(_for_stock_reader, portable(instructions)))
+        instructions = list(map(_for_stock_reader, portable(circuit.instructions)))
+    else:
+        instructions = without_own_operations(circuit.instructions)
     name = re.sub(r"[^0-9A-Za-z_]", "_", circuit.name)
     lines = [f"name {'circuit_' + name if _NO_NAME.fullmatch(name) else name}", "version 1.0"]
     if circuit.target:
@@ -55,22 +57,32 @@ def _for_stock_reader(line: Instruction) -> Instruction:
     """Stock Blackbird knows no functions of outcomes, and no arrays but those of two axes."""
     if any(node.function not in _ARITHMETIC for node in walk(line.args)):
         problem = "needs a function of a measured value"
-    elif line.name not in ("Ket", "DensityMatrix"):
-        return line
-    elif (tensor := state_tensor(line)).ndim == 1:
-        density = Array.of(np.outer(tensor, tensor.conj()))
-        return replace(line, name="DensityMatrix", args=(density,))
-    elif tensor.ndim == 2:
-        return replace(line, args=(Array.of(tensor),))
-    else:
+    elif line.name in ("Ket", "DensityMatrix"):
+        tensor = state_tensor(line)
+        if tensor.ndim == 1:
+            density = Array.of(np.outer(tensor, tensor.conj()))
+            return line.as_call("DensityMatrix", line.modes, density)
+        if tensor.ndim == 2:
+            return replace(line, args=(Array.of(tensor),))
         problem = f"needs an array of {tensor.ndim} axes"
+    else:
+        return line
     raise CircuitError(
         f"{line.origin} {problem}, which stock Blackbird cannot read. Use to_program() instead."
     )
 
 
 def _options(options: tuple[tuple[str, Value], ...]) -> str:
-    return f" ({', '.join(f'{key}={spell(value)}' for key, value in options)})" if options else ""
+    if not options:
+        return ""
+    return " (" + ", ".join(f"{key}={_nested(value)}" for key, value in options) + ")"
+
+
+def _nested(value: Value) -> str:
+    """A value, with a pair of brackets for each axis of an array."""
+    if not isinstance(value, Array) or len(value.shape) < 2:
+        return spell(value)
+    return "[" + ", ".join(_nested(Array.of(row)) for row in value.numbers()) + "]"
 
 
 class _Writer:
@@ -86,13 +98,11 @@ class _Writer:
         yield from self._variables(instruction.args)
         arguments: list[str] = []
         positional = True
-        for parameter, value in zip(
-            instruction.operation.parameters, instruction.args, strict=True
-        ):
+        for parameter, value in instruction.arguments:
             if parameter.default is not REQUIRED and value == parameter.default:
                 positional = False
                 continue
-            if isinstance(parameter.domain, Matrix):
+            if isinstance(parameter.domain, Matrix) and isinstance(value, Array):
                 yield from self._array(value, instruction.name == "DensityMatrix")
                 text = f"A{self._arrays}"
             else:

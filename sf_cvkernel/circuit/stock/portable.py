@@ -5,7 +5,7 @@
   states the wrong way, and cannot load ``sMZgate`` or ``Ggate``. All such are spelt out.
 * Its Gaussian ``ThermalLossChannel`` heats every mode, so a spare mode brings the heat.
 * Its Blackbird reader has no ``Del``, so the mode is reset instead.
-* It takes no complex amplitude, so a heterodyne outcome goes in as modulus and argument.
+* It takes no complex amplitude, so one goes in as modulus and argument.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..domains import AMPLITUDE
+from ..domains import COMPLEX_AMPLITUDE
 from ..expressions import (
     Array,
     Substitution,
@@ -28,6 +28,7 @@ from ..expressions import (
 )
 from ..instruction import Instruction
 from ..operations import RIGHT_ANGLE
+from .spelt_out import spelt_out, without_own_operations
 
 _SPELT_OUT = {
     "MZgate",
@@ -41,23 +42,10 @@ _SPELT_OUT = {
 
 
 def portable(instructions: Sequence[Instruction]) -> list[Instruction]:
-    """The rewritten instructions. They may use one mode more, and leave it in vacuum."""
-    spare = max(mode for line in instructions for mode in line.modes) + 1
-    return [
-        part for line in _with_real_amplitudes(instructions) for part in _rewritten(line, spare)
-    ]
-
-
-def spelt_out(line: Instruction) -> list[Instruction]:
-    """A composite Gaussian operation as the simple ones that define it."""
-    parts = []
-    for gate in line.operation.definition(line.modes, *line.args):
-        if gate.name == "displace":
-            calls = [("Xgate", gate.args[:1]), ("Zgate", gate.args[1:])]
-        else:
-            calls = [(str(gate.primitive.stock), gate.args)]
-        parts += [Instruction(name, args, gate.wires, line.place) for name, args in calls]
-    return parts
+    """The rewritten instructions. They may use further modes, and leave those in vacuum."""
+    lines = without_own_operations(instructions)
+    spare = max(mode for line in lines for mode in line.modes) + 1
+    return [part for line in _with_real_amplitudes(lines) for part in _rewritten(line, spare)]
 
 
 def state_tensor(line: Instruction) -> np.ndarray:
@@ -76,19 +64,18 @@ def state_tensor(line: Instruction) -> np.ndarray:
 def _with_real_amplitudes(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
     heterodyned: dict[Value, Value] = {}  # Each outcome as a value that is complex if it is.
     for line in instructions:
-        if any(parameter.domain is AMPLITUDE for parameter in line.operation.parameters):
+        if any(parameter.domain is COMPLEX_AMPLITUDE for parameter in line.operation.parameters):
             size, angle, *others = line.args
-            if uses(size) & Uses.OUTCOME and uses(Substitution(heterodyned)(size)) & Uses.COMPLEX:
+            if uses(Substitution(heterodyned)(size)) & Uses.COMPLEX:
                 line = replace(line, args=(absolute(size), apply(np.angle, size) + angle, *others))
-        for q in map(outcome, line.modes if line.operation.measures else ()):
-            heterodyned[q] = 1j * q if line.operation.kind == "heterodyne" else q
+        if line.operation.measures:
+            for q in map(outcome, line.modes):
+                heterodyned[q] = 1j * q if line.operation.kind == "heterodyne" else q
         yield line
 
 
 def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
-    def call(name: str, modes: Sequence[int], *args: Value) -> Instruction:
-        return Instruction.call(name, args, {}, modes, line.place)
-
+    call = line.as_call
     ascending = tuple(sorted(line.modes))
     if line.name in _SPELT_OUT:
         yield from (part for gate in spelt_out(line) for part in _rewritten(gate, spare))
@@ -98,7 +85,7 @@ def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
         yield call("BSgate", [*line.modes, spare], arccos(sqrt(transmissivity)), 0)
         yield call("Vacuum", [spare])
     elif line.name == "Del":
-        yield call("Vacuum", line.modes)
+        yield from (call("Vacuum", [mode]) for mode in line.modes)
     elif line.name == "Interferometer":  # In the default mesh: others use Mach-Zehnder gates.
         order = np.argsort(line.modes)
         yield call(line.name, ascending, Array.of(line.args[0].numbers()[np.ix_(order, order)]))

@@ -14,10 +14,13 @@ import numpy as np
 
 from ...errors import CircuitError
 from ..domains import PHOTONS, Several
-from ..expressions import Array, Uses, Value, outcome, symbols
+from ..expressions import Array, Substitution, Uses, Value, outcome, placeholder, symbols
 from ..instruction import Instruction
 from ..operations import RIGHT_ANGLE, Parameter
-from .portable import portable, spelt_out, state_tensor
+from ..parameters import STOCK_ENTRY
+from .hbar import in_stock_units
+from .portable import portable, state_tensor
+from .spelt_out import spelt_out
 
 if TYPE_CHECKING:
     from ..circuit import Circuit
@@ -36,17 +39,17 @@ def read_program(program: Any) -> Iterator[Instruction]:
         place = f"<{program.name or 'program'}>:{position}"
         for op, registers in _commands(command):
             name, modes = type(op).__name__, [register.ind for register in registers]
-            if name == "_Delete":
-                yield from (Instruction.call("Del", [], {}, [mode], place) for mode in modes)
-            elif name != "_New_modes":
-                args = [] if name == "Fouriergate" else [from_sympy(arg) for arg in op.p]
-                keywords = {
-                    key: from_sympy(value)
-                    for key in _ATTRIBUTES
-                    if (value := getattr(op, key, None)) is not None
-                }
-                line = Instruction.call(name, args, keywords, modes, place)
-                yield from _inverse(line) if getattr(op, "dagger", False) else [line]
+            if name == "_New_modes":
+                continue
+            keywords = {}
+            for key in _ATTRIBUTES:
+                if getattr(op, key, None) is not None:
+                    keywords[key] = from_sympy(getattr(op, key))
+            line = Instruction.call(name, list(map(from_sympy, op.p)), keywords, modes, place)
+            if getattr(op, "dagger", False):
+                yield from _inverse(line)
+            else:
+                yield line
 
 
 def _commands(command: Any) -> list[tuple[Any, Sequence[Any]]]:
@@ -60,7 +63,7 @@ def _inverse(line: Instruction) -> list[Instruction]:
     if line.name in ("MZgate", "sMZgate"):
         return [inverse for part in reversed(spelt_out(line)) for inverse in _inverse(part)]
     if line.name == "Fouriergate":
-        return [replace(line, name="Rgate", args=(-RIGHT_ANGLE,))]
+        return [line.as_call("Rgate", line.modes, -RIGHT_ANGLE)]
     if isinstance(line.args[0], Array):
         raise CircuitError(f"{line.origin} has no dagger here. Pass the inverse matrix instead.")
     return [replace(line, args=(-line.args[0], *line.args[1:]))]
@@ -73,9 +76,18 @@ def read_blackbird_program(program: Any) -> Iterator[Instruction]:
     for position, op in enumerate(program.operations, 1):
         args = [from_sympy(arg) for arg in op.get("args", ())]
         keywords = {key: from_sympy(value) for key, value in op.get("kwargs", {}).items()}
-        yield Instruction.call(
-            op["op"], args, keywords, op["modes"], f"<{program.name}>:{position}"
-        )
+        place = f"<{program.name}>:{position}"
+        yield _with_entries(Instruction.call(op["op"], args, keywords, op["modes"], place))
+
+
+def _with_entries(line: Instruction) -> Instruction:
+    """Stock Blackbird has turned a declared array ``{U}`` into U_0_0, U_0_1, ...; turn it back."""
+    entries = {}
+    for symbol in symbols(line.args, Uses.PARAMETER):
+        match = STOCK_ENTRY.fullmatch(symbol.args[0][1:-1])
+        if match:
+            entries[symbol] = placeholder(f"{match[1]}[{int(match[2])}, {int(match[3])}]")
+    return line.map(Substitution(entries))
 
 
 def write_program(circuit: Circuit) -> Any:
@@ -84,7 +96,7 @@ def write_program(circuit: Circuit) -> Any:
     from .stand_ins import STATES, Outcome
     from .symbolic import to_sympy
 
-    instructions = portable(circuit.instructions)
+    instructions = in_stock_units(tuple(portable(circuit.instructions)), sf.hbar)
     size = max(mode for line in instructions for mode in line.modes) + 1
     with LOCK:
         program = sf.Program(size, name=circuit.name)
@@ -98,7 +110,7 @@ def write_program(circuit: Circuit) -> Any:
             for line in instructions:
                 keywords = {
                     parameter.name: _stock_type(parameter, to_sympy(value, outcomes))
-                    for parameter, value in zip(line.operation.parameters, line.args, strict=True)
+                    for parameter, value in line.arguments
                     if value is not parameter.default
                 }
                 if line.name in STATES:
@@ -106,8 +118,8 @@ def write_program(circuit: Circuit) -> Any:
                 else:
                     operation = getattr(sf.ops, line.name)(**keywords)
                 operation | [register[mode] for mode in line.modes]
-            if size > circuit.modes[-1] + 1:
-                sf.ops.Del | register[-1]
+            for spare in range(circuit.modes[-1] + 1, size):
+                sf.ops.Del | register[spare]
     return program
 
 
