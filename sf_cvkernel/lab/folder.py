@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from ..errors import DataError
+from ..errors import DataError, SettingsError
 from ..files import PathLike
 
 _SUFFIXES = {".csv", ".dat", ".npy", ".npz", ".tsv", ".txt"}
@@ -43,3 +43,9 @@ class RecordFolder:
         if user != place:
             raise DataError(f"{place} needs a record of its own, but {user} has {path} too.")
         return path
+
+
+def require_empty(folder: PathLike) -> None:
+    """Refuse a folder with files in it, so that no real record is ever replaced."""
+    if Path(folder).is_dir() and any(Path(folder).iterdir()):
+        raise SettingsError(f"{folder} is not empty. A run needs a folder of its own.")

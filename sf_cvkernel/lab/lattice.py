@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.linalg import toeplitz
 
 from .. import limits
 from ..checks import as_rows, whole_number
@@ -41,10 +42,12 @@ class Lattice:
 
     @property
     def step(self) -> float:
+        """The distance between neighbouring points."""
         return (self.high - self.low) / (self.points - 1)
 
     @property
     def grid(self) -> np.ndarray:
+        """Every point, as (points,)."""
         return np.linspace(self.low, self.high, self.points)
 
     @property
@@ -56,8 +59,9 @@ class Lattice:
         """The number of the nearest point, for each value."""
         rows = as_rows(X, name)
         slack = _SLACK * self.step
-        if (outside := (rows < self.low - slack) | (rows > self.high + slack)).any():
-            row, column = np.argwhere(outside)[0]
+        is_outside = (rows < self.low - slack) | (rows > self.high + slack)
+        if is_outside.any():
+            row, column = np.argwhere(is_outside)[0]
             raise DataError(
                 f"{name} has {rows[row, column]:.6g} in row {row}, column {column}, outside the "
                 f"range [{self.low:.6g}, {self.high:.6g}] of {owner}. Scale the data to that range."
@@ -70,14 +74,19 @@ class Lattice:
 
     def steps_between(self, X: Any) -> np.ndarray:
         """The distances, in steps, that occur between two values of one column."""
-        used = [np.unique(column) for column in self.indices(X).T]
-        return np.unique(np.concatenate([np.abs(k[:, None] - k).ravel() for k in used]))
+        return np.unique(
+            np.concatenate([distances(column, column) for column in self.indices(X).T])
+        )
 
     def require_stationary(self, table: np.ndarray, subject: str, tol: float) -> None:
         """Refuse a table over pairs of points whose entries need more than the distance."""
-        steps = np.arange(self.points)
-        if not np.allclose(table, table[0, np.abs(steps[:, None] - steps)], rtol=tol, atol=tol):
+        if not np.allclose(table, toeplitz(table[0]), rtol=tol, atol=tol):
             raise SettingsError(
                 f"{subject} depends on more than |xi - xj|, so one value for each difference on "
                 "a lattice cannot stand for it."
             )
+
+
+def distances(indices: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The distances, in steps, that occur between two sets of lattice points."""
+    return np.unique(np.abs(np.unique(indices)[:, None] - np.unique(others)))

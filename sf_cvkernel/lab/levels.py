@@ -1,4 +1,9 @@
-"""Loss and pure squeezing, from the levels that a homodyne detector measured."""
+"""Loss and pure squeezing, from the levels that a homodyne detector measured.
+
+Squeezing r, seen through a transmissivity η, has the variances V∓ = 1 − η + η e^{∓2r}. So
+
+    η = (1 − V₋)(V₊ − 1) / (V₊ + V₋ − 2)    and    e^{2r} = (V₊ − 1) / (1 − V₋).
+"""
 
 import math
 from numbers import Real
@@ -15,7 +20,7 @@ class Source(NamedTuple):
 
 
 def infer_loss(squeezing_db: float, antisqueezing_db: float) -> Source:
-    """Solve V∓ = 1 - η + η e^{∓2r} for levels in decibels above the vacuum's.
+    """The source that gives these two levels, in decibels above the vacuum's.
 
     Phase noise and electronic noise count as loss.
 
@@ -36,9 +41,9 @@ def infer_loss(squeezing_db: float, antisqueezing_db: float) -> Source:
             f"Levels of {squeezing_db:g} and {antisqueezing_db:g} dB break the uncertainty "
             "principle. Check the vacuum level."
         )
-    below, above = (
-        abs(math.expm1(level * math.log(10) / 10)) for level in (squeezing_db, antisqueezing_db)
-    )
+    below = -math.expm1(squeezing_db * math.log(10) / 10)  # 1 − V₋
+    above = math.expm1(antisqueezing_db * math.log(10) / 10)  # V₊ − 1
     if above <= below:
         raise DataError("The levels are too close to the vacuum's to tell the loss.")
-    return Source(max(1 - below * above / (above - below), 0.0), 10 * math.log10(above / below))
+    transmissivity = below * above / (above - below)
+    return Source(loss=max(1 - transmissivity, 0.0), squeezing_db=10 * math.log10(above / below))

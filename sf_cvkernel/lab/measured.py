@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.linalg import toeplitz
 
-from ..checks import as_pair
 from ..errors import DataError, SettingsError
 from ..files import PathLike, interpreting, read_archive, write_archive
 from ..kernels.base import BaseKernel
+from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
 from ..kernels.explanation import Explanation, Method
 from ..kernels.kernel import CVKernel
-from ..kernels.matrix import Matrix
+from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile, product
-from .lattice import Lattice
+from .lattice import Lattice, distances
 
 _KIND, _VERSION = "measured kernel", 2
 _ARRAYS = ("values", "errors", "correlations", "levels", "level_errors")
@@ -152,22 +153,24 @@ class MeasuredKernel(BaseKernel):
             raise SettingsError(f"{self.source} does not have an error for each of its values.")
         values, errors = arrays["values"], np.nan_to_num(arrays["errors"])
         covariance = np.outer(errors, errors) * arrays["correlations"]
-        mine, theirs = self._indices(*as_pair(X, Y))
+        plan = self.plan(X, Y)
+        if not plan.tables.pairs:
+            return np.empty(plan.tables.shape)
+        left, right = plan.tables.prepared_by(plan.evaluator)
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
-            shape = rows.stop - rows.start, columns.stop - columns.start
-            entry, pairs = np.ones(math.prod(shape)), np.arange(math.prod(shape))
-            gradient = np.zeros((len(entry), len(values)))
-            for ours, others in zip(mine[rows].T, theirs[columns].T, strict=True):
-                steps = np.abs(ours[:, None] - others).ravel()
-                gradient *= values[steps, None]
-                gradient[pairs, steps] += entry
-                entry *= values[steps]
-            variance = np.einsum("ab,ab->a", gradient @ covariance, gradient)
-            return np.sqrt(np.maximum(variance, 0)).reshape(shape)
+            """By the product rule, column after column: each entry's slope by each value."""
+            all_steps = np.abs(left[:, rows, None] - right[:, None, columns])
+            entries = np.ones(all_steps[0].size)
+            slopes = np.zeros((len(entries), len(values)))
+            for steps in all_steps.reshape(len(left), -1):
+                slopes *= values[steps, None]
+                slopes[np.arange(len(entries)), steps] += entries
+                entries *= values[steps]
+            variances = np.einsum("ab,ab->a", slopes @ covariance, slopes)
+            return np.sqrt(np.maximum(variances, 0)).reshape(all_steps.shape[1:])
 
-        shape = len(mine), len(theirs)
-        return np.empty(shape) if 0 in shape else Matrix(shape, tile, mine is theirs, 48).fill()
+        return TiledMatrix(plan.tables.shape, tile, left is right, seconds=1e-4).fill()
 
     def explain(self, X: Any) -> Explanation:
         """How ``self(X)`` is computed."""
@@ -177,34 +180,23 @@ class MeasuredKernel(BaseKernel):
         method = Method((0,), "lookup", "each difference has its measured value", None)
         return Explanation(self.source, route, (method,), 0.0)
 
-    def _matrix(self, X: np.ndarray, Y: np.ndarray | None) -> Matrix:
-        mine, theirs = self._indices(X, Y)
-        table = toeplitz(self._checked()["values"])
-
-        def factor(ours: np.ndarray, others: np.ndarray) -> Tile:
-            return lambda rows, columns: table.take(others[columns], axis=1)[ours[rows]]
-
-        tiles = list(map(factor, mine.T.copy(), theirs.T.copy()))
-        return Matrix((len(mine), len(theirs)), product(tiles), Y is None)
-
-    def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        self.lattice.indices(X, "X", self.source)
-        return np.full(len(X), self._matrix(X[:1], None).fill()[0, 0])
-
-    def _indices(self, X: np.ndarray, Y: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Both sides' lattice points, if every difference between them was measured."""
-        lattice, is_missing = self.lattice, np.isnan(self._checked()["values"])
-        mine = lattice.indices(X, "X", self.source)
-        theirs = mine if Y is None else lattice.indices(Y, "Y", self.source)
-        for column in range(X.shape[1]) if is_missing.any() else ():
-            steps = np.abs(np.unique(mine[:, column])[:, None] - np.unique(theirs[:, column]))
-            if (lacking := steps[is_missing[steps]]).size:
-                raise DataError(
-                    f"Column {column} needs the difference {lacking[0] * lattice.step:.6g}, which "
-                    f"{self.source} has no value for. Plan the run for these data too, or for the "
-                    "whole lattice."
-                )
-        return mine, theirs
+    def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
+        """Refuse data that are off the range, or that need a difference that was not measured."""
+        lattice, values = self.lattice, self._checked()["values"]
+        left = right = lattice.indices(X, "X", self.source)
+        if Y is not None:
+            right = lattice.indices(Y, "Y", self.source)
+        if np.isnan(values).any():
+            for column in range(X.shape[1]):
+                steps = distances(left[:, column], right[:, column])
+                lacking = steps[np.isnan(values[steps])]
+                if lacking.size:
+                    raise DataError(
+                        f"Column {column} needs the difference {lacking[0] * lattice.step:.6g}, "
+                        f"which {self.source} has no value for. Plan the run for these data too, "
+                        "or for the whole lattice."
+                    )
+        return Plan(_Lookup(lattice, toeplitz(values)), Tables.of(X, Y))
 
     def _checked(self) -> dict[str, np.ndarray]:
         """Every array by name, with NaN for what is not known."""
@@ -246,3 +238,23 @@ class MeasuredKernel(BaseKernel):
 
     def __repr__(self) -> str:
         return f"<MeasuredKernel of {np.size(self.values)} values from {self.source}>"
+
+
+@dataclass(frozen=True, eq=False)
+class _Lookup(Evaluator):
+    """Rows become lattice indices, as (columns, rows). `table` has κ for each two indices."""
+
+    lattice: Lattice
+    table: np.ndarray
+
+    def prepare(self, rows: Rows) -> np.ndarray:
+        return self.lattice.indices(rows.values).T.copy()
+
+    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        def factor(mine: np.ndarray, theirs: np.ndarray) -> Tile:
+            return lambda rows, columns: self.table.take(theirs[columns], axis=1)[mine[rows]]
+
+        return product(list(map(factor, left, right)))
+
+    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
+        return self.table[prepared, prepared].prod(axis=0)

@@ -1,12 +1,16 @@
-"""Oscilloscope traces, and the temporal mode that turns them into quadrature samples."""
+"""Oscilloscope traces, and the temporal mode that turns them into quadrature samples.
+
+A homodyne detector's current i(t) holds every temporal mode at once. The quadrature of the mode
+h is ∫ h(t) i(t) dt.
+"""
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from ..errors import DataError, SettingsError
+from ..checks import positive_number
+from ..errors import DataError
 
 _FEWEST_POINTS = 4
 
@@ -38,9 +42,8 @@ class ModeFunction:
     half_width: float = 50e-9
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-                raise SettingsError(f"The mode's {name} must be positive, but is {value!r}.")
+        positive_number(self.rate, "The mode's rate")
+        positive_number(self.half_width, "The mode's half_width")
 
     def weights(self, points: int, step: float) -> np.ndarray:
         """h at this many times, `step` seconds apart and centred on 0, scaled to unit length."""
@@ -89,7 +92,8 @@ class ModeFunction:
 def frame_layout(times: np.ndarray, source: str) -> tuple[int, float]:
     """The points in a frame, and the seconds between them. Time runs back at each new frame."""
     lengths = np.diff([0, *(np.flatnonzero(np.diff(times) < 0) + 1), len(times)])
-    if (uneven := np.flatnonzero(lengths != lengths[0])).size:
+    uneven = np.flatnonzero(lengths != lengths[0])
+    if uneven.size:
         raise DataError(
             f"{source} is truncated or out of order: frame {uneven[0] + 1} has "
             f"{lengths[uneven[0]]} points, but the first has {lengths[0]}."

@@ -1,6 +1,9 @@
 """Anai et al., "Continuous-variable quantum kernel method on a programmable photonic quantum
 processor": Figures 2 to 4, and the studies that its discussion leaves open.
 
+An ideal gate squeezes the vacuum to the variances T and 1/T (Eq. 20), and the kernel is the
+vacuum probability of that state, κ = 2 / √((T + 1)(1/T + 1)).
+
 No measured data go in. The "experiment" is a simulation of the paper's shots.
 """
 
@@ -15,17 +18,17 @@ from ..lab.gate.induced_gate import InducedGate
 from ..readouts import tomography
 from ..readouts.tomogram import ANGLES
 from ..units import db_to_r
-from .anai_protocol import FOLDS, LATTICE, RBF, Kernel, Protocol, decisions, table
+from .anai_protocol import FOLDS, GENERATORS, LATTICE, RBF, Case, Protocol, decisions
+from .tables import Table, stacked
 
 __all__ = ["Protocol", "reproduce"]
-
-Table = dict[str, np.ndarray]
 
 GATE_DB = (2, 4, 6, 8)
 IDEAL, LOSSY, SIMULATED, CLASSICAL = "theory", "theory with loss", "simulated experiment", "RBF"
 
 _HIGH_DB = (8, 15, 20, 25, 30, 35, 40, 50)
 _STUDY_GATE_DB, _STUDY_ANCILLA_DB = (2, 4, 6, 8, 12, 16, 20), (0, 3, 6, 10, 15)
+_LEVELS = ("squeezing_db", "antisqueezing_db", "squeezing_deviation", "antisqueezing_deviation")
 _T_ERRORS = (-0.2, -0.1, -0.03, 0.0, 0.03, 0.1, 0.2)
 
 
@@ -33,21 +36,21 @@ def reproduce(protocol: Protocol | None = None) -> dict[str, Table]:
     """Every table, by name. Each maps its columns' names to arrays."""
     protocol = protocol or Protocol()
     levels, values = output_states(protocol)
-    kernels: dict[tuple[str, float], Kernel] = {
-        (name, decibels): MeasuredKernel(
-            values["kernel"][(values["source"] == name) & (values["gate_db"] == decibels)]
+    cases: list[Case] = []
+    for source, level in product((IDEAL, LOSSY, SIMULATED), GATE_DB):
+        is_theirs = (values["source"] == source) & (values["gate_db"] == level)
+        cases.append(
+            ({"source": source, "gate_db": level}, MeasuredKernel(values["kernel"][is_theirs]))
         )
-        for name, decibels in product((IDEAL, LOSSY, SIMULATED), GATE_DB)
-    }
-    kernels[CLASSICAL, 0] = RBF
-    points, borders = boundaries(protocol, kernels)
+    cases.append(({"source": CLASSICAL, "gate_db": 0}, RBF))
+    points, borders = boundaries(protocol, cases)
     squeezing = squeezing_study(protocol)
     return {
         "figure_2a": levels,
         "figure_2b": values,
         "figure_3": borders,
         "figure_3_points": points,
-        "figure_4": protocol.accuracies(kernels, ["source", "gate_db"], protocol.divisions),
+        "figure_4": protocol.accuracies(cases, protocol.divisions),
         "high_squeezing": high_squeezing(protocol),
         "squeezing_study": squeezing,
         "best_squeezing": best_rows(squeezing),
@@ -59,73 +62,67 @@ def output_states(protocol: Protocol) -> tuple[Table, Table]:
     """Figure 2: the output's squeezing and antisqueezing levels in dB, and the kernel."""
     generator = np.random.default_rng(protocol.seed)
     levels, values = [], []
-    for decibels in GATE_DB:
-        lossy = _induced(decibels)
-        gate = InducedGate.of(lossy.job().template)
-        transmissivities, gains = gate.knobs(LATTICE.grid[:1], LATTICE.grid)
-        exact = [MeasuredKernel.from_kernel(k).values for k in (_ideal(decibels), lossy)]
-        for step, value in enumerate(LATTICE.grid):
-            squeezed = transmissivities[step]  # An ideal gate's variance (Eq. 20).
-            runs = {
-                IDEAL: [(squeezed, 1 / squeezed, exact[0][step])],
-                LOSSY: [(*gate.covariance(LATTICE.low, value).diagonal(), exact[1][step])],
+    for level in GATE_DB:
+        gate = InducedGate.of(_induced(level).template)
+        transmissivities, gains = gate.knobs(LATTICE.low, LATTICE.grid)
+        for value, T, gain in zip(LATTICE.grid, transmissivities, gains, strict=True):
+            states = {
+                IDEAL: [_exact(T, 1 / T)],
+                LOSSY: [_exact(*gate.covariance(LATTICE.low, value).diagonal())],
                 SIMULATED: [
-                    _measure(gate, value, gains[step], protocol.shots, generator)
+                    _measure(gate, value, gain, protocol.shots, generator)
                     for _ in range(protocol.repeats)
                 ],
             }
-            for source, found in runs.items():
-                key = source, decibels, LATTICE.differences[step]
-                in_db, kernel = 10 * np.log10(np.array(found)[:, :2]), np.array(found)[:, 2]
-                levels.append((*key, *in_db.mean(axis=0), *in_db.std(axis=0)))
-                values.append((*key, kernel.mean(), kernel.std()))
-    keys, axes = ["source", "gate_db", "difference"], ["squeezing", "antisqueezing"]
-    return (
-        table([*keys, *(f"{a}_db" for a in axes), *(f"{a}_deviation" for a in axes)], levels),
-        table([*keys, "kernel", "deviation"], values),
-    )
+            for source, repeats in states.items():
+                names = {"source": source, "gate_db": level, "difference": value - LATTICE.low}
+                in_db, kappa = 10 * np.log10(np.array(repeats)[:, :2]), np.array(repeats)[:, 2]
+                levels.append(
+                    names | dict(zip(_LEVELS, [*in_db.mean(0), *in_db.std(0)], strict=True))
+                )
+                values.append(names | {"kernel": kappa.mean(), "deviation": kappa.std()})
+    return stacked(levels), stacked(values)
 
 
-def boundaries(protocol: Protocol, kernels: dict[tuple[str, float], Kernel]) -> tuple[Table, Table]:
+def boundaries(protocol: Protocol, cases: list[Case]) -> tuple[Table, Table]:
     """Figure 3: one data set of each kind, and the decision function at each lattice point."""
     lattice = np.array(list(product(LATTICE.grid, repeat=2)))
     is_test = np.arange(protocol.rows) < protocol.rows // FOLDS  # The generators shuffle.
-    points: list[tuple[object, ...]] = []
-    borders = []
-    for kind, ((X, y), *_) in protocol.data.items():
-        points += zip([kind] * len(X), *X.T, y, np.where(is_test, "test", "training"), strict=True)
-        for key, kernel in kernels.items():
-            if key[0] in (SIMULATED, CLASSICAL):
-                training = X[~is_test]
+    parts = np.where(is_test, "test", "training")
+    points, borders = [], []
+    for kind, data_sets in protocol.data.items():
+        X, y = data_sets[0]
+        points.append({"data": kind, "x1": X[:, 0], "x2": X[:, 1], "label": y, "part": parts})
+        training, places = X[~is_test], {"x1": lattice[:, 0], "x2": lattice[:, 1]}
+        for names, kernel in cases:
+            if names["source"] in (SIMULATED, CLASSICAL):
                 scores = decisions(kernel(training), y[~is_test], kernel(lattice, training))
-                borders += [(kind, *key, *x, s) for x, s in zip(lattice, scores, strict=True)]
-    return (
-        table(["data", "x1", "x2", "label", "part"], points),
-        table(["data", "source", "gate_db", "x1", "x2", "decision"], borders),
-    )
+                borders.append({"data": kind, **names, **places, "decision": scores})
+    return stacked(points), stacked(borders)
 
 
 def high_squeezing(protocol: Protocol) -> Table:
     """The ideal kernel's accuracy, which falls once its peak is narrower than the data's gaps."""
-    kernels = {(level,): MeasuredKernel.from_kernel(_ideal(level)) for level in _HIGH_DB}
-    return protocol.accuracies(kernels, ["gate_db"], protocol.divisions)
+    cases: list[Case] = []
+    for level in _HIGH_DB:
+        kernel = CVKernel("squeezing_phase", {"r": db_to_r(level)})
+        cases.append(({"gate_db": level}, MeasuredKernel.from_kernel(kernel)))
+    return protocol.accuracies(cases, protocol.divisions)
 
 
 def squeezing_study(protocol: Protocol) -> Table:
     """Accuracy over the gate's and the ancilla's squeezing, with the paper's losses."""
-    kernels = {
-        (gate, ancilla): MeasuredKernel.from_kernel(_induced(gate, r_ancilla=db_to_r(ancilla)))
-        for gate, ancilla in product(_STUDY_GATE_DB, _STUDY_ANCILLA_DB)
-    }
-    return protocol.accuracies(kernels, ["gate_db", "ancilla_db"], protocol.study_divisions)
+    cases: list[Case] = []
+    for level, ancilla in product(_STUDY_GATE_DB, _STUDY_ANCILLA_DB):
+        kernel = MeasuredKernel.from_kernel(_induced(level, r_ancilla=db_to_r(ancilla)))
+        cases.append(({"gate_db": level, "ancilla_db": ancilla}, kernel))
+    return protocol.accuracies(cases, protocol.study_divisions)
 
 
 def best_rows(study: Table) -> Table:
     """For each kind of data, the most accurate row; of equal ones, the first."""
-    best = [
-        np.argmax(np.where(study["data"] == kind, study["accuracy"].round(9), -1))
-        for kind in dict.fromkeys(study["data"])
-    ]
+    accuracies = study["accuracy"].round(9)
+    best = [np.argmax(accuracies * (study["data"] == kind)) for kind in GENERATORS]
     return {name: column[best] for name, column in study.items()}
 
 
@@ -135,28 +132,26 @@ def transmissivity_study(protocol: Protocol) -> dict[str, Table]:
     The beam splitter's angle is off by a constant, as from a bias on its modulator. The error
     is given as the largest that this makes in T, which is where T is near ½.
     """
-    kernels = {
-        (level, error): MeasuredKernel.from_kernel(_induced(level, angle_error=-math.asin(error)))
-        for level, error in product((GATE_DB[0], GATE_DB[-1]), _T_ERRORS)
-    }
-    shapes = [
-        (*key, *point)
-        for key, kernel in kernels.items()
-        for point in zip(LATTICE.differences, kernel.values, strict=True)
-    ]
-    names = ["gate_db", "T_error"]
+    cases: list[Case] = []
+    shapes = []
+    for level, error in product((min(GATE_DB), max(GATE_DB)), _T_ERRORS):
+        names = {"gate_db": level, "T_error": error}
+        kernel = MeasuredKernel.from_kernel(_induced(level, angle_error=-math.asin(error)))
+        cases.append((names, kernel))
+        shapes.append({**names, "difference": LATTICE.differences, "kernel": kernel.values})
     return {
-        "transmissivity_kernels": table([*names, "difference", "kernel"], shapes),
-        "transmissivity_study": protocol.accuracies(kernels, names, protocol.study_divisions),
+        "transmissivity_kernels": stacked(shapes),
+        "transmissivity_study": protocol.accuracies(cases, protocol.study_divisions),
     }
-
-
-def _ideal(decibels: float) -> CVKernel:
-    return CVKernel("squeezing_phase", {"r": db_to_r(decibels)})
 
 
 def _induced(decibels: float, **others: float) -> CVKernel:
     return CVKernel("measurement_induced", {"r": db_to_r(decibels), **others})
+
+
+def _exact(vq: float, vp: float) -> tuple[float, ...]:
+    """Vq, Vp and κ of a state at the origin."""
+    return vq, vp, 2 / math.sqrt((vq + 1) * (vp + 1))
 
 
 def _measure(

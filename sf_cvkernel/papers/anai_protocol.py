@@ -1,8 +1,9 @@
 """The data sets of Anai et al., and the way that they score a kernel."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,11 @@ from sklearn.svm import SVC
 
 from ..lab import Lattice
 from ..parallel import thread_map
+from .tables import Table, stacked
 
 Kernel = Callable[..., np.ndarray]
+Case = tuple[dict[str, Any], Kernel]
+"""A kernel, after the columns that name it in a table."""
 
 LATTICE = Lattice()
 RBF: Kernel = partial(rbf_kernel, gamma=3.0)
@@ -62,29 +66,22 @@ class Protocol:
     def data(self) -> dict[str, list[tuple[np.ndarray, np.ndarray]]]:
         """For each kind, the data sets as points on the lattice and labels of ±1."""
         seeds = range(self.seed * self.data_sets, (self.seed + 1) * self.data_sets)
-        return {
-            kind: [_prepared(*generate(self.rows, random_state=seed)) for seed in seeds]
-            for kind, generate in GENERATORS.items()
-        }
+        data = {}
+        for kind, generate in GENERATORS.items():
+            data[kind] = [_on_lattice(*generate(self.rows, random_state=seed)) for seed in seeds]
+        return data
 
-    def accuracies(
-        self, kernels: Mapping[tuple[Any, ...], Kernel], names: list[str], divisions: int
-    ) -> dict[str, np.ndarray]:
-        """A table of each kernel's accuracy on each kind of data, with its key under `names`.
-
-        The deviation is over the data sets.
-        """
+    def accuracies(self, cases: list[Case], divisions: int) -> Table:
+        """Each kernel's accuracy on each kind of data, with its deviation over the data sets."""
         splitter = RepeatedKFold(n_splits=FOLDS, n_repeats=divisions, random_state=self.seed)
         folds = list(splitter.split(np.arange(self.rows)))
 
-        def row(case: tuple[str, tuple[Any, ...]]) -> tuple[Any, ...]:
-            kind, key = case
-            scores = [_accuracy(kernels[key](X), y, folds) for X, y in data[kind]]
-            return kind, *key, np.mean(scores), np.std(scores)
+        def row(kind_and_case: tuple[str, Case]) -> dict[str, Any]:
+            kind, (names, kernel) = kind_and_case
+            scores = [_accuracy(kernel(X), y, folds) for X, y in self.data[kind]]
+            return {"data": kind, **names, "accuracy": np.mean(scores), "deviation": np.std(scores)}
 
-        data = self.data
-        rows = thread_map(row, [(kind, key) for kind in data for key in kernels])
-        return table(["data", *names, "accuracy", "deviation"], rows)
+        return stacked(thread_map(row, list(product(self.data, cases))))
 
 
 def decisions(training: np.ndarray, labels: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -95,15 +92,13 @@ def decisions(training: np.ndarray, labels: np.ndarray, others: np.ndarray) -> n
     return others[:, machine.support_] @ machine.dual_coef_[0] + machine.intercept_[0]
 
 
-def table(names: list[str], rows: list[tuple[Any, ...]]) -> dict[str, np.ndarray]:
-    return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
-
-
-def _prepared(X: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _on_lattice(X: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points scaled and snapped to the lattice, and their labels as ±1."""
     return LATTICE.snap(minmax_scale(X, (LATTICE.low, LATTICE.high))), 2 * classes - 1
 
 
 def _accuracy(gram: np.ndarray, labels: np.ndarray, folds: list[Any]) -> float:
+    """The share of rows that are classified rightly when their fold is left out."""
     hits = []
     for train, test in folds:
         known = gram.take(train, axis=1)

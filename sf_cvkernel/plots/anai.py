@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..lab import MeasuredKernel
-from ..papers.anai import CLASSICAL, GATE_DB, IDEAL, LOSSY, SIMULATED, Table
+from ..papers.anai import CLASSICAL, GATE_DB, IDEAL, LOSSY, SIMULATED
+from ..papers.tables import Table
 
 _LEVEL_COLOURS = dict(zip(GATE_DB, ["tab:red", "m", "tab:green", "tab:blue"], strict=True))
 _STYLES: dict[str, dict[str, Any]] = {
@@ -62,11 +63,13 @@ def measured_figure(kernels: Mapping[str, MeasuredKernel]) -> Figure:
 
 
 def _where(table: Table, **wanted: Any) -> Table:
+    """The rows that have these values."""
     chosen = np.all([table[name] == value for name, value in wanted.items()], axis=0)
     return {name: column[chosen] for name, column in table.items()}
 
 
 def _distinct(column: np.ndarray) -> list[Any]:
+    """A column's values, each once, in their order."""
     return list(dict.fromkeys(column.tolist()))
 
 
@@ -81,13 +84,15 @@ def _difference_axis(ax: Axes) -> None:
 
 
 def _by_difference(table: Table, columns: list[tuple[str, str]], label: str) -> Figure:
+    """Figure 2. `columns` names each quantity to draw, and its deviation."""
     figure, ax = _panels(7.5, 4.2)
     for level, colour in _LEVEL_COLOURS.items():
         for source, style in _STYLES.items():
             rows = _where(table, source=source, gate_db=level)
             for name, deviation in columns:
-                bars = rows[deviation] if source == SIMULATED else None
-                ax.errorbar(rows["difference"], rows[name], bars, color=colour, lw=1, **style)
+                ax.errorbar(
+                    rows["difference"], rows[name], rows[deviation], color=colour, lw=1, **style
+                )
     handles = [
         Line2D([], [], color=c, label=f"{level} dB gate") for level, c in _LEVEL_COLOURS.items()
     ]
@@ -99,6 +104,7 @@ def _by_difference(table: Table, columns: list[tuple[str, str]], label: str) -> 
 
 
 def _boundaries(borders: Table, points: Table) -> Figure:
+    """Figure 3: a row of panels for each kind of data, and a column for each kernel."""
     kinds = _distinct(points["data"])
     columns = [*((SIMULATED, level) for level in GATE_DB), (CLASSICAL, 0)]
     figure, axes = _panels(12, 7.8, len(kinds), len(columns), sharex=True, sharey=True)
@@ -132,6 +138,7 @@ def _accuracy_line(ax: Axes, rows: Table, along: str, shift: float = 0, *, label
 
 
 def _accuracies(table: Table) -> Figure:
+    """Figure 4."""
     kinds = _distinct(table["data"])
     figure, axes = _panels(11, 3.6, 1, len(kinds), sharey=True)
     for kind, ax in zip(kinds, axes, strict=True):
@@ -156,6 +163,7 @@ def _high_squeezing(table: Table) -> Figure:
 
 
 def _squeezing(table: Table, best: Table) -> Figure:
+    """A map of the accuracy over gate and ancilla squeezing, for each kind of data."""
     kinds, gates, ancillas = (_distinct(table[name]) for name in ("data", "gate_db", "ancilla_db"))
     figure, axes = _panels(13, 3.8, 1, len(kinds), sharey=True)
     lowest = table["accuracy"].min()
@@ -175,6 +183,7 @@ def _squeezing(table: Table, best: Table) -> Figure:
 
 
 def _transmissivity(kernels: Table, study: Table) -> Figure:
+    """For each gate level, the kernel with an error in T, and below it the accuracy."""
     levels, errors = _distinct(study["gate_db"]), _distinct(study["T_error"])
     figure, axes = _panels(10, 7, 2, len(levels), sharey="row")
     for level, top, bottom in zip(levels, *axes, strict=True):

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...checks import whole_number
 from ...circuit import CircuitLike, load_circuit
 from ...circuit.template import as_template
 from ...errors import DataError, SettingsError
 from ...files import PathLike, write_table, writing_folder
 from ...readouts.draws import as_seed
 from ...readouts.tomogram import middle_slope
+from ..folder import require_empty
 from ..lattice import Lattice
 from ..traces import ModeFunction
 from .induced_gate import InducedGate
@@ -85,18 +88,27 @@ def simulate_run(
     """
     if file_type not in FILE_TYPES:
         raise SettingsError(f"file_type must be one of {FILE_TYPES}, but is {file_type!r}.")
-    if Path(folder).is_dir() and any(Path(folder).iterdir()):
-        raise SettingsError(f"{folder} is not empty. Simulated records need a folder of their own.")
+    require_empty(folder)
     gate, lattice = _gate(circuit, params), lattice or Lattice()
     table = _plan(gate, X, lattice, shots)
     generator = np.random.default_rng(as_seed(random_state))
 
     def write(path: Path, samples: np.ndarray) -> None:
+        """Save shots of shape (2, shots) as the two detectors would, in volts."""
+        columns: dict[str, Any] = {}
         if traces:
-            samples = np.stack([ModeFunction().trace(s, _TRACE_STEP, generator) for s in samples])
+            samples = np.stack(
+                [ModeFunction().trace(row, _TRACE_STEP, generator) for row in samples]
+            )
+            columns["time"] = _TRACE_STEP * np.arange(samples.shape[1])
         output, ancilla = samples * _VOLTS
-        times = {"time": _TRACE_STEP * np.arange(len(output))} if traces else {}
-        _save(path.with_suffix(f".{file_type}"), {**times, "ancilla": ancilla, "output": output})
+        columns.update(ancilla=ancilla, output=output)
+        if file_type == "csv":
+            write_table(path.with_suffix(".csv"), columns)
+        elif file_type == "npy":
+            np.save(path, np.column_stack(list(columns.values())))
+        else:
+            np.savez(path, **columns)
 
     with writing_folder(folder) as draft:
         write_table(draft / SETTINGS_FILE, table)
@@ -114,43 +126,34 @@ def _gate(circuit: CircuitLike, params: Mapping[str, complex] | None) -> Induced
 
 
 def _plan(gate: InducedGate, X: Any, lattice: Lattice, shots: Any) -> dict[str, np.ndarray]:
-    if not (
-        isinstance(shots, int | float | np.integer) and shots >= FEWEST_SHOTS and shots % 1 == 0
-    ):
-        raise SettingsError(f"shots must be a whole number from {FEWEST_SHOTS}, but is {shots!r}.")
+    shots = whole_number(shots, "shots", FEWEST_SHOTS)
     transmissivities, gains = gate.knobs(lattice.grid[:, None], lattice.grid)
     for knob in (transmissivities, gains):
         lattice.require_stationary(knob, gate.template.circuit.source, 1e-7)
-    needed = np.arange(lattice.points) if X is None else lattice.steps_between(X)
+    needed = np.arange(lattice.points)
+    if X is not None:
+        needed = lattice.steps_between(X)
     if not len(needed):
         raise DataError("X must have a row to plan for.")
-    steps = np.repeat(needed, 3)
-    angles = np.ravel([_angles(gate.covariance(lattice.low, x)) for x in lattice.grid[needed]])
+
+    angles, names = [], []
     digits = len(str(lattice.points - 1))
-    names = [f"d{k:0{digits}}_a{math.degrees(a):02.0f}" for k, a in zip(steps, angles, strict=True)]
+    for step in needed:
+        # For a long, thin state the middle angle moves towards q; see `middle_slope`.
+        variances = gate.covariance(lattice.low, lattice.grid[step]).diagonal()
+        for angle in (0.0, max(math.atan(middle_slope(*variances)), _FINEST_ANGLE), math.pi / 2):
+            angles.append(angle)
+            names.append(f"d{step:0{digits}}_a{math.degrees(angle):02.0f}")
+    steps = np.repeat(needed, 3)
     table = {
         "difference": lattice.differences[steps],
         "T": transmissivities[0, steps],
         "g": gains[0, steps],
         "angle": angles,
-        "shots": np.full(len(steps), int(shots)),
-        "record": np.array(names, dtype=str),
-        **{name: np.full(len(steps), value) for name, value in vars(lattice).items()},
+        "shots": shots,
+        "record": names,
+        **asdict(lattice),
     }
     if not gate.has_plain_optics:
-        table[AS_RECORDED] = np.ones(len(steps), dtype=int)
-    return table
-
-
-def _angles(covariance: np.ndarray) -> tuple[float, float, float]:
-    middle = math.atan(middle_slope(*covariance.diagonal()))
-    return 0.0, max(middle, _FINEST_ANGLE), math.pi / 2
-
-
-def _save(path: Path, columns: dict[str, Any]) -> None:
-    if path.suffix == ".csv":
-        write_table(path, columns)
-    elif path.suffix == ".npy":
-        np.save(path, np.column_stack(list(columns.values())))
-    else:
-        np.savez(path, **columns)
+        table[AS_RECORDED] = 1
+    return {name: np.full(len(steps), column) for name, column in table.items()}
