@@ -58,6 +58,9 @@ LATTICE_POINTS = 2048
 POWER = 100
 """The n in tr ρⁿρ′ⁿ."""
 
+TOMOGRAPHY_LEVELS = 200
+"""Number states of a density matrix from homodyne samples."""
+
 WIGNER_PHOTONS = 300
 """Photons in one mode of a non-Gaussian state whose Wigner function is wanted."""
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from references import blackbird, random_lines, stock_gaussian_gram
+from references import Dense, blackbird, random_lines, stock_gaussian_gram
+from scipy.stats import binom, poisson
 
 from sf_cvkernel import CVKernel, load_circuit
 from sf_cvkernel.backends import Accuracy
@@ -126,3 +127,31 @@ def test_slopes_by_the_data_match_differences(left, right, rng, monkeypatch):
             np.vdot(slope, ahead[value] - behind[value]) for value, slope in slopes.items()
         )
         assert change == pytest.approx(sums[0] - sums[1], rel=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "loss"), [(0, 0), (1, 0), (2, 0.5), (3, 0.5)])
+def test_photon_probabilities_match_a_dense_simulation(seed, loss):
+    rng = np.random.default_rng(seed)
+    lines = random_lines(rng, 2, 4, loss=loss, strength=0.4)
+    lines.append(("BSgate", [0.4, 0.0], [0, 1]))
+    row, patterns = rng.uniform(-1, 1, 2), np.indices((3, 3)).reshape(2, -1).T
+    kets = Dense(2, 24).run(lines, row).reshape(24, 24, -1)
+    found = states_of(network_of(blackbird(lines)), row[None]).probabilities(patterns)
+    np.testing.assert_allclose(
+        found[0], np.sum(np.abs(kets[:3, :3]) ** 2, axis=2).ravel(), atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("state", ["Sgate(1.5, {x0}) | 0", "Sgate(1, {x0}) | 0\nDgate(5) | 0"])
+def test_loss_thins_a_bright_states_photons_binomially(state):
+    photons, X = np.arange(400)[:, None], np.array([[0.0, 0], [1, 0], [np.pi, 0]])
+    before = states_of(network_of(state), X).probabilities(photons)
+    np.testing.assert_allclose(before.sum(axis=1), 1, atol=1e-12)
+    after = states_of(network_of(state + "\nLossChannel(0.7) | 0"), X).probabilities(photons[:70])
+    np.testing.assert_allclose(after, before @ binom.pmf(photons[:70].T, photons, 0.7), atol=1e-12)
+
+
+def test_a_bright_coherent_state_has_poisson_counts():
+    photons = np.array([[0], [800], [900]])
+    found = states_of(network_of("Dgate({x0}) | 0"), np.array([[30.0, 0]])).probabilities(photons)
+    np.testing.assert_allclose(found.T, poisson.pmf(photons, 900), rtol=1e-9)

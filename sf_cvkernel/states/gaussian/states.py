@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import BackendError
 from ..base import Moments, Power, States, Tile, TilePullback, product
 from ..packing import spread, take_shared
+from . import counts
 from .band import Band
 from .overlaps import SAFE_CONDITION, Pair, Route, route
 from .slopes import log_pullback
@@ -147,6 +148,9 @@ class GaussianStates(States):
     def moments(self) -> Moments:
         covariance = spread(self.covariance, len(self))
         return Moments(self.mean.T, covariance.transpose(2, 0, 1))
+
+    def probabilities(self, patterns: np.ndarray) -> np.ndarray:
+        return counts.probabilities(self, patterns)
 
     def wigner(self, q: np.ndarray, p: np.ndarray) -> np.ndarray:
         """The normal density, by substitution through the root [[a, 0], [b, c]]."""
