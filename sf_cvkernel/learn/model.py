@@ -23,7 +23,7 @@ from .data.inputs import check_columns, checked_rows, share_columns
 from .data.matrix_kernels import PRECOMPUTED, PrecomputedKernel, is_precomputed, symmetric_gram
 from .data.scaling import METHODS, ColumnScaler, scaled
 from .data.training_set import TrainingSet
-from .data.user_kernel import adopt_kernel, copy_kernel
+from .data.user_kernel import adopt_kernel, check_trained_columns, copy_kernel
 from .solvers.nystroem import Nystroem, blocks
 from .solvers.repair import is_sure_semidefinite, project_out, training_gram
 from .solvers.ridge import Solution
@@ -45,6 +45,7 @@ class KernelModel(BaseEstimator):
     kernel_: Any
     encoder_: ColumnEncoder | None
     column_names_: tuple[str | int, ...] | None
+    time_type_: str | None
     removed_directions_: np.ndarray | None
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -95,6 +96,7 @@ class KernelModel(BaseEstimator):
 
     def _rows(self, X: Any, reset: bool) -> np.ndarray:
         """`X` as finite floats, with its categories encoded and its gaps filled."""
+        check_trained_columns(self.kernel, X)
         if self.encoder_ is None:
             return checked_rows(self, X, reset)
         if reset:

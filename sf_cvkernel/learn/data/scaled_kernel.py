@@ -1,17 +1,12 @@
 """A kernel that keeps the scaling it was trained with."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from ...errors import DataError
 from ...kernels.base import BaseKernel
 from ...kernels.wrapper import Wrapper
-
-if TYPE_CHECKING:
-    from .scaling import ColumnScaler
+from .scaling import ColumnScaler
 
 
 class ScaledKernel(Wrapper):
@@ -29,6 +24,8 @@ class ScaledKernel(Wrapper):
     array([[0.309]])
     """
 
+    takes_raw_rows = True
+
     def __init__(self, kernel: BaseKernel, scaler: ColumnScaler) -> None:
         self.kernel = kernel
         self.scaler = scaler
@@ -41,9 +38,9 @@ class ScaledKernel(Wrapper):
     def input_range(self) -> None:
         return None
 
+    @property
+    def column_names(self) -> tuple[Any, ...] | None:  # type: ignore[override]
+        return self.scaler.column_names_ or self._inner().column_names
+
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
-        if rows.shape[1] != (width := self.scaler.n_features_in_):
-            raise DataError(
-                f"The kernel was trained on {width} column(s), but the data have {rows.shape[1]}."
-            )
         return self.scaler.angles(rows)

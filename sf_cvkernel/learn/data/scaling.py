@@ -49,6 +49,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     n_features_in_: int
     column_names_: tuple[str | int, ...] | None
+    time_type_: str | None
 
     def __init__(self, method: str = "range", interval: tuple[float, float] = HALF_PERIOD) -> None:
         self.method = method

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
+from ...checks import check_column_names
 from ...errors import SettingsError
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
@@ -42,6 +43,12 @@ def adopt_kernel(
     return scaler.fit(training.rows, sample_weight=training.weights), kernel
 
 
+def check_trained_columns(kernel: Any, X: Any) -> None:
+    """Refuse a frame whose columns are not those that some part of the kernel was trained on."""
+    for part in _parts(kernel):
+        check_column_names(part.column_names, X)
+
+
 def _frozen(kernel: Kernel) -> Kernel:
     """A copy whose sampling noise, if it has any, will be the same at prediction."""
     if isinstance(kernel, BaseKernel):
@@ -52,9 +59,7 @@ def _frozen(kernel: Kernel) -> Kernel:
 
 def _takes_raw_rows(kernel: Kernel) -> bool:
     """Whether an expression is made of kernels that scale rows themselves, or look them up."""
-    answers = set()
-    for part in _parts(kernel):
-        answers.add(isinstance(part, ScaledKernel) or getattr(part, "takes_raw_rows", False))
+    answers = {getattr(part, "takes_raw_rows", False) for part in _parts(kernel)}
     if len(answers) > 1:
         raise SettingsError(
             "Some of the kernel's parts scale their own columns and some do not. "

@@ -8,9 +8,7 @@ from sklearn.gaussian_process import kernels as classical
 from ...circuit import Circuit
 from ...circuit.blackbird.reader import read_blackbird
 from ...files.objects import Storable, arguments_of
-from ...kernels.kernel import CVKernel
-from ...kernels.power import PowerKernel
-from ...kernels.projected import ProjectedKernel
+from ...kernels import CVKernel, PowerKernel, ProjectedKernel
 from ...lab.measured import MeasuredKernel
 from ...readouts import READOUTS
 
@@ -40,14 +38,19 @@ def _build_circuit(blackbird: str) -> Circuit:
 
 
 def _kernel_arguments(kernel: CVKernel) -> dict[str, Any]:
-    return arguments_of(kernel) | {"circuit": kernel.loaded_circuit}
+    return arguments_of(kernel) | {
+        "circuit": kernel.loaded_circuit,
+        "column_names": kernel.column_names,
+    }
 
 
-def _build_kernel(circuit: Any, **arguments: Any) -> CVKernel:
+def _build_kernel(circuit: Any, column_names: Any = None, **arguments: Any) -> CVKernel:
     """`CVKernel` would take a string for a path, and read it."""
     if not isinstance(circuit, Circuit):
         raise ValueError("its kernel does not hold a circuit")
-    return CVKernel(circuit, **arguments)
+    kernel = CVKernel(circuit, **arguments)
+    kernel.column_names = column_names
+    return kernel
 
 
 KERNEL_CLASSES = [

@@ -26,12 +26,6 @@ Model = CVKernelClassifier | CVKernelRegressor
 _KIND = "model"
 _VERSION = 2
 
-_NEW_IN_VERSION_2 = {
-    "model": ("column_names_", "time_type_", "removed_directions_", "encoder_"),
-    "scaler": ("column_names_", "time_type_"),
-}
-"""Fitted attributes that version 1 lacks. None is what each of them was then."""
-
 
 def save_model(model: Model, path: PathLike) -> None:
     """Save a fitted model, circuit included, in a versioned file without pickle.
@@ -73,15 +67,16 @@ def load_model(path: PathLike) -> Model:
 
 
 def _migrate_version_1(model: Model) -> None:
-    vars(model).update(dict.fromkeys(_NEW_IN_VERSION_2["model"]))
+    """Add the fitted attributes that version 2 brought. None is what each of them was then."""
+    model.encoder_ = model.removed_directions_ = model.column_names_ = model.time_type_ = None
     if model.scaler_ is not None:
-        vars(model.scaler_).update(dict.fromkeys(_NEW_IN_VERSION_2["scaler"]))
+        model.scaler_.column_names_ = model.scaler_.time_type_ = None
 
 
 def _model_arguments(model: Model) -> dict[str, Any]:
     """A kernel that was given is saved as it was fitted, since its file may have changed."""
     arguments = arguments_of(model)
-    if isinstance(model.kernel, ScaledKernel):
+    if isinstance(model.kernel, ScaledKernel) and model.scaler_ is not None:
         arguments["kernel"] = ScaledKernel(model.kernel_, model.scaler_)
     elif model.kernel is not None:
         arguments["kernel"] = model.kernel_

@@ -12,13 +12,14 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
-from ...checks import as_rows, whole_number
+from ...checks import as_rows, check_column_names, whole_number
 from ...errors import SettingsError, suggest
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
 from ...kernels.parameters.probing import COLUMN_SCALES
 from ...kernels.wrapper import Wrapper
 from ...limits import require_memory
+from ..data.inputs import column_names
 from ..data.scaled_kernel import ScaledKernel
 from ..data.scaling import ColumnScaler
 from .ascent import Ascent, Step
@@ -128,7 +129,7 @@ def train_kernel(
     score = partial(OBJECTIVES[objective or usual], targets=targets)
     require_memory(_MATRICES * 8 * len(kept) ** 2, "Training", "Set max_rows lower.")
 
-    start = _starting_kernel(kernel, rows, scale, column_scales)
+    start = _starting_kernel(kernel, X, rows, scale, column_scales)
     start.diag(rows)  # A fault in the data shows here, under its row's own number.
     ascent = Ascent(start._smooth(), rows[kept], score, progress)
     converged = ascent.run(max_iter)
@@ -138,7 +139,7 @@ def train_kernel(
 
 
 def _starting_kernel(
-    given: Any, rows: np.ndarray, scale: bool | str, column_scales: bool
+    given: Any, X: Any, rows: np.ndarray, scale: bool | str, column_scales: bool
 ) -> BaseKernel:
     """A copy to train, with its column scales and its scaler."""
     if isinstance(given, Kernel) and not isinstance(given, BaseKernel):
@@ -153,9 +154,12 @@ def _starting_kernel(
         chosen = core.trainable
         if chosen is None or (np.iterable(chosen) and COLUMN_SCALES in chosen):
             core.column_scales = np.ones(rows.shape[1])
+    check_column_names(kernel.column_names, X)
+    if not scale:
+        core.column_names = column_names(X) or core.column_names
     if not kernel.n_dims:
         raise SettingsError(f"{kernel!r} has no parameter to train.")
     if isinstance(kernel, ScaledKernel) or not scale:
         return kernel
     scaler = ColumnScaler(scale) if isinstance(scale, str) else ColumnScaler()
-    return ScaledKernel(kernel, scaler.fit(rows))
+    return ScaledKernel(kernel, scaler.fit(X))

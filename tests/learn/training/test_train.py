@@ -6,11 +6,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.svm import SVC
 
-from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor
+from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor, load_model, save_model
 from sf_cvkernel.errors import CircuitError, DataError, SettingsError
 from sf_cvkernel.kernels import ProjectedKernel
 from sf_cvkernel.learn import ColumnScaler, train_kernel
@@ -90,6 +91,28 @@ def test_an_estimator_keeps_the_scaling_that_the_kernel_was_trained_with(rng):
     np.testing.assert_allclose(trained.kernel(angles, angles[:3]), trained(X, X[:3]))
     with pytest.raises(DataError, match="trained on 3 column"):
         trained(X[:, :1])
+
+
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("names", [[*"abc"], range(3)])
+def test_a_kernel_trained_on_a_frame_refuses_its_columns_reordered(scale, names, rng, tmp_path):
+    frame = pd.DataFrame(rng.normal(size=(30, 3)), columns=names)
+    y = frame.iloc[:, 0] > 0
+    trained = train_kernel("coherent", frame, y, scale=scale, max_iter=1).kernel
+    save_model(CVKernelClassifier(trained).fit(frame.to_numpy(), y), tmp_path / "model.npz")
+    loaded = load_model(tmp_path / "model.npz")
+    uses = [
+        pickle.loads(pickle.dumps(trained)),
+        lambda X: trained(frame, X),
+        lambda X: SVC(kernel=trained).fit(X, y),
+        lambda X: CVKernelRegressor(2 * trained).fit(X, y),
+        lambda X: train_kernel(trained, X, y, max_iter=1),
+        lambda X: clone(loaded).fit(X, y),
+    ]
+    for use in uses:
+        use(frame)
+        with pytest.raises(DataError, match="same order"):
+            use(frame.iloc[:, ::-1])
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
