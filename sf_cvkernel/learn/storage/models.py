@@ -127,8 +127,8 @@ def _rehearse(model: Model) -> None:
         outputs = stand_in.predict(row)
         if isinstance(stand_in, CVKernelClassifier):
             outputs = stand_in.predict_proba(row)
-    if outputs.dtype != np.float64 or not np.isfinite(outputs).all():
-        raise ValueError("its predictions are not finite numbers")
+    if len(outputs) != 1 or outputs.dtype != np.float64 or not np.isfinite(outputs).all():
+        raise ValueError("it does not predict one finite value for a row")
 
 
 def _flat_kernel(rows: np.ndarray, support_vectors: np.ndarray) -> np.ndarray:
