@@ -3,11 +3,17 @@
 from .assessment import Assessment, assess
 from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
 from .geometry import CentreOfMass, centre_of_mass, generalisation_term, squared_distances
-from .loss import loss_threshold
-from .nonclassicality import Witness, witness
-from .probe import NoWitness, Split, split
+from .nonclassicality import (
+    NoWitness,
+    Sensitivity,
+    Split,
+    Witness,
+    loss_threshold,
+    sensitivity,
+    split,
+    witness,
+)
 from .rbf import GeometricDifference, geometric_difference
-from .sensing import Sensitivity, sensitivity
 from .shots import shots_to_resolve
 from .wigner import WignerFunction, wigner_function
 

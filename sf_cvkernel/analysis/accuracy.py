@@ -1,19 +1,21 @@
 """Cross-validated accuracy beside that of RBF kernels, on the same folds."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from scipy.stats import binomtest
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from ..learn import rbf_baseline
 
-FOLDS = 5
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Accuracy:
+class HeldOutAccuracy:
     """Shares of held-out rows that were classified rightly.
 
     Attributes
@@ -29,6 +31,8 @@ class Accuracy:
         For always guessing the largest class.
     p_value
         McNemar's exact test of the circuit's kernel against the better of the two RBF kernels.
+    folds
+        Five, unless no class has so many rows.
     """
 
     kernel: float
@@ -37,29 +41,31 @@ class Accuracy:
     balanced: float
     majority: float
     p_value: float
-
-
-def dealt(codes: np.ndarray, seed: int) -> np.ndarray:
-    """The rows class by class, so that every k-th of them makes a fair sample."""
-    order = np.random.default_rng(seed).permutation(len(codes))
-    return order[np.argsort(codes[order], kind="stable")]
+    folds: int
 
 
 def cross_validated(
     model: Any, twin: Any, rows: np.ndarray, codes: np.ndarray, seed: int
-) -> Accuracy:
-    folds = PredefinedSplit(np.argsort(dealt(codes, seed)) % FOLDS)
-    mine, *rivals = (
-        cross_val_predict(classifier, rows, codes, cv=folds) == codes
-        for classifier in (model, rbf_baseline(), twin)
-    )
-    theirs = max(rivals, key=np.mean)
-    wins, losses = np.sum(mine & ~theirs), np.sum(theirs & ~mine)
-    return Accuracy(
+) -> HeldOutAccuracy:
+    """Score the circuit's `model`, and its `twin` with the nearest RBF kernel."""
+    largest = int(np.bincount(codes).max())
+    splitter = StratifiedKFold(min(_FOLDS, largest), shuffle=True, random_state=seed)
+    with warnings.catch_warnings():  # A rare class is simply missing from some folds.
+        warnings.filterwarnings("ignore", "The least populated class")
+        folds = list(splitter.split(rows, codes))
+    predicted = cross_val_predict(model, rows, codes, cv=folds)
+    mine = predicted == codes
+    baseline = cross_val_predict(rbf_baseline(), rows, codes, cv=folds) == codes
+    nearest = cross_val_predict(twin, rows, codes, cv=folds) == codes
+
+    rival = max(baseline, nearest, key=np.mean)
+    wins, disputed = int(np.sum(mine & ~rival)), int(np.sum(mine != rival))
+    return HeldOutAccuracy(
         kernel=float(mine.mean()),
-        baseline=float(rivals[0].mean()),
-        nearest_rbf=float(rivals[1].mean()),
-        balanced=float(np.mean(np.bincount(codes, mine) / np.bincount(codes))),
-        majority=float(np.bincount(codes).max() / len(rows)),
-        p_value=float(min(1, 2 * bdtr(min(wins, losses), wins + losses, 0.5))),
+        baseline=float(baseline.mean()),
+        nearest_rbf=float(nearest.mean()),
+        balanced=float(balanced_accuracy_score(codes, predicted)),
+        majority=largest / len(rows),
+        p_value=float(binomtest(wins, max(disputed, 1)).pvalue),
+        folds=len(folds),
     )

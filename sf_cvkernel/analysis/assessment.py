@@ -5,32 +5,33 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.utils import resample
 
-from ..checks import as_rows
-from ..errors import DataError, LimitError, SettingsError
+from ..checks import as_rows, whole_number
+from ..errors import DataError, LimitError
 from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
-from ..learn import CVKernelClassifier
+from ..learn import ColumnScaler, CVKernelClassifier
 from ..parallel import serial_blas
-from .accuracy import Accuracy, cross_validated, dealt
+from .accuracy import HeldOutAccuracy, cross_validated
 from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
-from .effort import affordable_entries
 from .findings import findings
 from .geometry import centre_of_mass, generalisation_term
 from .inputs import as_kernel, encode_labels
-from .probe import NoWitness
+from .nonclassicality import NoWitness
+from .nonclassicality.summary import Nonclassicality, nonclassicality
 from .rbf import GeometricDifference, geometric_difference
 from .shots import shots_to_resolve
-from .survey import Survey, survey
 
 _USUAL_ROWS = 1000
 _FEWEST_ROWS = 40
 _DIAGNOSED_ROWS = 300
 _MOST_CLASSES = 100
+_FASTEST = 1e9
+"""Entries a second, for a kernel that gives no estimate of its cost."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +50,10 @@ class Assessment:
         The kernel among the first of them, which the diagnostics are of.
     generalisation_term
         B for the targets ±1; with more than two classes, its mean over each against the rest.
-    survey, no_witness
+    nonclassicality, no_witness
         Ghobadi's analysis, or else the reason why there is none.
+    entries_per_second
+        About how quickly the kernel is computed, by its backends' own estimate.
     """
 
     kernel: Any
@@ -60,7 +63,7 @@ class Assessment:
     model: CVKernelClassifier
     inputs: np.ndarray
     gram: np.ndarray
-    accuracy: Accuracy
+    accuracy: HeldOutAccuracy
     spectrum: Spectrum
     concentration: Concentration
     shots: float | None
@@ -68,8 +71,9 @@ class Assessment:
     geometric_difference: GeometricDifference
     spread: float
     generalisation_term: float
-    survey: Survey | None
+    nonclassicality: Nonclassicality | None
     no_witness: str | None
+    entries_per_second: float
 
     def __repr__(self) -> str:
         return "\n".join(f"{finding.verdict} {finding.evidence}" for finding in findings(self))
@@ -105,26 +109,40 @@ def assess(
     --------
     >>> from sklearn.datasets import load_iris
     >>> found = assess("coherent", *load_iris(return_X_y=True))
-    >>> found.geometric_difference.is_negligible, found.survey.is_nonclassical
+    >>> found.geometric_difference.is_negligible, found.nonclassicality.is_nonclassical
     (True, False)
     """
     kernel, data = as_kernel(kernel), as_rows(X, "X")
-    kernel = kernel.frozen() if isinstance(kernel, BaseKernel) else kernel
+    if isinstance(kernel, BaseKernel):
+        kernel = kernel.frozen()
     classes, codes = _classes(y, len(data))
-    chosen = _sample(codes, _row_count(kernel, data, rows), random_state)
-    chosen = np.random.default_rng(random_state).permutation(chosen)
+    speed = _entries_per_second(kernel, data[:_USUAL_ROWS], scale)
+    if rows is None:
+        rows = min(max(math.isqrt(int(speed)), _FEWEST_ROWS), _USUAL_ROWS)
+    chosen = _sample(codes, whole_number(rows, "rows", least=4), random_state)
     sample, codes = data[chosen], codes[chosen]
+
     classifier = partial(CVKernelClassifier, scale=scale, random_state=random_state)
     model = classifier(kernel).fit(sample, classes[codes])
-    inputs = sample if model.scaler_ is None else model.scaler_.transform(sample)
+    inputs = sample
+    if model.scaler_ is not None:
+        inputs = model.scaler_.transform(sample)
+
     few, few_codes = inputs[:_DIAGNOSED_ROWS], codes[:_DIAGNOSED_ROWS]
-    gram = kernel(few)
+    gram = noiseless = kernel(few)
     difference = geometric_difference(gram, few)
     twin = classifier(CVKernel("coherent", {"scale": math.sqrt(difference.gamma)}))
-    is_circuit = isinstance(kernel, CVKernel)
-    present = np.unique(few_codes)
-    terms = [generalisation_term(gram, np.where(few_codes == code, 1, -1)) for code in present]
-    found, no_witness = _survey(kernel, inputs)
+    terms = [generalisation_term(gram, np.where(few_codes == k, 1, -1)) for k in set(few_codes)]
+
+    shots = found = None
+    no_witness = f"The witness reads a circuit, and a {type(kernel).__name__} is not one."
+    if isinstance(kernel, CVKernel):
+        noiseless = kernel.expectation(few)  # Shot noise would pass for contrast.
+        shots = shots_to_resolve(kernel, few)
+        try:
+            found = nonclassicality(kernel, inputs)
+        except (NoWitness, LimitError) as reason:
+            no_witness = str(reason)
     return Assessment(
         kernel=kernel,
         X=sample,
@@ -135,15 +153,15 @@ def assess(
         gram=gram,
         accuracy=cross_validated(model, twin, sample, codes, random_state),
         spectrum=spectrum(gram),
-        # Shot noise would pass for contrast.
-        concentration=concentration(kernel.expectation(few) if is_circuit else gram),
-        shots=shots_to_resolve(kernel, few) if is_circuit else None,
+        concentration=concentration(noiseless),
+        shots=shots,
         alignment=alignment(gram, few_codes),
         geometric_difference=difference,
         spread=centre_of_mass(gram).spread,
         generalisation_term=float(np.mean(terms)),
-        survey=found,
-        no_witness=no_witness,
+        nonclassicality=found,
+        no_witness=None if found else no_witness,
+        entries_per_second=speed,
     )
 
 
@@ -157,30 +175,29 @@ def _classes(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-def _row_count(kernel: Any, data: np.ndarray, rows: int | None) -> int:
-    if rows is None:
-        affordable = math.isqrt(int(affordable_entries(kernel, data.shape[1])))
-        return min(max(affordable, _FEWEST_ROWS), _USUAL_ROWS)
-    if not (isinstance(rows, Integral) and rows >= 4):
-        raise SettingsError(f"rows must be None or a whole number from 4, but is {rows!r}.")
-    return rows
+def _entries_per_second(kernel: Any, rows: np.ndarray, scale: bool) -> float:
+    """From the backends' estimates and not from a clock, so that results repeat."""
+    if not isinstance(kernel, BaseKernel) or kernel.input_range is not None:
+        return _FASTEST
+    if scale:
+        rows = ColumnScaler().fit_transform(rows)
+    return 1 / max(kernel.plan(rows).evaluator.seconds, 1 / _FASTEST)
 
 
 def _sample(codes: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Rows in the classes' own proportions, but with two or more of each class that has them."""
+    """Rows in random order: two of each class, and the rest in the classes' own proportions."""
+    order = np.random.default_rng(seed).permutation(len(codes))
     if len(codes) <= count:
-        return np.arange(len(codes))
-    sizes = np.bincount(codes)
-    shares = np.maximum(sizes * count // len(codes), 2)
-    shares[sizes.argmax()] += max(count - np.minimum(shares, sizes).sum(), 0)
-    classes = np.split(dealt(codes, seed), np.cumsum(sizes)[:-1])
-    return np.concatenate([rows[:share] for rows, share in zip(classes, shares, strict=True)])
-
-
-def _survey(kernel: Any, inputs: np.ndarray) -> tuple[Survey | None, str | None]:
-    if not isinstance(kernel, CVKernel):
-        return None, f"The witness reads a circuit, and a {type(kernel).__name__} is not one."
-    try:
-        return survey(kernel, inputs), None
-    except (NoWitness, LimitError) as error:
-        return None, str(error)
+        return order
+    pairs = np.concatenate([order[codes[order] == code][:2] for code in np.unique(codes)])
+    rest = np.setdiff1d(order, pairs)
+    more = []
+    if count > len(pairs):
+        more = resample(
+            rest,
+            replace=False,
+            n_samples=count - len(pairs),
+            stratify=codes[rest],
+            random_state=seed,
+        )
+    return order[np.isin(order, [*pairs, *more])]

@@ -43,6 +43,7 @@ def spectrum(gram: Any) -> Spectrum:
 
 
 def with_unit_trace(gram: Any) -> np.ndarray:
+    """A checked Gram matrix, divided by its trace."""
     matrix = as_gram(gram)
     if not np.trace(matrix) > 0:
         raise DataError("The Gram matrix must have a positive trace.")
@@ -106,6 +107,8 @@ def neighbours(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     diagonal = gram.diagonal()
     is_copy = (gram == diagonal) & (gram == diagonal[:, None])
     kinds = round(np.sum(1 / is_copy.sum(axis=1)))
-    others = np.where(is_copy if kinds > 2 else np.eye(len(gram), dtype=bool), np.nan, gram)
+    if kinds <= 2:
+        is_copy = np.eye(len(gram), dtype=bool)
+    others = np.where(is_copy, np.nan, gram)
     ranges = np.nanmax(others, axis=1) - np.nanmin(others, axis=1)
     return np.nanargmax(others, axis=1), np.nanmedian(others, axis=1), ranges

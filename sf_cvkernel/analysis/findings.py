@@ -6,9 +6,8 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import limits
-from .accuracy import FOLDS
+from .nonclassicality.summary import Nonclassicality
 from .shots import planned_readout
-from .survey import Survey
 
 if TYPE_CHECKING:
     from .assessment import Assessment
@@ -26,6 +25,7 @@ class Finding(NamedTuple):
 
 
 def findings(assessment: Assessment) -> list[Finding]:
+    """One finding for each topic, the most important first."""
     topics = _accuracy, _nonclassicality, _resemblance, _concentration, _dimension
     return [topic(assessment) for topic in topics]
 
@@ -42,7 +42,7 @@ def _accuracy(assessment: Assessment) -> Finding:
         verdict = "It classifies worse than an RBF kernel."
     return Finding(
         verdict,
-        f"In {FOLDS}-fold cross-validation on {len(assessment.X):,} rows it gets "
+        f"In {accuracy.folds}-fold cross-validation on {len(assessment.X):,} rows it gets "
         f"{accuracy.kernel:.1%} right, the RBF baseline {accuracy.baseline:.1%}, and the RBF "
         f"kernel that is most like it {accuracy.nearest_rbf:.1%} (p = {accuracy.p_value:.2g} "
         f"against the better one). Guessing the largest class gets {accuracy.majority:.1%}. "
@@ -51,50 +51,50 @@ def _accuracy(assessment: Assessment) -> Finding:
 
 
 def _nonclassicality(assessment: Assessment) -> Finding:
-    if (survey := assessment.survey) is None:
+    found = assessment.nonclassicality
+    if found is None:
         return Finding("The witness gives no answer for this kernel.", str(assessment.no_witness))
-    among, rows = survey.among_rows, len(survey.among_rows.bound)
-    if not survey.is_nonclassical:
+    among, rows = found.among_rows, len(found.among_rows.bound)
+    if not found.is_nonclassical:
         return Finding(
             "No nonclassicality is detected.",
             f"No pair of {rows} rows falls below the classical bound by more than its error, nor "
-            f"do rows that differ in one column. {_undetected(survey)}",
+            f"do rows that differ in one column. {_undetected(found)}",
         )
     if among.is_nonclassical:
-        pair = among.strongest
-        error = f" ± {among.standard_error[pair]:.2g}" if among.standard_error.any() else ""
+        share = among.detected.sum() / (rows * (rows - 1))
         where = (
-            f"Among {rows} rows, {_percent(among.detected.sum() / (rows * (rows - 1)))} of the "
-            f"pairs fall below the classical bound, down to W = {among.values[pair]:.3g}{error}."
+            f"Among {rows} rows, {100 * share:.3g}% of the pairs fall below the classical bound, "
+            f"down to {among.describe(among.strongest)}."
         )
     else:
         where = (
             "Rows that differ in one column fall below the classical bound, though no pair among "
             f"{rows} of your rows does."
         )
-    return Finding("The kernel is nonclassical.", " ".join([where, *_robustness(survey)]))
+    return Finding("The kernel is nonclassical.", " ".join([where, *_robustness(found)]))
 
 
-def _undetected(survey: Survey) -> str:
-    if not survey.among_rows.split.probe.gates:
+def _undetected(found: Nonclassicality) -> str:
+    if not found.among_rows.split.probe.gates:
         return "The probe is the vacuum, which is classical: all the gates count as encoding."
-    if survey.loss_threshold is not None:
+    if found.loss_threshold is not None:
         return "Without shot noise it would be detected, so take more shots."
     return "That does not prove the probe classical."
 
 
-def _robustness(survey: Survey) -> list[str]:
+def _robustness(found: Nonclassicality) -> list[str]:
     sentences = []
-    if survey.loss_threshold == 0:
+    if found.loss_threshold == 0:
         sentences.append("Near the median row it is detected even at 99.9% loss of the probe.")
-    elif survey.loss_threshold is not None:
+    elif found.loss_threshold is not None:
         sentences.append(
-            f"Near the median row, detection survives {1 - survey.loss_threshold:.1%} further "
+            f"Near the median row, detection survives {1 - found.loss_threshold:.1%} further "
             "loss of the probe."
         )
-    if survey.sensitivity is not None and survey.sensitivity < 1 - _NOTICEABLE:
+    if found.sensitivity is not None and found.sensitivity < 1 - _NOTICEABLE:
         sentences.append(
-            f"As a sensor it resolves {survey.sensitivity:.2f} times the shot-noise limit."
+            f"As a sensor it resolves {found.sensitivity:.2f} times the shot-noise limit."
         )
     return sentences
 
@@ -133,8 +133,8 @@ def _concentration(assessment: Assessment) -> Finding:
         f"A typical value between rows is {found.typical:.2g} of the diagonal, and a row's "
         f"nearest neighbour stands {found.contrast:.2g} above its farthest."
     )
-    if (shots := assessment.shots) is not None:
-        count = f"more than {limits.SHOTS:.0e}" if shots == math.inf else f"about {_round(shots)}"
+    if assessment.shots is not None:
+        count = _about(assessment.shots)
         name = planned_readout(assessment.kernel).name
         evidence += f' Resolving that takes {count} shots a setting with the readout "{name}".'
     if not found.is_concentrated:
@@ -157,9 +157,9 @@ def _dimension(assessment: Assessment) -> Finding:
     )
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
-
-
-def _round(count: float) -> str:
-    return f"{float(f'{count:.2g}'):,.0f}" if count < 1e9 else f"{count:.0e}"
+def _about(shots: float) -> str:
+    if shots == math.inf:
+        return f"more than {limits.SHOTS:.0e}"
+    if shots >= 1e9:
+        return f"about {shots:.0e}"
+    return f"about {float(f'{shots:.2g}'):,.0f}"

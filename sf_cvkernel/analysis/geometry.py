@@ -1,13 +1,16 @@
-"""Where the rows lie in feature space, from their Gram matrix."""
+"""Where the rows lie in feature space, from their Gram matrix.
+
+The features are the states ρ(x), with the scalar product K(x, x′) = tr ρ(x)ρ(x′) (Ghobadi).
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..checks import as_rows
+from ..checks import as_rows, positive_number
 from ..errors import DataError
-from .inputs import as_gram, check_regularisation
+from .inputs import as_gram
 
 
 def squared_distances(gram: Any) -> np.ndarray:
@@ -73,7 +76,7 @@ def generalisation_term(gram: Any, y: Any, regularisation: float = 1e-3) -> floa
     0.5
     """
     matrix = as_gram(gram)
-    check_regularisation(regularisation)
+    regularisation = positive_number(regularisation, "regularisation")
     if np.shape(y) != (len(matrix),):
         raise DataError(
             f"y must hold one number for each of {len(matrix)} rows, not {np.shape(y)}."

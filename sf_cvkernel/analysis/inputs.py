@@ -1,6 +1,5 @@
 """Checks on what an analysis is called with."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,15 @@ _ASYMMETRY = 1e-6
 
 def as_kernel(kernel: Any) -> Any:
     """A kernel as it is, or the kernel of a circuit."""
-    is_kernel = callable(kernel) and hasattr(kernel, "diag")
-    return kernel if is_kernel else CVKernel(kernel)
+    if callable(kernel) and hasattr(kernel, "diag"):
+        return kernel
+    return CVKernel(kernel)
 
 
 def as_circuit_kernel(kernel: Any) -> CVKernel:
     """The same, for analyses that look inside the circuit."""
-    if not isinstance(kernel := as_kernel(kernel), CVKernel):
+    kernel = as_kernel(kernel)
+    if not isinstance(kernel, CVKernel):
         raise SettingsError(
             f"This analysis reads a circuit, so it needs a CVKernel, not a {type(kernel).__name__}."
         )
@@ -33,7 +34,7 @@ def as_point(kernel: Any, at: Any) -> np.ndarray:
         return as_rows([np.ravel(at)], "The row")
     if not isinstance(kernel, CVKernel):
         return np.zeros((1, 1))
-    return np.zeros((1, kernel.job().template.columns or np.size(kernel.column_scales)))
+    return np.zeros((1, kernel.template.columns or np.size(kernel.column_scales)))
 
 
 def as_gram(gram: Any) -> np.ndarray:
@@ -54,8 +55,3 @@ def encode_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     if labels.shape != (rows,):
         raise DataError(f"y must hold one label for each of {rows} rows, not {labels.shape}.")
     return np.unique(labels, return_inverse=True)
-
-
-def check_regularisation(value: Any) -> None:
-    if not (isinstance(value, Real) and 1e-12 <= float(value) < np.inf):
-        raise SettingsError(f"regularisation must be a number from 1e-12, but is {value!r}.")

@@ -9,11 +9,10 @@ from scipy.linalg import cholesky, eigvalsh, solve_triangular
 from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import pdist, squareform
 
-from ..checks import as_rows
+from ..checks import as_rows, positive_number
 from ..errors import DataError
 from ..parallel import serial_blas
 from .diagnostics import with_unit_trace
-from .inputs import check_regularisation
 
 _NEGLIGIBLE = 1.1
 
@@ -58,7 +57,8 @@ def geometric_difference(gram: Any, X: Any, regularisation: float = 0.01) -> Geo
     (1.0, 4.0)
     """
     matrix, rows = with_unit_trace(gram), as_rows(X, "X")
-    check_regularisation(regularisation)
+    # A smaller λ would leave the RBF matrix singular to rounding.
+    regularisation = max(positive_number(regularisation, "regularisation"), 1e-12)
     if len(rows) != len(matrix):
         raise DataError(f"X has {len(rows)} rows, but the Gram matrix has {len(matrix)}.")
     squares = pdist(rows, "sqeuclidean")

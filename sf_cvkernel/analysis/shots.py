@@ -12,8 +12,7 @@ from .. import limits
 from ..checks import as_rows
 from ..errors import SettingsError
 from ..kernels import CVKernel
-from ..readouts.detectors import Counts, Parity, Readout, find_readout
-from ..readouts.experiment import experiment
+from ..readouts import Counts, Parity, Readout, find_readout
 from .diagnostics import neighbours
 from .inputs import as_circuit_kernel
 
@@ -46,6 +45,7 @@ def shots_to_resolve(kernel: Any, X: Any) -> float:
 
     @cache
     def excess(log_shots: float) -> float:
+        """The logarithm of the typical row's error over the error that is allowed."""
         sampled.shots = round(math.exp(log_shots))
         errors = sampled.standard_error(rows[chosen], rows[nearest[chosen]]).max(axis=1)
         ratios = np.log(np.maximum(errors, 1e-150)) - np.log(np.maximum(contrasts[chosen], 1e-300))
@@ -54,15 +54,18 @@ def shots_to_resolve(kernel: Any, X: Any) -> float:
     low, high = math.log(readout.fewest_shots), math.log(limits.SHOTS / 1.001)
     if excess(high) > 0:
         return math.inf
-    return float(round(math.exp(brentq(excess, low, high, xtol=0.01) if excess(low) > 0 else low)))
+    if excess(low) <= 0:
+        return float(readout.fewest_shots)
+    return float(round(math.exp(brentq(excess, low, high, xtol=0.01))))
 
 
 def planned_readout(kernel: CVKernel) -> Readout:
     """The kernel's readout, or else the simplest that measures it."""
-    if (readout := find_readout(kernel.readout)) is not None:
+    readout = find_readout(kernel.readout)
+    if readout is not None:
         return readout
     try:
-        experiment(kernel.job().template, Counts())
+        Counts().experiment(kernel.template)
     except SettingsError:
         return Parity()
     return Counts()

@@ -58,7 +58,7 @@ def wigner_function(
     -1.0
     """
     kernel = as_circuit_kernel(kernel)
-    template = kernel.job().template
+    template = kernel.template.folded
     modes = template.lowered.modes
     if mode is not None and mode not in modes:
         raise SettingsError(f"mode must be one of the unmeasured {list(modes)}, but is {mode!r}.")
@@ -91,7 +91,7 @@ def _setting(template: Template, row: np.ndarray, other: np.ndarray) -> Batch:
 
 def _state(network: Network, batch: Batch) -> States:
     (joined,) = (group for (group,) in factors(network) if group.outputs)
-    backend = GAUSSIAN if joined.names <= set(GAUSSIAN.primitives) else FOCK
+    backend = GAUSSIAN if joined.is_gaussian else FOCK
     return backend.simulate(joined, batch, Accuracy()).states
 
 

@@ -11,8 +11,7 @@ from matplotlib.axes import Axes
 
 from ..analysis.inputs import encode_labels
 from ..checks import as_rows
-from ..errors import DataError
-from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption, literal_legend
+from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption, column_names, literal_legend
 
 _MARKERS = "o^sDv"
 _MARGIN = 0.05
@@ -68,14 +67,13 @@ def decision_boundary(
     rows = as_rows(X, "X")
     classes, codes = encode_labels(y, len(rows))
     if names is None:
-        names = getattr(X, "columns", [f"column {k}" for k in range(rows.shape[1])])
-    if len(names) != rows.shape[1]:
-        raise DataError(f"names has {len(names)} entries for {rows.shape[1]} columns.")
-    plane = _plane(rows, list(names))
+        names = getattr(X, "columns", None)
+    plane = _plane(rows, column_names(names, rows.shape[1]))
     across, up = (_ticks(values, resolution) for values in plane.positions.T)
     grid = plane.origin + np.stack(np.meshgrid(across, up), -1).reshape(-1, 2) @ plane.directions
-    predicted = model.predict(type(X)(grid, columns=X.columns) if hasattr(X, "columns") else grid)
-    regions = np.asarray(predicted).reshape(resolution, resolution)
+    if hasattr(X, "columns"):  # A model that was fitted on a data frame expects its names.
+        grid = type(X)(grid, columns=X.columns)
+    regions = np.asarray(model.predict(grid)).reshape(resolution, resolution)
 
     ax = axes_or_new(ax)
     palette = colormaps["tab10" if len(classes) <= 10 else "tab20"]
@@ -83,7 +81,8 @@ def decision_boundary(
     handles: list[Artist] = []
     for code, name in enumerate(classes):
         colour = palette(code % palette.N)
-        if (inside := regions == name).any():
+        inside = regions == name
+        if inside.any():
             ax.contourf(across, up, inside * 1.0, [0.5, 1.5], colors=[colour], alpha=0.22)
         left, height = plane.positions[codes == code].T
         marker = _MARKERS[code % len(_MARKERS)]

@@ -6,6 +6,8 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from ..errors import DataError
+
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which ``$x_`` is three characters and not a broken formula."""
 
@@ -13,11 +15,22 @@ MOST_NAMED_CLASSES = 12
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
+    """The given axes, or those of a new figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot  # Picks a windowing backend, which callers with axes never need.
 
     return pyplot.subplots(layout="constrained")[1]
+
+
+def column_names(names: Iterable[object] | None, count: int) -> list[object]:
+    """The names as given, or else numbered ones."""
+    if names is None:
+        return [f"column {k}" for k in range(count)]
+    listed = list(names)
+    if len(listed) != count:
+        raise DataError(f"names has {len(listed)} entries for {count} columns.")
+    return listed
 
 
 def caption(name: object, longest: int = 40) -> str:

@@ -16,13 +16,13 @@ from matplotlib.figure import Figure
 
 from .. import __version__
 from ..analysis import Assessment
-from ..analysis.effort import affordable_entries
 from ..analysis.findings import findings
-from ..errors import CVKernelError, DataError
+from ..errors import CVKernelError
 from ..kernels import CVKernel
 from ..parallel import serial_blas
 from .analyses import spectrum, wigner_function, witness
 from .boundary import decision_boundary
+from .canvas import column_names
 from .kernels import gram_matrix, kernel_profile
 
 # Text stays text in the SVG, so the browser's fonts draw labels in any script.
@@ -60,12 +60,12 @@ def report(assessment: Assessment, names: Sequence[object] | None = None, title:
     >>> "The kernel is nonclassical." in page
     True
     """
-    columns = assessment.X.shape[1]
-    names = [f"column {k}" for k in range(columns)] if names is None else list(names)
-    if len(names) != columns:
-        raise DataError(f"names has {len(names)} entries for {columns} columns.")
+    names = column_names(names, assessment.X.shape[1])
     kernel = assessment.kernel
-    is_circuit = isinstance(kernel, CVKernel)
+    name, diagram, method = type(kernel).__name__, repr(kernel), None
+    if isinstance(kernel, CVKernel):
+        name, diagram = kernel.loaded_circuit.name, _diagram(kernel)
+        method = kernel.explain(assessment.inputs[:8])
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -73,13 +73,13 @@ def report(assessment: Assessment, names: Sequence[object] | None = None, title:
     )
     return environment.get_template("report.html").render(
         found=assessment,
-        name=kernel.loaded_circuit.name if is_circuit else type(kernel).__name__,
+        name=name,
         title=title,
         columns=names,
         classes=list(zip(*np.unique(assessment.y, return_counts=True), strict=True)),
         findings=findings(assessment),
-        diagram=_diagram(kernel) if is_circuit else repr(kernel),
-        method=kernel.explain(assessment.inputs[:8]) if is_circuit else None,
+        diagram=diagram,
+        method=method,
         pictures=[_picture(*plot) for plot in _plots(assessment, names)],
         version=__version__,
     )
@@ -87,7 +87,10 @@ def report(assessment: Assessment, names: Sequence[object] | None = None, title:
 
 def _diagram(kernel: CVKernel) -> str:
     """The circuit with the parameters in use, where its own first line has the defaults."""
-    values = (f"{name}={value:.6g}" for name, value in kernel.parameter_values.items())
+    values = []
+    for name, value in kernel.parameter_values.items():
+        text = np.array2string(np.asarray(value), threshold=8, formatter={"all": "{:.6g}".format})
+        values.append(f"{name}={' '.join(text.split())}")
     return "\n".join([", ".join(values), *str(kernel.loaded_circuit).splitlines()[1:]]).strip()
 
 
@@ -103,7 +106,7 @@ def _plots(found: Assessment, names: Sequence[object]) -> Iterator[tuple[str, st
     }
     along = f"from the median row along “{names[column]}”, in the circuit's units"
 
-    side = math.sqrt(affordable_entries(kernel, len(names)) / max(len(found.model.support_), 1))
+    side = math.sqrt(found.entries_per_second / max(len(found.model.support_), 1))
     resolution = int(np.clip(side, 30, 160 if len(names) <= 2 else 80))
     plane = " on the plane of two principal components" * (len(names) > 2)
     yield (
@@ -122,8 +125,8 @@ def _plots(found: Assessment, names: Sequence[object]) -> Iterator[tuple[str, st
     yield "Spectrum", "The dotted line is the effective dimension.", partial(spectrum, found.gram)
     if isinstance(kernel, CVKernel):
         yield _wigner_plot(kernel, centre, inputs[np.abs(offsets).argmax()], column)
-    if found.survey is not None:
-        points = int(np.clip(found.survey.affordable_pairs, 9, 201))
+    if found.nonclassicality is not None:
+        points = int(np.clip(found.nonclassicality.pairs_per_second, 9, 201))
         caption = f"Moving {along}. Shaded where nonclassicality is detected."
         yield "Witness", caption, partial(witness, kernel, points=points, **line)
 
@@ -131,7 +134,7 @@ def _plots(found: Assessment, names: Sequence[object]) -> Iterator[tuple[str, st
 def _wigner_plot(
     kernel: CVKernel, centre: np.ndarray, row: np.ndarray, column: int
 ) -> tuple[str, str, Drawing]:
-    template = kernel.job().template
+    template = kernel.template
     x, other = kernel.circuit_inputs(np.array([row, centre]))
     if template.columns is None:
         x, other = x[column], other[column]

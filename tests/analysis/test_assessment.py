@@ -17,7 +17,7 @@ X, Y = make_moons(60, noise=0.1, random_state=0)
 
 def test_a_photon_is_found_nonclassical_until_half_of_it_is_lost():
     found = assess("single_photon", X, Y)
-    assert found.survey.loss_threshold == pytest.approx(0.5, abs=1e-3)
+    assert found.nonclassicality.loss_threshold == pytest.approx(0.5, abs=1e-3)
     assert "The kernel is nonclassical." in str(found)
     assert "No nonclassicality is detected." in str(
         assess(CVKernel("single_photon", {"eta": 0.5}), X, Y)
@@ -47,7 +47,7 @@ def test_too_few_shots_are_named_as_the_reason_for_no_detection():
 @pytest.mark.parametrize(("kernel", "cause"), [("kerr", "Kgate"), (RBF(), "reads a circuit")])
 def test_a_kernel_without_a_witness_is_assessed_all_the_same(kernel, cause):
     found = assess(kernel, X, Y)
-    assert found.survey is None
+    assert found.nonclassicality is None
     assert cause in found.no_witness
     assert found.accuracy.kernel > 0.8
 
@@ -57,7 +57,7 @@ def test_a_sample_of_many_rows_keeps_the_rarest_class():
     labels = np.where(rows[:, 0] > 0, "right", "left")
     labels[:3] = "rare"
     found = assess("coherent", rows, labels, rows=100)
-    assert (len(found.X), found.total_rows, np.sum(found.y == "rare")) == (101, 50_000, 2)
+    assert (len(found.X), found.total_rows, np.sum(found.y == "rare")) == (100, 50_000, 2)
     np.testing.assert_array_equal(
         found.y[found.y != "rare"] == "right", found.X[found.y != "rare", 0] > 0
     )

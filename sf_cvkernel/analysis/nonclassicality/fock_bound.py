@@ -2,15 +2,19 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import roots_hermitenorm
 
-from .. import limits
-from ..errors import LimitError
-from ..states import FockStates
-from ..states.hermite import degrees, hermite_functions, wigner_coefficients
+from ... import limits
+from ...backends import Accuracy
+from ...backends.selection import FOCK
+from ...circuit.instruction import NO_DATA
+from ...circuit.network import Network
+from ...errors import LimitError
+from ...states import FockStates
+from ...states.hermite import degrees, hermite_functions, wigner_coefficients
 from .bounds import Bound, Paths
 
 
@@ -22,9 +26,11 @@ class FockBound(Bound):
     on only the nodes before it, and W can be summed over one index at a time.
     """
 
-    def __init__(self, state: FockStates) -> None:
-        self._state = state
-        highest, total = degrees(state)
+    truncates = True
+
+    def __init__(self, probe: Network, accuracy: Accuracy) -> None:
+        self._state = cast(FockStates, FOCK.simulate(probe, NO_DATA, accuracy).states)
+        highest, total = degrees(self._state)
         self._counts = np.minimum(np.cumsum(highest[::-1])[::-1], total) + 1
         self.centre = np.zeros(len(highest))
         nodes = math.prod(self._counts.tolist())
@@ -35,7 +41,6 @@ class FockBound(Bound):
                 f"is {limits.WITNESS_NODES:.2g}. There is no such limit if the data only displace."
             )
         self.size = 8 * nodes
-        self.work = 12.0 * nodes * (highest[-1] + 8)
 
     @cached_property
     def _coefficients(self) -> np.ndarray:
@@ -44,11 +49,12 @@ class FockBound(Bound):
     @cached_property
     def _rules(self) -> list[tuple[np.ndarray, Any]]:
         """Nodes ξ and weights for ∫ f(ξ) dξ / √(2π), from the Christoffel sum."""
-        roots = [roots_hermitenorm(count)[0] for count in self._counts]
-        return [
-            (nodes, 1 / sum(phi**2 for phi in hermite_functions(nodes / math.sqrt(2), len(nodes))))
-            for nodes in roots
-        ]
+        rules = []
+        for count in self._counts:
+            nodes, _ = roots_hermitenorm(count)  # Its own weights underflow at the far nodes.
+            squares = sum(phi**2 for phi in hermite_functions(nodes / math.sqrt(2), count))
+            rules.append((nodes, 1 / squares))
+        return rules
 
     def __call__(self, paths: Paths) -> np.ndarray:
         pairs, quadratures, _ = paths.gap.shape
@@ -65,10 +71,8 @@ class FockBound(Bound):
         log_weights = -(pivots[:, -1:] ** 2) / 2
         for axis, (nodes, weights) in enumerate(self._rules):
             places = places[:, :, None] + nodes[:, None] * lower[:, None, None, axis:, axis]
-            here, places = (
-                places[..., 0],
-                places[..., 1:].reshape(pairs, places[0, ..., 0].size, -1),
-            )
+            here = places[..., 0]
+            places = places[..., 1:].reshape(pairs, here[0].size, -1)
             log_weights = log_weights[..., None] + here**2 + np.log(weights) - nodes**2 / 2
             log_weights = log_weights.reshape(pairs, -1)
             sums = _summed_over_index(sums, here, self._coefficients.shape[axis])

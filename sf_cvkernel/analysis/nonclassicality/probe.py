@@ -6,16 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..circuit.expressions import Uses
-from ..circuit.network import Network
-from ..circuit.primitives import GAUSSIAN_UNITARIES, Gate, gate
-from ..circuit.structure import cut
-from ..circuit.template import Template
-from ..errors import CircuitError
-from ..kernels.exact import is_overlap
-from ..kernels.job import Job
-from ..kernels.pair_circuit import structure
-from .inputs import as_circuit_kernel
+from ...circuit.expressions import Uses
+from ...circuit.network import Network
+from ...circuit.primitives import Gate, gate
+from ...circuit.structure import cut
+from ...circuit.template import Template
+from ...errors import CircuitError
+from ..inputs import as_circuit_kernel
 
 _MOST_LISTED = 12
 
@@ -31,8 +28,16 @@ class Split:
     probe: Network
     encoding: Network
 
+    @classmethod
+    def of(cls, network: Network) -> Split:
+        """Cut a network where the data first enter."""
+        probe, encoding = cut(network.gates, Uses.DATA)
+        outputs = network.outputs
+        return cls(Network(probe, outputs), Network(encoding, outputs).without_closing_constants())
+
     @property
     def network(self) -> Network:
+        """The probe and then the encoding."""
         return Network(self.probe.gates + self.encoding.gates, self.probe.outputs)
 
     @property
@@ -71,20 +76,24 @@ def split(kernel: Any) -> Split:
     probe: Fock (line 6)
     encoding: Xgate (line 8), Zgate (line 9)
     """
-    return split_job(as_circuit_kernel(kernel).job())
+    return split_template(as_circuit_kernel(kernel).template)
 
 
-def split_job(job: Job) -> Split:
-    if not is_overlap(job):
+def split_template(template: Template) -> Split:
+    """The split of a feature map, or of the one that a pair circuit encodes and then undoes."""
+    template = template.folded
+    if not template.is_overlap:
         raise NoWitness(
-            f"{job.template.circuit.source} is a pair circuit whose probability is not the "
+            f"{template.circuit.source} is a pair circuit whose probability is not the "
             "overlap of two encoded states, so the witness does not apply. It applies to feature "
             "maps, and to pair circuits that encode xj and then exactly undo the encoding of xi."
         )
-    network = _feature_map(job.template)
-    parts = split_network(network.marginal(network.outputs))
+    network = template.network
+    if template.is_pair and template.halves is not None:
+        network = template.halves.state
+    parts = Split.of(network.marginal(network.outputs))
     for step in parts.encoding.gates:
-        if step.name not in GAUSSIAN_UNITARIES:
+        if not (step.is_gaussian and step.is_unitary):
             problem = "is not a Gaussian unitary"
         elif not set(step.wires) <= set(network.outputs):
             problem = "involves a mode that is measured or discarded"
@@ -97,25 +106,16 @@ def split_job(job: Job) -> Split:
     return parts
 
 
-def split_network(network: Network) -> Split:
-    probe, encoding = cut(network.gates, Uses.DATA)
-    return Split(
-        Network(probe, network.outputs),
-        Network(encoding, network.outputs).without_closing_constants(),
-    )
-
-
-def _feature_map(template: Template) -> Network:
-    halves = structure(template).halves if template.is_pair else None
-    return template.network if halves is None else halves.state
-
-
 def _lines(gates: Iterable[Gate]) -> str:
     """Such as "Fock (line 6), LossChannel (line 7)"."""
     names = []
     for origin in dict.fromkeys(step.origin for step in gates if step.origin):
         place, _, name = origin.rpartition(": ")
         line = place.rpartition(":")[2]
-        names.append(f"{name} (line {line})" if line.isdigit() else name)
-    rest = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+        if line.isdigit():
+            name += f" (line {line})"
+        names.append(name)
+    text = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        text += f" and {len(names) - _MOST_LISTED} more"
+    return text

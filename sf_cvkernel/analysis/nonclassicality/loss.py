@@ -1,15 +1,15 @@
 """How much loss the witness survives."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..errors import SettingsError
-from ..kernels import CVKernel
-from ..parallel import serial_blas
+from ...checks import positive_number
+from ...errors import SettingsError
+from ...kernels import CVKernel
+from ...parallel import serial_blas
+from ..inputs import as_circuit_kernel, as_point
 from .comparison import Comparison
-from .inputs import as_circuit_kernel, as_point
 from .sensing import natural_steps, sensitivity
 
 _SCAN = (*(np.arange(15, 0, -1) / 16).tolist(), 1e-3)
@@ -51,31 +51,35 @@ def loss_threshold(
     0.0
     """
     kernel = as_circuit_kernel(kernel)
-    if not (isinstance(resolution, Real) and 1e-12 <= float(resolution) < 1):
-        raise SettingsError(f"resolution must be in [1e-12, 1), but is {resolution!r}.")
-    if X is None and Y is not None:
-        raise SettingsError("Y needs an X to be paired with.")
-    pairs = _rays(kernel) if X is None else (X, Y)
+    resolution = max(positive_number(resolution, "resolution", most=1), 1e-12)
+    if X is None:
+        if Y is not None:
+            raise SettingsError("Y needs an X to be paired with.")
+        X, Y = _rays(kernel)
 
     def detects(transmissivity: float) -> bool:
-        found = Comparison(kernel, transmissivity)(*pairs)
+        found = Comparison(kernel, transmissivity)(X, Y)
         return bool((found.bound - found.kernel > found.margin).any())
 
-    if not detects(high := 1.0):
+    if not detects(1.0):
         return None
+    high = 1.0
     for low in _SCAN:
         if not detects(low):
-            break
+            # The verdict is a step, which bisection finds. It ends on the side that is detected.
+            while high - low > resolution:
+                middle = (low + high) / 2
+                if detects(middle):
+                    high = middle
+                else:
+                    low = middle
+            return high
         high = low
-    else:
-        return 0.0
-    while high - low > resolution:
-        middle = (low + high) / 2
-        low, high = (low, middle) if detects(middle) else (middle, high)
-    return high
+    return 0.0
 
 
 def _rays(kernel: CVKernel) -> tuple[np.ndarray, np.ndarray]:
+    """A row of zeros, and rows at many distances from it in the likeliest directions."""
     point = as_point(kernel, None)
     steps, drops = natural_steps(Comparison(kernel), point)
     widths = steps / np.sqrt(np.maximum(drops, 1e-8))

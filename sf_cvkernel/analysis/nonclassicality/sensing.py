@@ -1,4 +1,9 @@
-"""The circuit as a sensor: how small a change of a row it can tell, against the shot noise."""
+"""The circuit as a sensor: how small a change of a row it can tell, against the shot noise.
+
+Near a row, the relative purity falls as 1 - f ≈ vᵀHv, and its shot-noise limit as vᵀH_c v.
+Ghobadi's sensitivity is the least √(vᵀH_c v / vᵀHv), which is a generalised eigenvalue problem.
+Both curvatures come from Richardson's extrapolation over shrinking steps.
+"""
 
 from __future__ import annotations
 
@@ -8,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ..parallel import serial_blas
+from ...parallel import serial_blas
+from ..inputs import as_circuit_kernel, as_point
 from .comparison import Comparison
-from .inputs import as_circuit_kernel, as_point
 
 _FRACTIONS = 0.5 ** np.arange(5)
 _EXTRAPOLATION = np.linalg.inv(np.vander(_FRACTIONS))[-1]
@@ -62,21 +67,24 @@ def sensitivity(kernel: Any, at: Any = None, *, transmissivity: float = 1.0) -> 
     point = as_point(kernel, at)
     comparison = Comparison(kernel, transmissivity, tol=1e-12)
     steps, drops = natural_steps(comparison, point)
+    insensitive = Sensitivity(math.inf, np.eye(len(steps))[0])
     moving = drops > _NO_DROP
+    if not moving.any():
+        return insensitive
     moves = np.diag(steps)[moving]
-    is_separable = kernel.job().template.columns is None
-    if len(moves):
-        mine, limit = _curvatures(comparison, point, moves, is_separable)
-        units = drops[moving, None] ** -0.5
-        values, vectors = np.linalg.eigh(units * limit * units.T)
-        felt = values > _FLAT
-        whiten = units * vectors[:, felt] / np.sqrt(values[felt])
-        ratios, directions = np.linalg.eigh(whiten.T @ mine @ whiten)
-        if ratios.max(initial=0) > _FLAT:
-            direction = moves.T @ whiten @ directions[:, -1]
-            direction /= np.linalg.norm(direction) * np.sign(max(direction, key=abs))
-            return Sensitivity(float(ratios[-1] ** -0.5), direction)
-    return Sensitivity(math.inf, np.eye(len(steps))[0])
+    curvature, limit = _curvatures(comparison, point, moves, kernel.template.columns is None)
+
+    # Make H_c the identity, on the directions that a coherent state would feel.
+    units = drops[moving, None] ** -0.5
+    values, vectors = np.linalg.eigh(units * limit * units.T)
+    felt = values > _FLAT
+    whiten = units * vectors[:, felt] / np.sqrt(values[felt])
+    ratios, directions = np.linalg.eigh(whiten.T @ curvature @ whiten)
+    if ratios.max(initial=0) <= _FLAT:
+        return insensitive
+    direction = moves.T @ whiten @ directions[:, -1]
+    direction /= np.linalg.norm(direction) * np.sign(max(direction, key=abs))
+    return Sensitivity(float(ratios[-1] ** -0.5), direction)
 
 
 def natural_steps(comparison: Comparison, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,7 +135,9 @@ def _curvatures(
     The steps only go up from `point`, which may be the least value that a gate allows.
     """
     count = len(moves)
-    first, second = np.diag_indices(count) if is_separable else np.triu_indices(count)
+    first, second = np.triu_indices(count)
+    if is_separable:  # Each column has a state of its own, so H is diagonal.
+        first, second = np.diag_indices(count)
     between = (moves[first] + moves[second]) / 2
     drops, _ = _drops(comparison, point, np.concatenate([f * between for f in _FRACTIONS]))
     limits = (_EXTRAPOLATION / _FRACTIONS**2) @ drops.reshape(2, len(_FRACTIONS), -1)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..backends.gaussian.backend import propagate
-from ..backends.photons.backend import photon_inputs
-from ..circuit.batch import Batch
-from ..circuit.network import Network
+from ...backends.gaussian.propagation import propagate
+from ...circuit.batch import Batch
+from ...circuit.network import Network
+from .photon_bound import photon_inputs
 
 _PER_GATE = 8 * np.finfo(float).eps
 
 
 def rounding_errors(network: Network, batch: Batch) -> np.ndarray:
-    """For each setting, its share of the error of any pair that it is in.
+    """Each setting's share (n,) of the error of any pair that it is in.
 
     Squeezing by a `gain` magnifies every earlier error, even if a later gate undoes it, and a
     mean of size `reach` is known only to its last digit. Elimination on a covariance loses its
