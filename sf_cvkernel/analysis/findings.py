@@ -76,7 +76,8 @@ def _nonclassicality(assessment: Assessment) -> Finding:
 
 
 def _undetected(found: Nonclassicality) -> str:
-    if not found.among_rows.split.probe.gates:
+    split = found.among_rows.split
+    if split is not None and not split.probe.gates:
         return "The probe is the vacuum, which is classical: all the gates count as encoding."
     if found.loss_threshold is not None:
         return "Without shot noise it would be detected, so take more shots."

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .. import analysis
-from ..analysis.inputs import as_circuit_kernel
+from ..analysis.inputs import as_kernel
+from ..readouts import Tomogram
 from .canvas import axes_or_new
 from .kernels import Span, line_of_rows
 
@@ -23,11 +24,13 @@ def witness(
     span: Span | None = None,
     transmissivity: float = 1.0,
     points: int = 201,
+    encoding: Any = None,
+    false_alarm: float = 1e-9,
     **line: Any,
 ) -> Axes:
     """Draw the witness as x′ moves away from x, shaded where it detects.
 
-    With shots, a band shows one standard error either way. The arguments are those of
+    With noise, a band shows one standard error either way. The arguments are those of
     `kernel_profile` and `analysis.witness`.
 
     Examples
@@ -37,9 +40,17 @@ def witness(
     >>> print(ax.lines[0].get_ydata().min().round(2))
     -0.46
     """
-    kernel = as_circuit_kernel(kernel)
+    if not isinstance(kernel, Tomogram):
+        kernel = as_kernel(kernel)
     offsets, point, others = line_of_rows(kernel, at, column, span, points, usual_span=(0, np.pi))
-    found = analysis.witness(kernel, point, others, transmissivity=transmissivity)
+    found = analysis.witness(
+        kernel,
+        point,
+        others,
+        transmissivity=transmissivity,
+        false_alarm=false_alarm,
+        encoding=encoding,
+    )
     values, error = found.values[0], found.standard_error[0]
 
     ax = axes_or_new(ax)

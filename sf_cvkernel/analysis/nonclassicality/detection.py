@@ -13,29 +13,44 @@ from sklearn.base import clone
 from ...checks import positive_number
 from ...errors import SettingsError
 from ...kernels import CVKernel
-from ...readouts import Homodyne, Readout
-from ...readouts.detectors import find_readout
+from ...readouts import Homodyne, Readout, Tomogram, find_readout
 from ..inputs import as_circuit_kernel
 from .comparison import Comparison
+from .margins import counting_margin, homodyne_margin
+from .measured import witness_of_kernel, witness_of_state, witness_of_states
 from .probe import NoWitness
 from .result import Witness
 
 
 def witness(
-    kernel: Any, X: Any, Y: Any = None, *, transmissivity: float = 1.0, false_alarm: float = 1e-9
+    kernel: Any,
+    X: Any = None,
+    Y: Any = None,
+    *,
+    transmissivity: float = 1.0,
+    false_alarm: float = 1e-9,
+    encoding: Any = None,
 ) -> Witness:
     """Test whether the kernel is nonclassical, between the rows of `X` and `Y` or among `X`.
 
     Parameters
     ----------
     kernel
-        A `CVKernel`, or a circuit. With a readout and shots, the kernel is estimated from those
-        shots, and the bound comes from the circuit.
+        One of:
+
+        - a `CVKernel`, or a circuit. With a readout and shots, the kernel is estimated from those
+          shots, and the bound comes from the circuit;
+        - a measured kernel with error bars, whose own diagonal gives the purity;
+        - a `Tomogram` of the probe. A row is then a displacement: Re α, or Re α and Im α;
+        - a list of tomograms, one for each row. Their means are the displacements, so there is
+          no `X`.
     transmissivity
-        Attenuate each mode of the probe by this much before the data are encoded.
+        For a circuit, attenuate each mode of the probe by this much before the data are encoded.
     false_alarm
-        With shots, the most probable that it may be for any pair at all of a classical probe
+        With noise, the most probable that it may be for any pair at all of a classical probe
         to be detected.
+    encoding
+        For a measured kernel, the circuit that says how far the data displace the probe.
 
     Raises
     ------
@@ -51,8 +66,36 @@ def witness(
     >>> witness("single_photon", [[0.0], [0.7]], transmissivity=0.5).is_nonclassical
     False
     """
-    kernel = as_circuit_kernel(kernel)
     false_alarm = positive_number(false_alarm, "false_alarm", most=1)
+    are_states = isinstance(kernel, list | tuple)
+    is_measured = is_measured_kernel(kernel)
+    if are_states != (X is None) or (are_states and Y is not None):
+        raise SettingsError("The witness needs rows X, unless it is given a list of tomograms.")
+    if is_measured != (encoding is not None):
+        raise SettingsError(
+            "A measured kernel, and nothing else, needs encoding=: the circuit that says how far "
+            "the data displace the probe."
+        )
+    if not (are_states or is_measured or isinstance(kernel, Tomogram)):
+        return _of_circuit(as_circuit_kernel(kernel), X, Y, transmissivity, false_alarm)
+    if transmissivity != 1:
+        raise SettingsError("transmissivity applies to a circuit, and not to what was measured.")
+    if are_states:
+        return witness_of_states(kernel, false_alarm)
+    if is_measured:
+        return witness_of_kernel(kernel, X, Y, encoding, false_alarm)
+    return witness_of_state(kernel, X, Y, false_alarm)
+
+
+def is_measured_kernel(kernel: Any) -> bool:
+    """Whether it has values and error bars, but no circuit to simulate."""
+    has_errors = callable(getattr(kernel, "standard_error", None))
+    return has_errors and not isinstance(kernel, CVKernel)
+
+
+def _of_circuit(
+    kernel: CVKernel, X: Any, Y: Any, transmissivity: float, false_alarm: float
+) -> Witness:
     comparison = Comparison(kernel, transmissivity)
     readout = _noisy_readout(kernel)
     if readout is not None and transmissivity != 1:
@@ -63,8 +106,14 @@ def witness(
         sampled = clone(kernel).set_params(backend="auto", cutoff=None, tol=1e-6, normalize=False)
         estimate, error = sampled(X, Y), sampled.standard_error(X, Y)
         least = np.clip(exact.bound - margin, 0, 1)
-        margin = margin + _shot_margin(readout, sampled.shots, least, false_alarm / least.size)
-    return Witness(estimate, exact.bound, margin, error, exact.purity, comparison.split)
+        chance = false_alarm / least.size
+        if isinstance(readout, Homodyne):
+            runs = 1 if kernel.template.columns else np.shape(X)[1]
+            margin = margin + homodyne_margin(sampled.shots, runs, least, chance)
+        else:
+            margin = margin + counting_margin(readout, sampled.shots, least, chance)
+    limit = exact.bound / exact.purity
+    return Witness(estimate, exact.bound, margin, error, exact.purity, limit, comparison.split)
 
 
 def _noisy_readout(kernel: CVKernel) -> Readout | None:
@@ -80,20 +129,9 @@ def _noisy_readout(kernel: CVKernel) -> Readout | None:
         )
     if shots == math.inf:
         return None
-    if isinstance(readout, Homodyne):
+    if getattr(readout, "corrected", False) and getattr(readout, "efficiency", 1) < 1:
         raise NoWitness(
-            "Homodyne tomography gives a biased estimate whose tails no bound covers, so it could "
-            'make a classical probe look nonclassical. Use readout="counts" or "parity".'
+            "Undoing a detector's loss gives an estimate whose tails no bound covers, so it could "
+            "make a classical probe look nonclassical. Write the loss into the circuit instead."
         )
     return readout
-
-
-def _shot_margin(readout: Readout, shots: float, least: np.ndarray, chance: float) -> np.ndarray:
-    """How far below `least` an estimate of anything larger falls, with at most this chance.
-
-    This is Bernstein's inequality for outcomes in [-1, 1], so it holds for any number of shots.
-    It covers a product of columns' means too: that is an average, over all ways of matching
-    the shots up, of the mean of their products (Hoeffding's argument).
-    """
-    surprise = -math.log(chance)
-    return np.sqrt(2 * surprise * readout.variance(least, shots)) + 4 * surprise / (3 * shots)

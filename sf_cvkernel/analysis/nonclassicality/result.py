@@ -20,11 +20,13 @@ class Witness:
     margin : (n, m)
         How far below zero rounding, truncation and shot noise could take `values`.
     standard_error : (n, m)
-        The error bar of `kernel` and of `values`; zero without shots.
+        The error bar of `values`; zero without shots.
     purity
         tr ρ², which the encoding does not change.
+    shot_noise_limit : (n, m)
+        The least `relative_purity` of a classical probe. Coherent states reach it.
     split
-        Which gates were taken as the probe, and which as the encoding.
+        Which gates were taken as the probe, and which as the encoding. None for measured states.
     """
 
     kernel: np.ndarray
@@ -32,7 +34,8 @@ class Witness:
     margin: np.ndarray
     standard_error: np.ndarray
     purity: float
-    split: Split
+    shot_noise_limit: np.ndarray
+    split: Split | None
 
     @property
     def values(self) -> np.ndarray:
@@ -53,11 +56,6 @@ class Witness:
     def relative_purity(self) -> np.ndarray:
         """f = K / P."""
         return self.kernel / self.purity
-
-    @property
-    def shot_noise_limit(self) -> np.ndarray:
-        """The least f of a classical probe. Coherent states reach it."""
-        return self.bound / self.purity
 
     @property
     def separation_advantage(self) -> np.ndarray:
@@ -84,9 +82,12 @@ class Witness:
         return text
 
     def __repr__(self) -> str:
-        if not self.is_nonclassical:
-            return f"not detected in any of {self.bound.size:,} entries\n{self.split}"
-        return (
-            f"nonclassical in {self.detected.sum():,} of {self.bound.size:,} entries, "
-            f"down to {self.describe(self.strongest)} at {self.strongest}\n{self.split}"
-        )
+        verdict = f"not detected in any of {self.bound.size:,} entries"
+        if self.is_nonclassical:
+            verdict = (
+                f"nonclassical in {self.detected.sum():,} of {self.bound.size:,} entries, "
+                f"down to {self.describe(self.strongest)} at {self.strongest}"
+            )
+        if self.split is None:
+            return verdict
+        return f"{verdict}\n{self.split}"

@@ -16,13 +16,10 @@ from scipy.optimize import minimize
 from scipy.stats import binom
 
 from ...errors import LimitError
-from ...limits import require_memory
+from ...limits import TOMOGRAPHY_LEVELS, require_memory
 from ...parallel import serial_blas
 from ...states.hermite import hermite_table
 from .samples import Samples
-
-TOMOGRAPHY_LEVELS = 200
-"""Number states of a density matrix from homodyne samples."""
 
 _MOST_STEPS = 1000
 _START_MIXING = 0.01

@@ -115,7 +115,6 @@ def test_column_scales_count_and_normalising_does_not():
         (circuit("Thermal({x}**2) | 0"), "Thermal is not"),
         (circuit("Xgate({x}) | 0", "Kgate(1) | 0", "Zgate({x}) | 0"), "Kgate is not"),
         (CVKernel("coherent", readout=Clicks(dark_counts=0.01), shots=100), "another kernel"),
-        (CVKernel("coherent", readout="homodyne", shots=100), "biased"),
     ],
 )
 def test_no_number_is_given_where_the_witness_does_not_hold(source, cause):
@@ -233,3 +232,26 @@ def test_a_sampled_witness_detects_a_mixed_photon_and_its_error_bar_is_its_scatt
     assert abs(scores.mean()) < 0.1
     assert scores.std() == pytest.approx(1, abs=0.06)
     assert "±" in repr(found)
+
+
+@pytest.mark.parametrize("shots", [3, 30, 1000, 10**6])
+@pytest.mark.parametrize("name", ["coherent", "squeezing_phase"])
+def test_homodyne_noise_never_makes_a_coherent_probe_nonclassical(name, shots):
+    rows = np.random.default_rng(1).uniform(-1.5, 1.5, (100, 2))
+    found = witness(CVKernel(name, readout="homodyne", shots=shots, random_state=0), rows)
+    assert found.values.min() < -found.standard_error.mean()
+    assert not found.is_nonclassical
+
+
+@pytest.mark.parametrize("shots", [300, 10**5])
+def test_the_homodyne_margin_holds_for_long_thin_displaced_states(shots):
+    source = circuit("Sgate(1.8*{x}, 1) | 0", "Dgate({x}) | 0")
+    kernel = CVKernel(source, readout="homodyne", shots=shots, random_state=0)
+    rows = np.linspace(0.05, 1, 5000)[:, None]
+    found = witness(kernel, [[0]], rows, false_alarm=1)
+    assert not found.is_nonclassical
+
+
+def test_homodyne_shots_detect_a_squeezed_probe():
+    kernel = CVKernel("displaced_squeezed", readout="homodyne", shots=10**4, random_state=0)
+    assert witness(kernel, [[0, 0]], [[0.5, 0]]).is_nonclassical
