@@ -36,10 +36,6 @@ class Channel:
     offset: Sequence[Value] = ()
     variances: Sequence[Value] = ()
 
-    @property
-    def noise(self) -> Value:
-        return sqrt(self.variances[0]) if self.variances else 0.0
-
 
 _IDENTITY = ((1, 0), (0, 1))
 
@@ -98,6 +94,12 @@ def loss(transmissivity: Value) -> Channel:
     """Mix the mode with vacuum: V → ηV + (1 - η)."""
     kept, lost = sqrt(transmissivity), 1 - transmissivity
     return Channel([[kept, 0], [0, kept]], variances=(lost, lost))
+
+
+def amplify(gain: Value) -> Channel:
+    """The quantum-limited amplifier: V → GV + (G - 1)."""
+    stretch, added = sqrt(gain), gain - 1
+    return Channel([[stretch, 0], [0, stretch]], variances=(added, added))
 
 
 def thermal(photons: Value) -> Channel:

@@ -6,14 +6,17 @@ constant matrix or once per row for a matrix that holds data.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 from scipy.optimize import brentq
 
 from ..errors import CircuitError
 from .domains import MATRIX_TOLERANCE
-from .expressions import Array, Value, derived
+from .expressions import Array, Value, arcsinh, derived, sqrt
+from .network import Network
 from .primitives import Gate, gate
 
 Wires = Sequence[int]
@@ -72,8 +75,31 @@ def two_mode_squeezer(wires: Wires, r: Value, phi: Value) -> Gates:
         yield gate("split", wires, -math.pi / 4, 0)
 
 
-def _settings(factorise: Callable[[np.ndarray], np.ndarray], matrix: Array, count: int) -> Settings:
-    return iter(derived(factorise, matrix, count))
+def dilated(network: Network) -> Network:
+    """The network with each `amplify` and `noise` built from unitaries and vacuum ancillas.
+
+    An amplifier of gain cosh²r is one arm of a two-mode squeezer. Noise is a shift by the q of
+    a vacuum.
+    """
+    ancillas = count(max(network.wires, default=0) + 1)
+    gates = []
+    for step in network.gates:
+        parts = [step]
+        if step.name == "amplify":
+            r = arcsinh(sqrt(step.args[0] - 1))
+            parts = list(two_mode_squeezer((*step.wires, next(ancillas)), r, 0))
+        elif step.name == "noise":
+            q, p = map(sqrt, step.args)
+            parts = [
+                gate("shift", (next(ancillas), *step.wires), q, 0),
+                gate("shift", (next(ancillas), *step.wires), 0, p),
+            ]
+        gates += [replace(part, origin=step.origin) for part in parts if not part.is_identity]
+    return Network(tuple(gates), network.outputs)
+
+
+def _settings(factorise: Callable[[np.ndarray], np.ndarray], matrix: Array, size: int) -> Settings:
+    return iter(derived(factorise, matrix, size))
 
 
 def _with_scalar(matrix: Array, scalar: Value) -> Array:
@@ -166,7 +192,8 @@ def _graph_squeezing(values: np.ndarray, mean_photons: float) -> np.ndarray:
         squares = (top * shares) ** 2
         return float(np.mean(squares / (1 - squares))) - mean_photons
 
-    if excess(highest := 1 - 1e-10) < 0:
+    highest = 1 - 1e-10
+    if excess(highest) < 0:
         raise CircuitError(f"no graph state has {mean_photons:g} photons per mode.")
     return -np.arctanh(brentq(excess, 0, highest, xtol=1e-16) * shares)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -168,6 +169,17 @@ class Requirement:
     def subject(self) -> str:
         return self.written if isinstance(self.written, str) else quote(self.written)
 
+    @cached_property
+    def test(self) -> tuple[Value, Interval]:
+        """The same condition at its cheapest. An arccos that is only undone is never worked out."""
+        is_angle = isinstance(self.value, Expression) and self.value.function in (
+            np.arccos,
+            np.arcsin,
+        )
+        if is_angle and self.interval == REAL and not self.value.uses & Uses.COMPLEX:
+            return self.value.args[0], Interval("a cosine or sine", -1, 1)
+        return self.value, self.interval
+
     def check(self, batch: Batch) -> None:
         numbers = batch[self.value]
         valid = self.interval.holds(numbers)
@@ -182,9 +194,9 @@ class Requirement:
 
 def check_all(requirements: Sequence[Requirement], batch: Batch) -> None:
     """Raise the error of the first requirement that the batch fails."""
-    found = batch.all(requirement.value for requirement in requirements)
+    found = batch.all(requirement.test[0] for requirement in requirements)
     for requirement, numbers in zip(requirements, found, strict=True):
-        valid = requirement.interval.holds(numbers)
+        valid = requirement.test[1].holds(numbers)
         if valid is not np.True_ and not valid.all():
             requirement.check(batch)
 
@@ -276,6 +288,9 @@ SQUEEZING = Interval("a squeezing parameter in [-12, 12]", -12, 12)
 INITIAL_SQUEEZING = Interval("a squeezing parameter in [-20, 20]", -20, 20)
 TRANSMISSIVITY = Interval("a transmissivity in [0, 1]", 0, 1)
 EFFICIENCY = Interval("an efficiency in (0, 1]", 1e-12, 1)
+INDISTINGUISHABILITY = Interval("an indistinguishability in [0, 1]", 0, 1)
+SECOND_ORDER = Interval("a g2 in [0, 0.5]", 0, 0.5)
+PHASE_SPREAD = Interval("a standard deviation of at least 0", 0)
 MEAN_PHOTONS = Interval("a mean photon number of at least 0", 0)
 GRAPH_PHOTONS = Interval("an unmeasured mean photon number of at least 0", 0, takes_outcomes=False)
 DAMPING = Interval("a damping epsilon in [0.005, 10]", 0.005, 10)

@@ -14,7 +14,6 @@ from ..errors import CircuitError, LimitError
 from .batch import Batch
 from .domains import REAL, Matrix, Requirement, Several, check_all
 from .expressions import (
-    Array,
     Expression,
     Substitution,
     Uses,
@@ -27,8 +26,8 @@ from .expressions import (
 from .feedforward import NonlinearFeedforward, deferred
 from .instruction import NO_DATA, Instruction
 from .network import Network
-from .operations import Parameter
 from .primitives import Gate
+from .rewriting import Rewriting
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,7 @@ def lower(instructions: Iterable[Instruction], parameters: Substitution) -> Lowe
 class _Lowering:
     def __init__(self, parameters: Substitution) -> None:
         self.parameters = parameters
+        self.rewriting = Rewriting()
         self.fresh = count()
         self.live: dict[int, int] = {}
         self.outcomes: dict[Expression, Value] = {}
@@ -122,12 +122,11 @@ class _Lowering:
         outcomes = Substitution({name: self.outcomes[name] for name in measured})
 
         def fill(value: Value) -> Value:
-            return outcomes(self.parameters(value))
+            return self.rewriting(outcomes(self.parameters(value)))
 
         written = _cartesian(written)
         if any(
-            _takes_array(parameter, self.parameters(value))
-            for parameter, value in written.arguments
+            isinstance(parameter.domain, Matrix | Several) for parameter, _ in written.arguments
         ):
             written = written.filled(self.parameters)
             written.check_shapes(are_known=True)
@@ -182,11 +181,6 @@ class _Lowering:
         for mode, value in zip(instruction.modes, values, strict=True):
             self.outcomes[outcome(mode)] = value
             del self.live[mode]
-
-
-def _takes_array(parameter: Parameter, value: Value) -> bool:
-    """Whether the argument is or should be an array, whose shape may have waited for a value."""
-    return isinstance(value, Array) or isinstance(parameter.domain, Matrix | Several)
 
 
 def _cartesian(instruction: Instruction) -> Instruction:

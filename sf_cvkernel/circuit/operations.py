@@ -138,6 +138,7 @@ operation("Kgate", kappa=d.REAL)(_primitive("kerr"))
 operation("CKgate", modes=2, kappa=d.REAL)(_primitive("cross_kerr"))
 operation("Vgate", gamma=d.REAL)(_primitive("cubic"))
 operation("LossChannel", T=d.TRANSMISSIVITY)(_primitive("loss"))
+operation("PhaseNoise", sigma=d.PHASE_SPREAD)(_primitive("dephase"))
 operation("PassiveChannel", modes=None, T=d.CONTRACTION)(decompositions.passive_channel)
 operation("Vacuum", "preparation")(lambda wires: [])
 operation("Del", "deletion", modes=None)(lambda wires: [])
@@ -146,6 +147,18 @@ operation("Thermal", "preparation", n=(d.MEAN_PHOTONS, 0.0))(_primitive("thermal
 operation("Fock", "preparation", n=(d.PHOTONS, 0.0))(_primitive("fock"))
 operation("Ket", "preparation", modes=None, state=d.KET)(_primitive("ket"))
 operation("DensityMatrix", "preparation", modes=None, state=d.DENSITY)(_primitive("density"))
+
+
+@operation(
+    "Photon",
+    "preparation",
+    indistinguishability=(d.INDISTINGUISHABILITY, 1.0),
+    g2=(d.SECOND_ORDER, 0.0),
+)
+def photon(wires: Wires, indistinguishability: Value, g2: Value) -> Gates:
+    """One photon from a real source. At the defaults the second gate vanishes, leaving Fock(1)."""
+    yield gate("fock", wires, 1)
+    yield gate("imperfect", wires, indistinguishability, g2)
 
 
 @operation("Dgate", r=d.COMPLEX_AMPLITUDE, phi=_ANGLE)

@@ -14,6 +14,7 @@ shift              q, p          displaces the second wire by (q, p) times the f
 kerr, cross_kerr   κ             exp(iκn²), exp(iκn₁n₂)
 cubic              γ             exp(iγq³/6)
 loss               η             mixes with vacuum
+amplify            G             amplifies, with the least noise that is possible
 noise              Vq, Vp        displaces at random, with these variances
 dephase            σ             rotates by a normal angle with this standard deviation
 imperfect          V, g2         makes the one photon just prepared an imperfect one
@@ -36,7 +37,7 @@ from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
-from ..errors import CircuitError
+from ..errors import CircuitError, suggest
 from . import channels
 from .channels import Channel
 from .expressions import Value, apply, arcsinh, number, uses
@@ -49,7 +50,7 @@ class Primitive:
     Attributes
     ----------
     name
-        What `gate` calls it.
+        What messages and backends know it by.
     kind
         A preparation is the first gate on its wires, and a herald the last.
     channel
@@ -82,10 +83,17 @@ class Primitive:
     is_discrete: bool = False
     stock: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.kind == "unitary" and (not self.identity or any(self.identity)):
+            raise CircuitError(
+                f'The unitary "{self.name}" needs identity=(0,), with a zero for each leading '
+                "argument that its generator is proportional to."
+            )
+
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """Ours travel to another process by name. A user's record travels whole."""
-        if _BUILT_IN.get(self.name) is self:
-            return _primitive_called, (self.name,)
+        if PRIMITIVES.get(self.name) is self:
+            return _built_in, (self.name,)
         return super().__reduce_ex__(protocol)
 
 
@@ -102,6 +110,7 @@ _RECORDS = (
     Primitive("cross_kerr", "unitary", identity=(0,), stock="CKgate", **_DIAGONAL),
     Primitive("cubic", "unitary", identity=(0,)),
     Primitive("loss", "channel", channels.loss, (1,), stock="LossChannel", **_PASSIVE),
+    Primitive("amplify", "channel", channels.amplify, (1,), is_phase_covariant=True),
     Primitive("noise", "channel", channels.noise, (0, 0)),
     Primitive("dephase", "channel", identity=(0,), **_DIAGONAL),
     Primitive("imperfect", "channel", identity=(1, 0)),
@@ -119,27 +128,13 @@ _RECORDS = (
     Primitive("herald_count", "herald", is_pure=True, is_discrete=True, **_DIAGONAL),
     Primitive("herald_click", "herald", is_discrete=True, **_DIAGONAL),
 )
-_BUILT_IN = {record.name: record for record in _RECORDS}
-
-PRIMITIVES = dict(_BUILT_IN)
-"""Every primitive by name. Users add to it, so ask a gate for its record and keep no copy."""
+PRIMITIVES = {record.name: record for record in _RECORDS}
+"""The built-in primitives. A user's are not among them, so ask a gate for its record."""
 
 
-def add_primitive(record: Primitive) -> None:
-    """Make a primitive of your own known to `gate`. It replaces an earlier one of yours."""
-    if record.name in _BUILT_IN:
-        raise CircuitError(f'"{record.name}" is a built-in primitive. Give yours another name.')
-    if record.kind == "unitary" and (not record.identity or any(record.identity)):
-        raise CircuitError(
-            f'The unitary "{record.name}" needs identity=(0,), with a zero for each leading '
-            "argument that its generator is proportional to."
-        )
-    PRIMITIVES[record.name] = record
-
-
-def _primitive_called(name: str) -> Primitive:
+def _built_in(name: str) -> Primitive:
     if name not in PRIMITIVES:
-        raise CircuitError(f'there is no primitive "{name}". There are: {", ".join(PRIMITIVES)}.')
+        raise CircuitError(f'there is no primitive "{name}". {suggest(name, PRIMITIVES)}')
     return PRIMITIVES[name]
 
 
@@ -150,8 +145,7 @@ _UNKNOWN = Primitive("")
 class Gate:
     """A primitive on some wires. `origin` is the user's line, as "file:7: Kgate".
 
-    A gate keeps the record that its name had when it was made. So no cache can confuse two
-    definitions of one name, and a worker process needs no table.
+    A gate carries its record, so a user's own primitive needs no table, here or in a worker.
     """
 
     name: str
@@ -162,7 +156,7 @@ class Gate:
 
     def __post_init__(self) -> None:
         if self.primitive.name != self.name:
-            object.__setattr__(self, "primitive", _primitive_called(self.name))
+            object.__setattr__(self, "primitive", _built_in(self.name))
 
     @property
     def uses(self) -> int:
@@ -217,11 +211,15 @@ class Gate:
         return replace(self, args=negated + self.args[len(negated) :])
 
 
-def gate(name: str, wires: int | Iterable[int], *args: Value) -> Gate:
-    """Shorthand that takes a lone wire, and any kind of number."""
+def gate(primitive: str | Primitive, wires: int | Iterable[int], *args: Value) -> Gate:
+    """A gate of a built-in primitive, by its name, or of a record of your own."""
+    if isinstance(primitive, str):
+        primitive = _built_in(primitive)
+    elif PRIMITIVES.get(primitive.name, primitive) is not primitive:
+        raise CircuitError(f'"{primitive.name}" is a built-in primitive. Give yours another name.')
     if isinstance(wires, int):
         wires = [wires]
-    return Gate(name, tuple(wires), tuple(map(number, args)))
+    return Gate(primitive.name, tuple(wires), tuple(map(number, args)), "", primitive)
 
 
 GAUSSIAN_UNITARIES = frozenset({"displace", "rotate", "squeeze", "split", "shift"})
@@ -229,7 +227,6 @@ UNITARIES = GAUSSIAN_UNITARIES | {"kerr", "cross_kerr", "cubic"}
 GAUSSIAN = GAUSSIAN_UNITARIES | {"loss", "thermal"}
 PREPARATIONS = frozenset({"thermal", "fock", "cat", "gkp", "ket", "density"})
 HERALDS = frozenset({"herald_q", "herald_count", "herald_click"})
-CHANNELS: dict[str, Any] = {name: PRIMITIVES[name].channel for name in GAUSSIAN}
 
 
 def without_shifts(gates: Iterable[Gate]) -> Iterator[Gate]:
@@ -239,8 +236,14 @@ def without_shifts(gates: Iterable[Gate]) -> Iterator[Gate]:
             yield original
             continue
         (control, target), (q, p) = original.wires, original.args
-        direction = apply(np.arctan2, p, q)
-        r = arcsinh(-apply(np.hypot, q, p) / 2)
+        # Along one axis the gain keeps its sign, so that it has a slope at 0.
+        if p == 0:
+            direction, gain = 0.0, q
+        elif q == 0:
+            direction, gain = math.pi / 2, p
+        else:
+            direction, gain = apply(np.arctan2, p, q), apply(np.hypot, q, p)
+        r = arcsinh(-gain / 2)
         theta = apply(np.arctan2, -1.0, -apply(np.sinh, r)) / 2
         parts = [
             gate("rotate", target, -direction),

@@ -13,6 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...errors import CircuitError
 from ..domains import COMPLEX_AMPLITUDE
 from ..expressions import (
     Array,
@@ -38,6 +39,11 @@ _SPELT_OUT = {
     "Gaussian",
     "GaussianTransform",
     "Ggate",
+}
+
+_BEYOND_STOCK = {
+    "Photon": "internal modes in which photons could differ",
+    "PhaseNoise": "channel that averages over a random phase",
 }
 
 
@@ -84,6 +90,15 @@ def _rewritten(line: Instruction, spare: int) -> Iterator[Instruction]:
         yield call("Thermal", [spare], photons)
         yield call("BSgate", [*line.modes, spare], arccos(sqrt(transmissivity)), 0)
         yield call("Vacuum", [spare])
+    elif line.name == "Photon" and line.args == (1, 0):
+        yield call("Fock", line.modes, 1)
+    elif line.name == "PhaseNoise" and line.args == (0,):
+        yield call("Rgate", line.modes, 0)
+    elif line.name in _BEYOND_STOCK:
+        raise CircuitError(
+            f"{line.origin} cannot be exported: Strawberry Fields has no "
+            f"{_BEYOND_STOCK[line.name]}. Export the circuit without that noise."
+        )
     elif line.name == "Del":
         yield from (call("Vacuum", [mode]) for mode in line.modes)
     elif line.name == "Interferometer":  # In the default mesh: others use Mach-Zehnder gates.
