@@ -1,13 +1,14 @@
 """``sf-cvkernel circuits`` and ``sf-cvkernel show``"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..circuit import Circuit, bundled_circuits, load_circuit
 from ..circuit.blackbird.reader import read_text
 from ..circuit.template import as_template
-from .parameters import set_option
+from .parameters import describe_values, set_option
 
 
 @click.command("circuits")
@@ -27,14 +28,14 @@ def _row(name: str, circuit: Circuit) -> tuple[str, str, str, str, str]:
         "pair" if template.is_pair else "feature map",
         str(template.columns or "any"),
         str(len(circuit.modes)),
-        ", ".join(f"{key}={value:.3g}" for key, value in circuit.defaults.items()),
+        ", ".join(describe_values(circuit.defaults, digits=3)),
     )
 
 
 @click.command("show")
 @click.argument("circuit")
 @set_option
-def show(circuit: str, params: dict[str, complex]) -> None:
+def show(circuit: str, params: dict[str, Any]) -> None:
     """Check CIRCUIT, a bundled name or a Blackbird file, and print it with a diagram.
 
     --set fills in placeholders, data included. With all the data set, the output is a plain

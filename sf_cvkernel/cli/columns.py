@@ -1,4 +1,4 @@
-"""Which columns of a table are features."""
+"""Which columns of a table are features, and which of those hold categories."""
 
 import re
 from collections.abc import Collection
@@ -16,6 +16,13 @@ _AXIS = re.compile(r"[a-z]_?\d*|time|step|hour|day|week|month|year", re.IGNORECA
 
 _COUNTED_ROWS = 10
 """Fewer rows than this may count up by chance."""
+
+
+_DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|\d\d?:\d\d")
+_AMOUNT = re.compile(r"\W{0,3}\d")
+"""How "12 kg", "$5" and "(1.5)" start."""
+
+FEW_CLASSES = 20
 
 
 def choose_columns(
@@ -36,6 +43,31 @@ def choose_columns(
     if not features:
         raise DataError(f"{table.source} has no column left to use as a feature.")
     return Columns(table.shape[1], tuple(features), label, table.names)
+
+
+def holds_categories(table: Table, position: int) -> bool:
+    """Whether a feature is a column of words. Dates, amounts and free text are refused."""
+    if not table.holds_text(position):
+        return False
+    cells = table.text(position)
+    distinct = set(cells)
+    are_many = len(distinct) > FEW_CLASSES
+
+    def are_mostly(pattern: re.Pattern[str]) -> bool:
+        return 2 * len(list(filter(pattern.match, distinct))) > len(distinct)
+
+    if are_mostly(_DATE_OR_TIME):
+        problem = "dates or times. Write them as numbers"
+    elif are_many and are_mostly(_AMOUNT):
+        problem = "numbers with text around them. Write them plainly"
+    elif are_many and 2 * len(distinct) > len(cells):
+        problem = f"{len(distinct)} different texts in {len(cells)} rows. Group them"
+    else:
+        return True
+    raise DataError(
+        f"{table.place(0)}: {table.describe(position)} has {cells[0][:60]!r}, and holds {problem}, "
+        "or name the column in --drop, --label or --category."
+    )
 
 
 def is_named_label(table: Table, position: int) -> bool:

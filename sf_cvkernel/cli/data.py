@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -14,26 +14,33 @@ import numpy as np
 from ..errors import DataError
 from ..files import Columns, Table, read_table
 from ..files.layout import LABEL_NAMES
-from ..files.numerals import is_number
 from ..files.table import ArrayTable, plain_label
-from .columns import choose_columns, is_named_label
+from .columns import FEW_CLASSES, choose_columns, holds_categories, is_named_label
 from .parameters import with_options
 
 DATA_SETS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 """What scikit-learn ships, and so needs no network."""
 
-_FEW_CLASSES = 20
+
+class Encoding(NamedTuple):
+    """Which features, counted from 0, are categories, and whether features may have gaps."""
+
+    categorical: tuple[int, ...] = ()
+    impute: bool = False
+
+
+NUMBERS = Encoding()
 
 
 class Labelled(NamedTuple):
-    """Rows to learn from, and where the table had them."""
+    """Rows to learn from, and where the table had them. With categories, `X` is a frame."""
 
-    X: np.ndarray
+    X: Any
     y: np.ndarray
     columns: Columns
 
     def take(self, rows: np.ndarray) -> Labelled:
-        return Labelled(self.X[rows], self.y[rows], self.columns)
+        return Labelled(self.X.take(rows, axis=0), self.y[rows], self.columns)
 
 
 @dataclass(frozen=True)
@@ -65,36 +72,68 @@ class DataOptions:
         is_by_name = table.names and columns.feature_names
         return columns.locate(table, [] if is_by_name else [*map(table.position, self.drop)])
 
-    def labelled(self, data: str, label: str | None, *, numeric: bool = False) -> Labelled:
-        """The features and the label, which is the last column unless `label` says otherwise."""
+    def labelled(self, data: str, label: str | None) -> Labelled:
+        """Features that are all numbers, and classes."""
         table = self.table(data)
-        dropped = set(map(table.position, self.drop))
-        last = max((i for i in range(table.shape[1]) if i not in dropped), default=-1)
-        columns = self.columns(table, last if label is None else label)
-        if label is None:
-            _check_default_label(table, columns)
-        X = features(table, columns)
-        assert columns.label is not None
-        if numeric:
-            return Labelled(X, table.numbers([columns.label])[:, 0], columns)
-        return Labelled(X, self._classes(table, columns.label), columns)
+        return self.rows(table, self.labelled_columns(table, label), NUMBERS, regression=False)
 
-    def labelled_like(self, data: str, training: Labelled, *, numeric: bool = False) -> Labelled:
-        """A second table, with its columns and its kind of label matched to the first."""
-        table = self.table(data)
-        columns = self.matching(table, training.columns)
+    def labelled_columns(self, table: Table, label: str | None) -> Columns:
+        """The features and the label, which is the last column unless `label` says otherwise."""
+        if label is not None:
+            return self.columns(table, label)
+        dropped = set(map(table.position, self.drop))
+        columns = self.columns(table, max(set(range(table.shape[1])) - dropped, default=-1))
+        _check_default_label(table, columns)
+        return columns
+
+    def rows(
+        self,
+        table: Table,
+        columns: Columns,
+        encoding: Encoding,
+        regression: bool,
+        training: Labelled | None = None,
+    ) -> Labelled:
+        """The features and the labels. A second table's classes are matched to the `training`."""
         if columns.label is None:
             raise DataError(f"{table.source} lacks the label's column, so it cannot be scored.")
-        if numeric:
+        X = self.features(table, columns, encoding)
+        if regression:
             y = table.numbers([columns.label])[:, 0]
+        elif training is None:
+            y = self._classes(table, columns.label)
         else:
             y = self._classes_like(table, columns.label, training.y)
-        return Labelled(features(table, columns), y, columns)
+        return Labelled(X, y, columns)
+
+    def features(self, table: Table, columns: Columns, encoding: Encoding = NUMBERS) -> Any:
+        """An array of numbers or, if there are categories, a frame."""
+        worded = [columns.features[index] for index in encoding.categorical]
+        numeric = [position for position in columns.features if position not in worded]
+        try:
+            numbers = table.numbers(numeric, gaps=encoding.impute)
+        except DataError as error:
+            for position in numeric:
+                if table.describe(position) in str(error) and table.holds_text(position):
+                    raise DataError(f"{error} Name the column in --label or --drop.") from None
+            raise
+        if not worded:
+            return numbers
+        import pandas
+
+        values = dict(zip(numeric, numbers.T, strict=True))
+        for position in worded:
+            cells = table.categories(
+                position, gaps=encoding.impute, case_sensitive=self.case_sensitive
+            )
+            values[position] = pandas.Categorical(cells).rename_categories(plain_label)
+        names = columns.feature_names or range(len(columns.features))
+        return pandas.DataFrame(dict(zip(names, map(values.get, columns.features), strict=True)))
 
     def _classes(self, table: Table, position: int) -> np.ndarray:
         labels = table.labels(position, case_sensitive=self.case_sensitive)
         count = len(set(labels))
-        if labels.dtype != object and count > max(_FEW_CLASSES, len(labels) / 4):
+        if labels.dtype != object and count > max(FEW_CLASSES, len(labels) / 4):
             raise DataError(
                 f"{table.source}: {table.describe(position)} has {count} different numbers in "
                 f"{len(labels)} rows, so they are no classes. Use regress, or another --label."
@@ -124,17 +163,16 @@ class DataOptions:
         return labels
 
 
-def features(table: Table, columns: Columns) -> np.ndarray:
-    """The feature columns, as numbers."""
-    try:
-        return table.numbers(columns.features)
-    except DataError as error:
-        for position in columns.features:
-            if table.describe(position) in str(error):
-                if not any(map(is_number, table.text(position))):
-                    raise DataError(f"{error} Name the column in --label or --drop.") from None
-                break
-        raise
+def find_encoding(
+    table: Table, columns: Columns, declared: Iterable[str], impute: bool
+) -> Encoding:
+    """The categories are the `declared` columns, and those of words."""
+    positions = set(map(table.position, declared))
+    categorical = []
+    for index, position in enumerate(columns.features):
+        if position in positions or holds_categories(table, position):
+            categorical.append(index)
+    return Encoding(tuple(categorical), impute)
 
 
 def _spellings(label: Any) -> list[str]:
@@ -175,13 +213,29 @@ header_option = click.option(
     help="Whether a row names the columns.  [default: tell from the file]",
 )
 
+case_option = click.option(
+    "--case-sensitive", is_flag=True, help="Let Rose and rose be two classes."
+)
+
+_ENCODING_OPTIONS = [
+    click.option(
+        "--category",
+        "categories",
+        metavar="COLUMN",
+        multiple=True,
+        help="A feature whose values are categories, even if they look like numbers.",
+    ),
+    click.option("--impute", is_flag=True, help="Fill the features' gaps from the training rows."),
+]
+encoding_options = functools.partial(with_options, _ENCODING_OPTIONS)
+
 _DATA_OPTIONS = [
     click.option("--drop", metavar="COLUMN", multiple=True, help="A column to leave out."),
     click.option(
         "--keep", metavar="COLUMN", multiple=True, help="A feature that would be left out."
     ),
     header_option,
-    click.option("--case-sensitive", is_flag=True, help="Let Rose and rose be two classes."),
+    case_option,
 ]
 
 

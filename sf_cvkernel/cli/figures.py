@@ -8,7 +8,8 @@ import click
 from .. import plots
 from ..analysis import assess
 from ..files import write_table, writing, writing_folder
-from .data import DataOptions, data_options, label_option
+from ..learn import ColumnEncoder
+from .data import DataOptions, data_options, encoding_options, find_encoding, label_option
 from .options import KernelOptions, check_output, kernel_options
 from .terminal import progress
 
@@ -29,6 +30,7 @@ _DOTS_PER_INCH = 150
     help="The most rows to use.  [default: 1000, or fewer for a slow circuit]",
 )
 @click.option("--scale/--no-scale", default=True, help="Map the columns to the circuit's range.")
+@encoding_options
 @data_options
 @kernel_options
 def report(
@@ -38,6 +40,8 @@ def report(
     label: str | None,
     rows: int | None,
     scale: bool,
+    categories: tuple[str, ...],
+    impute: bool,
     reading: DataOptions,
     settings: KernelOptions,
 ) -> None:
@@ -52,16 +56,34 @@ def report(
     output = output or _unused_name()
     check_output(output, [circuit, data])
     kernel = settings.kernel(circuit)
-    X, y, columns = reading.labelled(data, label)
+    table = reading.table(data)
+    columns = reading.labelled_columns(table, label)
+    encoding = find_encoding(table, columns, categories, impute)
+    features, y, _ = reading.rows(table, columns, encoding, regression=False)
+    encoder = ColumnEncoder(impute)
+    X = encoder.fit_transform(features)
     with progress("Assessing"):
         found = assess(
             kernel, X, y, rows=rows, scale=scale, random_state=settings.random_state or 0
         )
-        page = plots.report(found, columns.feature_names, Path(data).name)
+        page = plots.report(found, _encoded_names(columns.feature_names, encoder), Path(data).name)
     with writing(output) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     click.echo(found)
     click.echo(f"Wrote {output}.", err=True)
+
+
+def _encoded_names(names: tuple[str, ...] | None, encoder: ColumnEncoder) -> list[str] | None:
+    """The features' names, with one such as "colour=red" for each category."""
+    if names is None:
+        return None
+    encoded = []
+    for name, categories in zip(names, encoder.categories_, strict=True):
+        if categories is None:
+            encoded.append(name)
+        else:
+            encoded += [f"{name}={category}" for category in categories]
+    return encoded
 
 
 def _unused_name() -> str:

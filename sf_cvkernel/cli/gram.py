@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import SettingsError
 from ..files import writing
 from ..kernels import write_gram
-from .data import DataOptions, data_options, features
+from .data import DataOptions, data_options
 from .options import KernelOptions, check_output, kernel_options
 from .terminal import progress
 
@@ -78,11 +78,11 @@ def _rows(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     table = reading.table(data)
     columns = reading.columns(table, label)
-    rows = features(table, columns)
+    rows = reading.features(table, columns)
     if other is None:
         return rows, None
     table = reading.table(other)
-    return rows, features(table, reading.matching(table, columns))
+    return rows, reading.features(table, reading.matching(table, columns))
 
 
 def _write_csv(file: TextIO, matrix: np.ndarray) -> None:

@@ -17,7 +17,7 @@ from ..errors import SettingsError
 from ..files import PathLike, check_writable
 from ..kernels import CVKernel
 from ..lab import MeasuredKernel
-from .parameters import set_option, with_options
+from .parameters import PARAMETER_FILES, set_option, with_options
 
 _KERNEL_OPTIONS = [
     set_option,
@@ -44,7 +44,7 @@ _KERNEL_OPTIONS = [
 class KernelOptions:
     """The kernel's settings from the command line. What was not given is None, or empty."""
 
-    params: dict[str, complex]
+    params: dict[str, Any]
     backend: str | None
     cutoff: int | None
     tol: float | None
@@ -94,6 +94,7 @@ def check_output(output: PathLike | None, inputs: Iterable[PathLike | None]) -> 
     if Path(output).suffix.lower() == ".xbb":  # The circuit may include it.
         raise SettingsError(f"{output} is the name of a circuit file. Choose another output.")
     check_writable(output)
-    for source in filter(None, inputs):
+    parameter_files = click.get_current_context().meta.get(PARAMETER_FILES, [])
+    for source in filter(None, [*inputs, *parameter_files]):
         if Path(output).is_file() and os.path.isfile(source) and Path(output).samefile(source):  # noqa: PTH113
             raise SettingsError(f"{output} is an input of this command. Choose another output.")

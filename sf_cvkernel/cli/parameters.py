@@ -1,11 +1,17 @@
 """Options that need nothing of the kernel, and so load quickly."""
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
+import numpy as np
 
+from ..files.reading import parse_array, read_bytes
 from ..units import db_to_r
+
+PARAMETER_FILES = "sf_cvkernel.parameter_files"
+"""Where Click's context lists the files that --set has read, so that no output replaces one."""
 
 
 def with_options(options: Sequence[Any], command: Callable[..., None]) -> Callable[..., None]:
@@ -15,19 +21,43 @@ def with_options(options: Sequence[Any], command: Callable[..., None]) -> Callab
     return command
 
 
-def _parse_settings(_context: Any, _option: Any, settings: Iterable[str]) -> dict[str, complex]:
-    values: dict[str, complex] = {}
+def _parse_settings(context: click.Context, _: Any, settings: Iterable[str]) -> dict[str, Any]:
+    values = {}
     for setting in settings:
         name, _, text = (part.strip() for part in setting.partition("="))
         if name in values:
             raise click.BadParameter(f"{name} is set twice.")
+        if text.lower().endswith(".npy"):
+            values[name] = parse_array(read_bytes(text, copies=2), text)
+            context.meta.setdefault(PARAMETER_FILES, []).append(text)
+            continue
         try:
-            is_decibels = text.lower().endswith("db")
-            value = db_to_r(float(text[:-2])) if is_decibels else complex(text)
-        except ValueError:
-            raise click.BadParameter(f"{setting!r} is not like r=0.9 or r=8dB.") from None
-        values[name] = value if value.imag else value.real
+            values[name] = _parse_value(text)
+        except (ValueError, TypeError, RecursionError):
+            raise click.BadParameter(
+                f"{setting!r} is not like r=0.9, r=8dB, w=[0.1,0.2] or U=unitary.npy."
+            ) from None
     return values
+
+
+def _parse_value(text: str) -> Any:
+    if text.startswith("["):
+        return np.array(json.loads(text), dtype=float)
+    if text.lower().endswith("db"):
+        return db_to_r(float(text[:-2]))
+    value = complex(text)
+    return value if value.imag else value.real
+
+
+def describe_values(values: Mapping[str, Any], digits: int) -> list[str]:
+    """Each parameter as "r=0.9". An array shows only its shape."""
+    described = []
+    for name, value in values.items():
+        if np.ndim(value):
+            described.append(f"{name}=[{'×'.join(map(str, np.shape(value)))} values]")
+        else:
+            described.append(f"{name}={value:.{digits}g}")
+    return described
 
 
 set_option = click.option(
@@ -36,5 +66,5 @@ set_option = click.option(
     metavar="NAME=VALUE",
     multiple=True,
     callback=_parse_settings,
-    help="A circuit parameter, such as r=0.9 or r=8dB. May be repeated.",
+    help="A parameter, such as r=0.9, r=8dB, w=[0.1,0.2] or U=unitary.npy. May be repeated.",
 )

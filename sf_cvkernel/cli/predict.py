@@ -12,7 +12,7 @@ from ..errors import DataError, SettingsError
 from ..files import Columns, Table, write_table, writing
 from ..files.tables import write_columns
 from ..learn import load_model
-from .data import DataOptions, features, header_option
+from .data import DataOptions, Encoding, case_option, header_option
 from .options import check_output
 from .terminal import progress
 
@@ -24,6 +24,7 @@ from .terminal import progress
 @click.option("--probabilities", is_flag=True, help="Add each class's probability to the CSV.")
 @click.option("--drop", metavar="COLUMN", multiple=True, help="A column to leave out.")
 @header_option
+@case_option
 def predict(
     model_path: str,
     data: str,
@@ -31,6 +32,7 @@ def predict(
     probabilities: bool,
     drop: tuple[str, ...],
     header: bool | None,
+    case_sensitive: bool,
 ) -> None:
     """Predict a label for each row of DATA with a saved MODEL.
 
@@ -45,7 +47,7 @@ def predict(
     model = load_model(model_path)
     if probabilities and (is_array or not hasattr(model, "classes_")):
         raise SettingsError("--probabilities needs a classifier, and CSV output.")
-    reading = DataOptions(drop=drop, header=header)
+    reading = DataOptions(drop=drop, header=header, case_sensitive=case_sensitive)
     rows = _rows(reading, reading.table(data), model)
 
     with progress("Predicting"), warnings.catch_warnings():
@@ -66,14 +68,22 @@ def predict(
         write_table(output, columns)
 
 
-def _rows(reading: DataOptions, table: Table, model: Any) -> np.ndarray:
+def _rows(reading: DataOptions, table: Table, model: Any) -> Any:
     """A model that was fitted in Python knows only its features' number, and perhaps names."""
     count, names = model.n_features_in_, getattr(model, "feature_names_in_", None)
     plain = Columns(count, tuple(range(count)), names=None if names is None else tuple(names))
     columns = getattr(model, "columns_", plain)
     if not isinstance(columns, Columns):
         raise DataError("The model's record of its columns is damaged.")
-    return features(table, reading.matching(table, columns))
+    columns = reading.matching(table, columns)
+    if getattr(model, "encoder_", None) is None:
+        return reading.features(table, columns)
+    known = model.encoder_.categories_
+    categorical = tuple(index for index in range(count) if known[index] is not None)
+    rows = reading.features(table, columns, Encoding(categorical, model.impute))
+    if categorical:
+        rows.columns = model.column_names_ or range(count)
+    return rows
 
 
 def _named(predicted: np.ndarray) -> dict[str, np.ndarray]:

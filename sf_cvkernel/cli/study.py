@@ -1,19 +1,31 @@
 """``sf-cvkernel classify`` and ``regress``: fit, score beside the baseline, and save."""
 
-from collections.abc import Callable
+import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
 import numpy as np
 from sklearn.base import clone, is_regressor
+from sklearn.pipeline import make_pipeline
 
+from ..errors import SettingsError, suggest
 from ..kernels import CVKernel
-from ..learn import CVKernelClassifier, CVKernelRegressor, rbf_baseline, save_model
-from .data import DataOptions, Labelled, data_options, label_option
+from ..learn import ColumnEncoder, CVKernelClassifier, CVKernelRegressor, rbf_baseline, save_model
+from ..learn.data.encoding import UnseenCategoryWarning
+from .data import (
+    DataOptions,
+    Encoding,
+    Labelled,
+    data_options,
+    encoding_options,
+    find_encoding,
+    label_option,
+)
 from .options import KernelOptions, check_output, kernel_options
-from .parameters import with_options
+from .parameters import describe_values, with_options
 from .scores import held_out, print_scores
 from .terminal import progress
 
@@ -39,20 +51,25 @@ _OPTIONS = [
     click.option(
         "--scale/--no-scale", default=True, help="Map the columns to the circuit's range."
     ),
+    encoding_options,
     data_options,
     kernel_options,
 ]
 
 
-def study_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the arguments of `Study`, which it receives as keywords."""
-    return with_options(_OPTIONS, command)
+study_options = partial(with_options, _OPTIONS)
+"""Gives a command the arguments of `Study`, which it receives as keywords."""
 
 
 @click.command("classify")
 @study_options
 @click.option("-C", "penalty", type=float, help="The SVM's penalty.  [default: chosen]")
-def classify(penalty: float | None, **arguments: Any) -> None:
+@click.option(
+    "--class-weight",
+    metavar="WEIGHTS",
+    help="balanced, or weights such as rare=5,other=2.  [default: 1 for each class]",
+)
+def classify(penalty: float | None, class_weight: str | None, **arguments: Any) -> None:
     """Fit a classifier to DATA, and print its accuracy beside a standardised RBF SVM's.
 
     DATA is a table, or one of iris, wine, breast_cancer and digits. Without --test, up to 1000
@@ -62,7 +79,7 @@ def classify(penalty: float | None, **arguments: Any) -> None:
       sf-cvkernel classify iris --circuit measurement_induced
       sf-cvkernel classify train.csv --label kind --test test.csv --save model.npz
     """
-    Study(**arguments).run(CVKernelClassifier(C=penalty))
+    Study(**arguments).run(CVKernelClassifier(C=penalty), class_weight)
 
 
 @click.command("regress")
@@ -92,6 +109,8 @@ class Study:
     test: str | None
     save: str | None
     scale: bool
+    categories: tuple[str, ...]
+    impute: bool
     reading: DataOptions
     settings: KernelOptions
 
@@ -99,19 +118,31 @@ class Study:
     def seed(self) -> int:
         return self.settings.random_state or 0
 
-    def run(self, model: Any) -> None:
+    def run(self, model: Any, class_weight: str | None = None) -> None:
         """Print the scores of `model`, an estimator whose kernel is still to be set."""
         check_output(self.save, [self.data, self.test, self.circuit])
         circuit = self.circuit
         if self.settings.given and not circuit:
             circuit = _DEFAULT_CIRCUIT
         kernel = self.settings.kernel(circuit) if circuit else None
-        model.set_params(kernel=kernel, scale=self.scale, random_state=self.seed)
+        model.set_params(
+            kernel=kernel, scale=self.scale, impute=self.impute, random_state=self.seed
+        )
 
         regression = is_regressor(model)
-        training = self.reading.labelled(self.data, self.label, numeric=regression)
-        splits, method = self._splits(training, regression)
+        table = self.reading.table(self.data)
+        columns = self.reading.labelled_columns(table, self.label)
+        encoding = find_encoding(table, columns, self.categories, self.impute)
+        training = self.reading.rows(table, columns, encoding, regression)
+        if class_weight:
+            model.set_params(class_weight=_class_weights(class_weight, training.y))
+        splits, method = self._splits(training, encoding, regression)
         click.echo(_summary(self.data, training, regression))
+        if encoding.categorical:
+            click.echo(
+                f"Read as categories: {training.X.columns[[*encoding.categorical]].tolist()}"
+            )
+
         truth = np.concatenate([unseen.y for _, unseen in splits])
         predictions = {
             _model_name(circuit): self._predictions(model, splits),
@@ -127,10 +158,16 @@ class Study:
         if self.save:
             _save(model, training, self.save)
 
-    def _splits(self, rows: Labelled, regression: bool) -> tuple[list[Split], str]:
+    def _splits(
+        self, rows: Labelled, encoding: Encoding, regression: bool
+    ) -> tuple[list[Split], str]:
         """The splits, and how the output describes them."""
         if self.test:
-            unseen = self.reading.labelled_like(self.test, rows, numeric=regression)
+            table = self.reading.table(self.test)
+            columns = self.reading.matching(table, rows.columns)
+            unseen = self.reading.rows(table, columns, encoding, regression, rows)
+            if encoding.categorical:
+                unseen.X.columns = rows.X.columns
             return [(rows, unseen)], f"on the {len(unseen.y)} rows of {self.test}"
         folds = held_out(self.data, rows.y, regression, self.seed)
         splits = [(rows.take(fitted), rows.take(held)) for fitted, held in folds]
@@ -142,20 +179,43 @@ class Study:
     def _predictions(self, model: Any, splits: list[Split]) -> np.ndarray:
         parts = []
         for number, (seen, unseen) in enumerate(splits, 1):
-            with progress(f"Fitting {number} of {len(splits)}"):
+            with progress(f"Fitting {number} of {len(splits)}"), warnings.catch_warnings():
+                if not self.test:  # A fold is bound to miss a category that has just one row.
+                    warnings.simplefilter("ignore", UnseenCategoryWarning)
                 parts.append(model.fit(seen.X, seen.y).predict(unseen.X))
         return np.concatenate(parts)
 
     def _baseline_predictions(self, model: Any, splits: list[Split]) -> np.ndarray:
         generator = np.random.default_rng(self.seed)
-        baseline = rbf_baseline(is_regressor(model))
+        machine = rbf_baseline(is_regressor(model), getattr(model, "class_weight", None))
+        baseline = make_pipeline(ColumnEncoder(self.impute), machine)
         parts = []
-        with progress("Fitting the baseline"):
+        quietly = warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning)
+        with progress("Fitting the baseline"), quietly:
             for seen, unseen in splits:
                 if len(seen.y) > _BASELINE_ROWS:
                     seen = seen.take(generator.choice(len(seen.y), _BASELINE_ROWS, replace=False))
                 parts.append(baseline.fit(seen.X, seen.y).predict(unseen.X))
         return np.concatenate(parts)
+
+
+def _class_weights(text: str, y: np.ndarray) -> str | dict[Any, float]:
+    """The classifier's ``class_weight``, from "balanced" or from text such as "a=5,b=2"."""
+    if text == "balanced":
+        return text
+    classes = {str(label): label for label in y.tolist()}
+    weights = dict.fromkeys(classes.values(), 1.0)
+    for setting in text.split(","):
+        name, _, weight = (part.strip() for part in setting.rpartition("="))
+        if name and name not in classes:
+            raise SettingsError(f"--class-weight: no class is {name!r}. {suggest(name, classes)}")
+        try:
+            weights[classes[name]] = float(weight)
+        except (KeyError, ValueError):
+            raise SettingsError(
+                f"--class-weight must be balanced, or like rare=5,other=2, but is {text!r}."
+            ) from None
+    return weights
 
 
 def _save(model: Any, training: Labelled, path: str) -> None:
@@ -181,7 +241,7 @@ def _model_name(circuit: str | None) -> str:
 def _describe(kernel: Any) -> str:
     if not isinstance(kernel, CVKernel):
         return repr(kernel)
-    values = (f"{name}={value:.4g}" for name, value in kernel.parameter_values.items())
+    values = describe_values(kernel.parameter_values, digits=4)
     return ", ".join([kernel.loaded_circuit.name, *values])
 
 

@@ -16,7 +16,7 @@ from ..errors import DataError, LimitError
 from ..limits import TABLE_COLUMNS, require_memory
 from .formulas import restore
 from .layout import Layout
-from .numerals import decimal_mark, to_floats
+from .numerals import decimal_mark, is_missing, is_number, to_floats
 from .separators import Row, find_separator, head, resemble_decimals, rows
 from .table import Table
 
@@ -85,6 +85,19 @@ class TextTable(Table):
     def place(self, row: int) -> str:
         later = islice(rows(self.content, self.body.separator), len(self.preamble) + row, None)
         return f"{self.source}:{next(later).line}"
+
+    def holds_text(self, position: int) -> bool:
+        column = self.parsed[self.fields[position]]
+        if column.dtype.kind in "biuf":
+            return False
+        words = numbers = 0
+        for value, count in column.value_counts().items():
+            cell = str(value).strip()
+            if is_number(cell):
+                numbers += count
+            elif not is_missing(cell):
+                words += count
+        return words > numbers
 
     def _cells(self, positions: Sequence[int]) -> list[list[str]]:
         size = _BYTES_PER_STRING * len(self) * len(positions)

@@ -88,12 +88,18 @@ def find_separator(content: bytes) -> str:
         with suppress(csv.Error):  # With the wrong separator, a cell can pass the limit of size.
             block = main_block(head(content, separator))
             count = sum(map(str.isdigit, "".join(_numbers_in(block))))
-            if len(block[0]) > 1 and (count or separator != " "):
+            if len(block[0]) > 1 and (separator != " " or _are_apart(block[-1], count)):
                 digits[separator] = count
     best = max(digits, key=digits.__getitem__, default=ONE_COLUMN)
     if best == "," and _has_padded_fraction(content):
         return ONE_COLUMN
     return best
+
+
+def _are_apart(cells: Sequence[str], digits: int) -> bool:
+    """Whether spaces separate these cells, rather than the words of "12 kg,red" or of prose."""
+    words = [cell for cell in cells if not is_number(cell)]
+    return digits > 0 and not re.search(r"\S[,;|]\S", " ".join(words))
 
 
 def _numbers_in(block: Sequence[Sequence[str]]) -> list[str]:

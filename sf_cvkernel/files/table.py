@@ -48,9 +48,13 @@ class Table(ABC):
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and columns."""
 
-    @abstractmethod
     def place(self, row: int) -> str:
         """Where a row is, such as "data.csv:12"."""
+        return f"{self.source}, row {row}"
+
+    def holds_text(self, position: int) -> bool:
+        """Whether a column is one of words, rather than one of numbers with perhaps a typo."""
+        return False
 
     @abstractmethod
     def _cells(self, positions: Sequence[int]) -> list[list[str]]:
@@ -97,15 +101,21 @@ class Table(ABC):
         """A column's cells."""
         return self._cells([self.position(column)])[0]
 
-    def numbers(self, columns: Iterable[Column] | None = None) -> np.ndarray:
-        """These columns, or all, as finite floats of shape (rows, columns)."""
+    def numbers(self, columns: Iterable[Column] | None = None, *, gaps: bool = False) -> np.ndarray:
+        """These columns, or all, as finite floats (rows, columns). With `gaps`, NaN is no value."""
         if columns is None:
             columns = range(self.shape[1])
         positions = [self.position(column) for column in columns]
         values = np.array(self._floats(positions), order="C")
-        is_finite = np.isfinite(values)
-        if not is_finite.all():
-            row, index = np.unravel_index(is_finite.argmin(), values.shape)
+        is_fine = np.isfinite(values)
+        if gaps:
+            doubtful = np.flatnonzero(~is_fine.all(axis=0))
+            texts = self._cells([positions[index] for index in doubtful])
+            for index, cells in zip(doubtful, texts, strict=True):
+                rows = np.flatnonzero(~is_fine[:, index])
+                is_fine[rows, index] = [is_missing(cells[row]) for row in rows]
+        if not is_fine.all():
+            row, index = np.unravel_index(is_fine.argmin(), values.shape)
             raise self._not_a_number(int(row), positions[index])
         return values
 
@@ -115,26 +125,30 @@ class Table(ABC):
         Labels that differ only in capitals are refused as a slip, unless `case_sensitive` is set.
         """
         position = self.position(column)
-        cells = self.text(position)
-        distinct = Counter(cells)
-        present = [cell for cell in distinct if not is_missing(cell)]
+        present = [cell for cell in set(self.text(position)) if not is_missing(cell)]
         if present and all(is_number(cell) and not _CODE.fullmatch(cell) for cell in present):
             values = self.numbers([position])[:, 0]
             is_whole = np.all((values % 1 == 0) & (np.abs(values) < 2**53))
             return values.astype(np.int64) if is_whole else values
-        absent = [cell for cell in distinct if cell.lower() in _NO_LABEL]
-        if absent:
-            raise self._not_a_number(min(map(cells.index, absent)), position)
-        return self._classes(cells, distinct, position, case_sensitive)
+        return self.categories(position, case_sensitive=case_sensitive)
 
-    def _classes(
-        self, cells: list[str], counts: Counter[str], position: int, case_sensitive: bool
+    def categories(
+        self, column: Column, *, gaps: bool = False, case_sensitive: bool = False
     ) -> np.ndarray:
-        """Labels that look the same, as with a no-break space, are one class: the commonest."""
+        """A column of classes as text. With `gaps`, None is no value.
+
+        Classes that look the same, as with a no-break space, are one: the commonest.
+        """
+        position = self.position(column)
+        cells = self.text(position)
         usual: dict[str, str] = {}
         by_letters: dict[str, str] = {}
         spelling = {}
-        for cell, _ in counts.most_common():
+        for cell, _ in Counter(cells).most_common():
+            if cell.lower() in _NO_LABEL:
+                if gaps:
+                    continue
+                raise self._not_a_number(cells.index(cell), position)
             label = spelling[cell] = usual.setdefault(plain_label(cell), cell)
             twin = by_letters.setdefault(plain_label(cell).casefold(), label)
             if twin != label and len(label) > 1 and not case_sensitive:
@@ -149,7 +163,7 @@ class Table(ABC):
         cell = self.text(position)[row]
         shown = repr(cell[:60])
         if is_missing(cell):
-            problem = f"has no value ({shown}). Fill it in, or remove the row"
+            problem = f"has no value ({shown}). Fill it in, remove the row, or see --impute"
         elif is_number(cell) and re.search(r"[.,]", cell) and "e" not in cell.lower():
             problem = (
                 f"has {shown}, and the file does not make clear which mark is the decimal one. "
@@ -171,9 +185,6 @@ class ArrayTable(Table):
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.array), self.array.shape[1]
-
-    def place(self, row: int) -> str:
-        return f"{self.source}, row {row}"
 
     def _cells(self, positions: Sequence[int]) -> list[list[str]]:
         return [list(map(str, self.array[:, position].tolist())) for position in positions]

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,9 +15,11 @@ from .formulas import defuse
 from .reading import parse_array, read_bytes
 from .table import ArrayTable, Table
 
+_ARFF_START = re.compile(rb"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
+
 
 def read_table(path: PathLike, header: bool | None = None) -> Table:
-    """Read a ``.npy`` array, or UTF-8 text with commas, semicolons, tabs, bars or spaces.
+    """Read a ``.npy`` array, ARFF, or UTF-8 text with commas, semicolons, tabs, bars or spaces.
 
     Titles, comments, empty rows and columns, and the row names of pandas and R are left out.
 
@@ -38,9 +41,15 @@ def read_table(path: PathLike, header: bool | None = None) -> Table:
         return _array_table(parse_array(content, str(path)), str(path))
     if not _is_text(content):
         raise DataError(f"{path} is neither UTF-8 text nor a .npy array. Save it as CSV UTF-8.")
-    from .delimited import parse_table  # It imports pandas, which is slow to load.
+    content = content.removeprefix(codecs.BOM_UTF8)
+    # Each parser imports a library that is slow to load.
+    if _ARFF_START.match(content):
+        from .arff import parse_arff
 
-    return parse_table(content.removeprefix(codecs.BOM_UTF8), str(path), header)
+        return parse_arff(content.decode(), str(path))
+    from .delimited import parse_table
+
+    return parse_table(content, str(path), header)
 
 
 def _is_text(content: bytes) -> bool:

@@ -95,3 +95,16 @@ def test_an_input_is_never_the_output(run):
 
 def test_the_output_is_checked_before_the_inputs_are_read(run):
     assert "cannot be written" in run("gram coherent absent.csv -o absent/K.npy", fails=True)
+
+
+def test_a_parameter_may_be_a_list_or_an_array_file_that_no_output_replaces(run):
+    text = "Dgate({w[0]}*{x0}) | 0\nSgate({w[1]}) | 1\nInterferometer({U}) | [0, 1]\nDel | 1\n"
+    params = {"w": np.array([2, 0.3]), "U": np.array([[1, 1j], [1j, 1]]) / 2**0.5}
+    Path("map.xbb").write_text(text)
+    np.save("U.npy", params["U"])
+    np.save("rows.npy", [0.1, 0.7])
+    line = "gram map.xbb rows.npy --set w=[2,0.3] --set U=U.npy -o "
+    run(line + "K.npy")
+    assert np.load("K.npy") == pytest.approx(CVKernel(text, params)([[0.1], [0.7]]))
+    assert "is an input" in run(line + "U.npy", fails=True)
+    assert "is not like" in run("gram map.xbb rows.npy --set w=[2,", fails=True)

@@ -9,7 +9,7 @@ import pytest
 from sf_cvkernel import bundled_circuits, load_circuit
 from sf_cvkernel.cli import main
 from sf_cvkernel.cli.terminal import progress
-from sf_cvkernel.kernels.matrix import Matrix
+from sf_cvkernel.kernels.matrix import TiledMatrix
 
 
 @pytest.mark.parametrize("name", main.list_commands(None))
@@ -61,7 +61,7 @@ def test_progress_shows_on_a_terminal(monkeypatch):
     with os.fdopen(device, "w") as terminal:
         monkeypatch.setattr(sys, "stderr", terminal)
         with progress("Working"):
-            Matrix((2, 1), tile, is_symmetric=False, side=1).fill()
+            TiledMatrix((2, 1), tile, is_symmetric=False, seconds=1.0).fill()
     os.close(screen)
     assert b"Working:  50%" in shown
 
