@@ -50,7 +50,9 @@ def wigner_on_grid(state: FockStates, q: np.ndarray, p: np.ndarray) -> np.ndarra
 
 def degrees(state: FockStates) -> tuple[np.ndarray, int]:
     """The highest index of w along each quadrature, and the highest sum of its indices."""
-    rows, columns = (state.support,) * 2 if state.pure else np.split(state.support, 2, axis=1)
+    rows = columns = state.support
+    if state.purification() is None:
+        rows, columns = np.split(state.support, 2, axis=1)
     photons = np.maximum(rows, columns).max(axis=0)
     if photons.max() > limits.WIGNER_PHOTONS:
         raise LimitError(

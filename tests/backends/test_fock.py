@@ -203,7 +203,7 @@ def test_absurdly_strong_gates_are_refused(line):
 
 
 def test_a_few_large_states_are_refused_after_the_first(monkeypatch):
-    monkeypatch.setattr(limits, "_free_memory", lambda: 10**8)
+    monkeypatch.setattr(limits, "free_memory", lambda: 10**8)
     text = "for int k in 0:4\n  Dgate(1.5, {x}) | k\nfor int k in 0:3\n  CKgate({x}) | [k, k + 1]"
     with pytest.raises(LimitError, match="Simulating 60 states"):
         CVKernel(text)(np.linspace([0], [1], 60))

@@ -1,6 +1,7 @@
 """The Fock backend: error budgets, chunks of rows, and the check of a fixed cutoff."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,8 +13,10 @@ from ...circuit.primitives import GAUSSIAN, HERALDS, PREPARATIONS, UNITARIES
 from ...errors import CircuitError, CutoffError
 from ...limits import require_memory
 from ...parallel import serial_blas, thread_count, thread_map
-from ...states.fock import MEMORY_ADVICE, FockStates
-from ..base import Accuracy, Backend, Simulation
+from ...states.fock import FockStates
+from ...states.fock.vectors import MEMORY_ADVICE
+from ..base import Accuracy, Backend, Side, Simulation
+from .cost import seconds
 from .folding import Fold, schedule
 from .register import ChunkTooLarge
 from .run import Run
@@ -42,6 +45,13 @@ class FockBackend(Backend):
 
     name = "fock"
     primitives = GAUSSIAN | UNITARIES | PREPARATIONS | HERALDS
+
+    truncates = True
+
+    def cost(self, sides: Sequence[Side], pairs: int, accuracy: Accuracy) -> float | None:
+        if not all(self.can_run(network) for network, _ in sides):
+            return None
+        return seconds(sides, pairs, accuracy.tol)
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         def chunks(rows: np.ndarray) -> list[_Chunk]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ...states.fock import distinct_rows
+from ...states.fock.basis import distinct_rows
 from . import spectra
 from .gates import Wires, rotate, with_room
 from .register import Register, mixture, reserve, reserve_basis

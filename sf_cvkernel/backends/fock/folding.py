@@ -19,7 +19,7 @@ from ...circuit.expressions import Uses, uses
 from ...circuit.network import Network
 from ...circuit.primitives import GAUSSIAN, Gate, without_shifts
 from ...circuit.structure import cut
-from ..gaussian.backend import propagate
+from ..gaussian.propagation import propagate
 
 Step = tuple[str, tuple[np.ndarray, ...]]
 """The name of a one-mode action, and its arguments."""
@@ -45,6 +45,16 @@ class Fold:
     @property
     def origin(self) -> str:
         return self.network.gates[-1].origin
+
+    def channel(self, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """X (B, 2, 2), Y (B, 2, 2) and d (2, B). With no source X is 0, and Y is the state's V."""
+        inputs = () if self.source is None else (self.source,)
+        states, response = propagate(self.network, batch, inputs)
+        covariance = states.covariance.transpose(2, 0, 1)
+        if self.source is None:
+            return np.zeros_like(covariance), covariance, states.mean
+        matrix = response.transpose(2, 1, 0)
+        return matrix, covariance - matrix @ matrix.swapaxes(1, 2), states.mean
 
     def steps(self, batch: Batch) -> list[Step] | None:
         """One-mode actions with the same effect; None if a quadrature is flipped or erased."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ... import limits
 from ...errors import LimitError
-from ...states.fock import distinct_rows
+from ...states.fock.basis import distinct_rows
 from . import spectra
 from .phase_loops import scale_kets
 from .register import Register, reserve, reserve_basis
@@ -151,6 +151,8 @@ def split(
     families, family = distinct_rows(
         np.stack([register.photons(wires[0]) + second, places], axis=1)
     )
+    order = np.argsort(families[:, 0], kind="stable")
+    families, family = families[order], np.argsort(order)[family]
     totals, first_family, sizes = np.unique(families[:, 0], return_index=True, return_counts=True)
     if totals[-1] >= limits.FOCK_LEVELS:
         raise LimitError(f"two modes hold {totals[-1]} photons; the limit is {limits.FOCK_LEVELS}.")

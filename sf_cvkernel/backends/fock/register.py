@@ -9,7 +9,8 @@ import numpy as np
 
 from ... import limits
 from ...errors import LimitError
-from ...states.fock import FockStates, distinct_rows, peak_weights, significant
+from ...states.fock import FockStates
+from ...states.fock.basis import distinct_rows, peak_weights, significant
 
 _CHUNK_ENTRIES = 2**21
 
@@ -114,7 +115,7 @@ class Register:
 
     def trimmed(self, budget: float) -> Register:
         """Drop basis states that hold no more than `budget` of any row's probability."""
-        return self.select(significant(self.peaks(), budget))
+        return self.select(significant(self.peaks(), budget)[0])
 
     def as_states(self, wires: Sequence[int], tol: float) -> FockStates:
         """The finished states, with their wires in this order."""
@@ -133,7 +134,7 @@ class Register:
         """The product state, built only where it is significant."""
         reserve_basis(len(self.basis) * len(other.basis) // 4)
         peaks = self.peaks(), other.peaks()
-        mine, theirs = np.divmod(significant(np.outer(*peaks).ravel(), budget), len(other.basis))
+        mine, theirs = np.divmod(significant(np.outer(*peaks).ravel(), budget)[0], len(other.basis))
         pure = self.pure and other.pure
         reserve_basis(len(mine))
         reserve(len(mine) ** (1 if pure else 2), max(self.rows, other.rows))

@@ -10,7 +10,7 @@ from ...circuit.primitives import HERALDS
 from ...errors import LimitError
 from ...limits import require_memory
 from ...states import FockStates
-from ...states.fock import find_rows
+from ...states.fock.basis import find_rows
 from ...strawberry import LOCK
 from ..base import Accuracy, Simulation
 from ..fock import FockBackend

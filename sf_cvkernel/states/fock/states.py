@@ -1,0 +1,224 @@
+"""States in the number basis, stored on just the basis states that they occupy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...limits import require_memory
+from ...parallel import thread_map
+from ..base import Moments, Power, States, Tile, TilePullback
+from ..hermite import wigner_on_grid
+from . import vectors
+from .basis import distinct_rows, find_rows, peak_weights, significant
+from .moments import quadrature_moments
+from .staircase import Ladders, Staircase, row_blocks
+from .vectors import MEMORY_ADVICE, Vectors
+
+_WORTH_THREADS = 2**22
+
+_FOR_SLOPES = 1e-5
+"""An entry of weight w has a slope of up to √w, so gradients keep far smaller entries."""
+
+Reverse = Callable[[slice, np.ndarray], np.ndarray]
+"""From some states' cotangent by their density matrices' entries, that by their own numbers."""
+
+
+@dataclass(frozen=True, eq=False)
+class FockStates(States):
+    """Kets or density matrices as vectors, so that overlaps are one matrix product.
+
+    Attributes
+    ----------
+    support : (F, M) if `pure`, else (F, 2M)
+        The photon numbers of each amplitude, or those of each entry's row and then column.
+    values : (n, F)
+        Amplitudes; or entries of Re ρ + Im ρ, a real matrix with the same inner products.
+
+    Mixed states may be `LowRankStates`, so call `mixed` before reading their attributes.
+    """
+
+    support: np.ndarray
+    values: np.ndarray
+    pure: bool
+
+    @staticmethod
+    def from_densities(basis: np.ndarray, densities: np.ndarray, tol: float) -> FockStates:
+        """From matrices (D, D, n), less entries whose norm together is under `tol`."""
+        values = (densities.real + densities.imag).reshape(len(basis) ** 2, -1)
+        kept, _ = significant(peak_weights(values), tol**2)
+        rows, columns = np.divmod(kept, len(basis))
+        return FockStates(np.hstack([basis[rows], basis[columns]]), values[kept].T, pure=False)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def nbytes(self) -> int:
+        return self.support.nbytes + self.values.nbytes
+
+    def take(self, index: slice | np.ndarray) -> FockStates:
+        return FockStates(self.support, self.values.T[:, index].T, self.pure)
+
+    @classmethod
+    def join(cls, batches: Sequence[FockStates]) -> FockStates:
+        if len(batches) == 1:
+            return batches[0]
+        if not all(batch.pure for batch in batches):
+            batches = [batch.mixed() for batch in batches]
+        support, places = distinct_rows(np.concatenate([batch.support for batch in batches]))
+        count, kind = sum(map(len, batches)), batches[0].values.dtype
+        size = count * len(support) * kind.itemsize
+        require_memory(size, f"Holding {count} states", MEMORY_ADVICE)
+        values = np.empty((len(support), count), kind)
+        own_places = np.split(places, np.cumsum([len(batch.support) for batch in batches]))
+        ends = np.cumsum([len(batch) for batch in batches])
+
+        def copy(index: int) -> None:
+            block = values[:, ends[index] - len(batches[index]) : ends[index]]
+            block[own_places[index]] = batches[index].values.T
+            block[np.delete(np.arange(len(support)), own_places[index])] = 0
+
+        if values.nbytes > _WORTH_THREADS:
+            thread_map(copy, range(len(batches)))
+        else:
+            list(map(copy, range(len(batches))))
+        return FockStates(support, values.T, batches[0].pure)
+
+    def purification(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Kets A (n, F, R) and transmissivities (n, M), if the states are AA† after that loss."""
+        if not self.pure:
+            return None
+        return self.values[..., None], np.ones((len(self), self.support.shape[1]))
+
+    def mixed(self, support: np.ndarray | None = None) -> FockStates:
+        """The states as entries of their density matrices."""
+        entries, _ = self._entries(None, 0.0)
+        return FockStates(entries.support, entries.values.T, pure=False)
+
+    def densities(self) -> tuple[np.ndarray, np.ndarray]:
+        """Number states (D, M) in rising order, and the density matrices (n, D, D) on them."""
+        mixed = self.mixed()
+        sides = np.split(mixed.support, 2, axis=1)
+        basis = np.unique(distinct_rows(np.concatenate(sides))[0], axis=0)
+        size = 64 * len(self) * len(basis) ** 2
+        require_memory(size, "Making dense density matrices", MEMORY_ADVICE)
+        rows, columns = (find_rows(basis, side) for side in sides)
+        halves = np.zeros((len(self), len(basis), len(basis)))
+        halves[:, rows, columns] = mixed.values / 2
+        return basis, (1 + 1j) * halves + (1 - 1j) * halves.swapaxes(1, 2)
+
+    def populations(self) -> tuple[np.ndarray, np.ndarray]:
+        """Number states (D, M), and the probability (n, D) of each."""
+        if self.pure:
+            return self.support, np.abs(self.values) ** 2
+        rows, columns = np.split(self.support, 2, axis=1)
+        diagonal = (rows == columns).all(axis=1)
+        return rows[diagonal], self.values[:, diagonal]
+
+    def probabilities(self, patterns: np.ndarray) -> np.ndarray:
+        basis, populations = self.populations()
+        places = find_rows(basis, patterns)
+        return np.where(places >= 0, np.maximum(populations[:, places], 0), 0.0)
+
+    def moments(self) -> Moments:
+        purification = self.purification()
+        if purification is not None:
+            kets, transmissivities = purification
+
+            def entries(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+                places = find_rows(self.support, columns)
+                return np.vecdot(kets[:, places], kets) * (places >= 0)
+
+            return quadrature_moments(self.support, entries, transmissivities)
+
+        def value(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            places = find_rows(self.support, np.hstack([rows, columns]))
+            return self.values[:, places] * (places >= 0)
+
+        def from_values(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            return ((1 + 1j) * value(rows, columns) + (1 - 1j) * value(columns, rows)) / 2
+
+        basis, _ = distinct_rows(np.concatenate(np.split(self.support, 2, axis=1)))
+        return quadrature_moments(basis, from_values, np.ones((len(self), basis.shape[1])))
+
+    def power(self, exponent: int, tol: float) -> Power:
+        if self.pure:
+            return Power.of(self, np.ones(len(self)))
+
+        def raise_block(rows: slice) -> tuple[FockStates, np.ndarray]:
+            basis, densities = self.take(rows).densities()
+            norms = np.linalg.norm(densities, axis=(1, 2), keepdims=True)  # Against underflow.
+            raised = np.linalg.matrix_power(densities / norms, exponent)
+            traces = np.einsum("naa->n", raised).real
+            unit = FockStates.from_densities(basis, raised.transpose(1, 2, 0) / traces, tol)
+            return unit, traces * norms.ravel() ** exponent
+
+        basis, _ = self.populations()
+        blocks = thread_map(raise_block, row_blocks(len(self), 2 * len(basis) ** 2))
+        parts, traces = zip(*blocks, strict=True)
+        return Power.of(FockStates.join(parts), np.concatenate(traces))
+
+    def wigner(self, q: np.ndarray, p: np.ndarray) -> np.ndarray:
+        each = (self.take(slice(k, k + 1)) for k in range(len(self)))
+        return np.array([wigner_on_grid(state, q, p) for state in each])
+
+    def overlaps(self, other: FockStates, tol: float) -> Tile:
+        (rows, _), (columns, _) = self._both_as_vectors(other, tol / 4, for_slopes=False)
+        return vectors.overlaps(rows, columns, tol)
+
+    def overlap_pullback(self, other: FockStates, tol: float) -> TilePullback:
+        both = self._both_as_vectors(other, tol * _FOR_SLOPES, for_slopes=True)
+        (rows, reverse_rows), (columns, reverse_columns) = both
+        by_vectors = vectors.pullback(rows, columns, tol / 8)
+
+        def pull(rows: slice, columns: slice, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            by_rows, by_columns = by_vectors(rows, columns, weights)
+            return reverse_rows(rows, by_rows), reverse_columns(columns, by_columns)
+
+        return pull
+
+    def _both_as_vectors(
+        self, other: FockStates, tol: float, for_slopes: bool
+    ) -> tuple[tuple[Vectors, Reverse], tuple[Vectors, Reverse]]:
+        """Both batches as kets, or else both as the entries that matter to their overlaps."""
+
+        def convert(states: FockStates, partner: FockStates) -> tuple[Vectors, Reverse]:
+            if self.pure and other.pure:
+                return Vectors(states.support, states.values.T), _unchanged
+            return states._entries(partner, tol, for_slopes)
+
+        mine = convert(self, other)
+        return mine, mine if other is self else convert(other, self)
+
+    def _entries(
+        self, partner: FockStates | None, tol: float, for_slopes: bool = False
+    ) -> tuple[Vectors, Reverse]:
+        """The density matrices, less entries that add under `tol` to overlaps with `partner`."""
+        purification = self.purification()
+        if purification is None:
+            return Vectors(self.support, self.values.T), _unchanged
+        kets, transmissivities = purification
+        ladders = Ladders(self.support, np.flatnonzero((transmissivities < 1).any(axis=0)))
+        peaks = importance = ladders.padded(np.vecdot(kets, kets).real.max(axis=0))
+        if partner is not None:
+            basis, populations = partner.populations()
+            places = find_rows(basis, ladders.basis)
+            theirs = np.abs(populations).max(axis=0)[places] * (places >= 0)
+            if for_slopes:  # These states may be about to grow where only the partner is now.
+                peaks = np.maximum(peaks, theirs)
+            importance = np.sqrt(peaks * ladders.most_seen(theirs, transmissivities))
+        staircase = Staircase(ladders, kets, transmissivities, importance, tol)
+
+        def reverse(rows: slice, cotangent: np.ndarray) -> np.ndarray:
+            by_kets, by_transmissivity = staircase.pull_back(rows, cotangent.T)
+            by_kets = np.ascontiguousarray(by_kets).reshape(len(cotangent), -1).view(float)
+            return by_kets if self.pure else np.hstack([by_kets, by_transmissivity])
+
+        return Vectors(staircase.support, staircase.values), reverse
+
+
+def _unchanged(rows: slice, cotangent: np.ndarray) -> np.ndarray:
+    return cotangent
