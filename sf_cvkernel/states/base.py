@@ -34,18 +34,25 @@ class Moments(NamedTuple):
     covariance: np.ndarray
 
 
+PowerPullback: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
 @dataclass(frozen=True)
 class Power:
-    """ρⁿ = trace · Σₖ shares[k] · components[k], with a trace and shares for each state."""
+    """ρⁿ = trace · Σₖ shares[k] · components[k], with a trace and shares for each state.
+
+    For one component, `pullback` may take its cotangent and the slopes by `trace` to ρ's cotangent.
+    """
 
     trace: np.ndarray
     shares: np.ndarray
     components: Sequence[States]
+    pullback: PowerPullback | None = None
 
     @classmethod
-    def of(cls, states: States, trace: np.ndarray) -> Power:
+    def of(cls, states: States, trace: np.ndarray, pullback: PowerPullback | None = None) -> Power:
         """A power with the one component ρⁿ / tr ρⁿ."""
-        return cls(trace, np.ones((1, len(trace))), [states])
+        return cls(trace, np.ones((1, len(trace))), [states], pullback)
 
 
 class States(ABC):

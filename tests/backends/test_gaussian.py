@@ -155,3 +155,23 @@ def test_a_bright_coherent_state_has_poisson_counts():
     photons = np.array([[0], [800], [900]])
     found = states_of(network_of("Dgate({x0}) | 0"), np.array([[30.0, 0]])).probabilities(photons)
     np.testing.assert_allclose(found.T, poisson.pmf(photons, 900), rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["one mode", "mixed", "banded"])
+def test_slopes_of_powers_match_differences(name, rng):
+    network = network_of(SLOPED[name] + "\nLossChannel(0.7 + 0.1*sin({x1})) | 0")
+    X, direction = rng.normal(size=(2, 4, 2)) * [[[0.3]], [[1e-6]]]
+    weights, by_trace, rows = rng.normal(size=(4, 4)), rng.normal(size=4), slice(0, 4)
+
+    def total(data):
+        power = states_of(network, data).power(3, 0)
+        return np.vdot(weights, gram(*power.components * 2)) + by_trace @ power.trace
+
+    run = BACKEND.differentiate(network, batch_of(X), Accuracy())
+    power = run.states.power(3, 0)
+    (raised,) = power.components
+    cotangent = sum(raised.overlap_pullback(raised, 0)(rows, rows, weights))
+    slopes = run.pullback(power.pullback(cotangent, by_trace))
+    ahead, behind = batch_of(X + direction), batch_of(X - direction)
+    change = sum(np.vdot(slope, ahead[value] - behind[value]) for value, slope in slopes.items())
+    assert change == pytest.approx(total(X + direction) - total(X - direction), rel=1e-6)

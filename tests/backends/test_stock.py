@@ -27,8 +27,9 @@ def test_a_backend_instance_really_runs_each_distinct_value_once():
     backend = CountingBackend()
     kernel = CVKernel("squeezing_phase", {"r": 0.5}, backend=backend)
     np.testing.assert_allclose(kernel(X), squeezing_phase(DELTA, 0.5), atol=1e-12)
+    assert backend.runs == 3
     clone(kernel)(np.vstack([X, X[::-1]]), [[0.2], [5.0]])
-    assert backend.runs == 4
+    assert backend.runs == 3 + 3 + 2
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(kernel))(X), kernel(X))
 
 

@@ -201,6 +201,6 @@ def _reverse(
         zero_padded(by_mean), by_table, zero_padded(by_response), by_factors,
     )  # fmt: skip
     slopes: Slopes = {}
-    add_slopes(slopes, tape.constants + tape.varying, by_factors[:, : batch.size])
+    add_slopes(slopes, tape.sloped, by_factors[:, : batch.size])
     add_slopes(slopes, tape.variances, by_variances[:, : batch.size])
     return slopes

@@ -32,6 +32,8 @@ class Tape:
         How many quadratures to find: the q of each heralded wire, then q and p of each output.
     constants, varying
         The factors that no data enter, and the others.
+    sloped
+        All the factors, with None for a standard deviation: its slope goes to its variance.
     sums : (S, 3)
         Where each sum's `terms` end, and the first and the last row for which it is not zero.
     terms : (T, 2)
@@ -53,6 +55,7 @@ class Tape:
     rows: int
     constants: tuple[Value, ...]
     varying: tuple[Expression, ...]
+    sloped: tuple[Value, ...]
     sums: np.ndarray
     terms: np.ndarray
     mean: int
@@ -115,6 +118,7 @@ def record(network: Network, inputs: tuple[int, ...] = ()) -> Tape:
     sources = [*((1.0, node) for node in weights.values()), *sources]
     noises = [(variance, node) for variance, node in sources if node and variance != 0]
     noises.sort(key=lambda noise: recorder.spans[noise[1]])
+    entries = {factor for terms in recorder.sums for factor, _ in terms}
     deviations = [recorder.add([(sqrt(variance), node)]) for variance, node in noises]
 
     factors = dict.fromkeys(factor for terms in recorder.sums for factor, _ in terms)
@@ -134,6 +138,7 @@ def record(network: Network, inputs: tuple[int, ...] = ()) -> Tape:
         rows=len(rows),
         constants=tuple(constants),
         varying=tuple(varying),
+        sloped=tuple(factor if factor in entries else None for factor in places),
         sums=np.column_stack([ends, spans[recorder.first_sum :]]),
         terms=_table(pairs).reshape(-1, 2),
         mean=register(mean),

@@ -47,7 +47,7 @@ def log_pullback(left: GaussianStates, right: GaussianStates) -> TilePullback:
         rows: slice, columns: slice, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         mine, theirs = pullback(rows, columns, weights)
-        return _cotangent(left, band, mine), _cotangent(right, band, theirs)
+        return as_cotangent(left, band, mine), as_cotangent(right, band, theirs)
 
     return cotangents
 
@@ -66,7 +66,7 @@ def _moment_count(states: GaussianStates) -> int:
     return states.band.entries + 2 * states.modes
 
 
-def _cotangent(states: GaussianStates, band: Band, slopes: np.ndarray) -> np.ndarray:
+def as_cotangent(states: GaussianStates, band: Band, slopes: np.ndarray) -> np.ndarray:
     """Slopes by the moments, as `band` holds them, in the form of the states' cotangent."""
     if band != states.band:  # Then `band` is the full one.
         by_covariance = band.symmetric(slopes[:, : band.entries].T)

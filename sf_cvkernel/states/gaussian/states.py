@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ...errors import BackendError
 from ..base import Moments, Power, States, Tile, TilePullback, product, transposed
 from ..packing import spread, take_shared
-from . import counts
+from . import counts, powers
 from .band import Band
 from .overlaps import SAFE_CONDITION, Pair, Route, route
 from .slopes import log_pullback
@@ -161,23 +161,9 @@ class GaussianStates(States):
         return np.exp(-(first**2 + second**2) / 2) / (2 * np.pi * np.abs(a * c))
 
     def power(self, exponent: int, tol: float) -> Power:
-        """Each normal mode is thermal with populations (1 - t)tᵏ, and the power turns t into tⁿ.
-
-        With V = LLᵀ, the symplectic eigenvalues ν = (1 + t)/(1 - t) are the singular values of
-        LᵀΩL, each twice. Stretching L along the singular vectors changes them and nothing else.
-        """
-        root = self.root.transpose(2, 0, 1)
-        twist = root[:, ::2].swapaxes(1, 2) @ root[:, 1::2]
-        vectors, nu, _ = np.linalg.svd(twist - twist.swapaxes(1, 2))
-        nu = np.maximum(nu, 1)
-        ground = 2 / (nu + 1)  # 1 - t
-        with np.errstate(divide="ignore"):
-            new_ground = -np.expm1(exponent * np.log1p(-ground))
-        stretched = root @ vectors * np.sqrt((2 / new_ground - 1) / nu)[:, None]
-        triangle = np.linalg.qr(stretched.swapaxes(1, 2), mode="r")
-        triangle *= np.sign(np.einsum("naa->na", triangle))[..., None]
-        trace = np.prod(np.sqrt(ground**exponent / new_ground), axis=1)
-        return Power.of(GaussianStates(self.mean, triangle.T), spread(trace, len(self)))
+        root, trace = powers.raised(self.root, exponent)
+        pullback = partial(powers.pull_back, self, exponent, trace)
+        return Power.of(GaussianStates(self.mean, root), spread(trace, len(self)), pullback)
 
     def overlaps(self, other: GaussianStates, tol: float) -> Tile:
         return product(self.overlap_factors([(self, other)], 1, tol))
