@@ -3,16 +3,11 @@
 from .assessment import Assessment, assess
 from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
 from .geometry import CentreOfMass, centre_of_mass, generalisation_term, squared_distances
-from .nonclassicality import (
-    NoWitness,
-    Sensitivity,
-    Split,
-    Witness,
-    loss_threshold,
-    sensitivity,
-    split,
-    witness,
-)
+from .nonclassicality.detection import witness
+from .nonclassicality.loss import loss_threshold
+from .nonclassicality.probe import NoWitness, Split, split
+from .nonclassicality.result import Witness
+from .nonclassicality.sensing import Sensitivity, sensitivity
 from .rbf import GeometricDifference, geometric_difference
 from .shots import shots_to_resolve
 from .wigner import WignerFunction, wigner_function

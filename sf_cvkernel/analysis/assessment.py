@@ -21,7 +21,7 @@ from .diagnostics import Concentration, Spectrum, alignment, concentration, spec
 from .findings import findings
 from .geometry import centre_of_mass, generalisation_term
 from .inputs import as_kernel, encode_labels
-from .nonclassicality import NoWitness
+from .nonclassicality.probe import NoWitness
 from .nonclassicality.summary import Nonclassicality, nonclassicality
 from .rbf import GeometricDifference, geometric_difference
 from .shots import shots_to_resolve

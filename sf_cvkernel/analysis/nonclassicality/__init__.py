@@ -3,20 +3,3 @@
 `probe` cuts a circuit where the data enter. `comparison` sets its kernel beside the classical
 bound of `bounds`. `detection` adds the margins that rounding and shot noise call for.
 """
-
-from .detection import witness
-from .loss import loss_threshold
-from .probe import NoWitness, Split, split
-from .result import Witness
-from .sensing import Sensitivity, sensitivity
-
-__all__ = [
-    "NoWitness",
-    "Sensitivity",
-    "Split",
-    "Witness",
-    "loss_threshold",
-    "sensitivity",
-    "split",
-    "witness",
-]

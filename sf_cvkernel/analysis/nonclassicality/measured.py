@@ -86,7 +86,7 @@ def witness_of_kernel(measured: Any, X: Any, Y: Any, encoding: Any, false_alarm:
     if hasattr(measured, "lattice"):  # Its values are those of the nearest lattice points.
         X, Y = measured.lattice.snap(X), measured.lattice.snap(Y)
     ideal = comparison(X, Y)
-    limit = (ideal.bound - ideal.bound_error).clip(0) / ideal.purity
+    limit = ideal.lowest_bound / ideal.purity
 
     values, errors = as_rows(measured(X, Y), "The kernel"), measured.standard_error(X, Y)
     rows = np.vstack([X, Y])
