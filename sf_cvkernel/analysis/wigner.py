@@ -1,26 +1,23 @@
 """The Wigner function of one mode of an encoded row."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backends import Accuracy
-from ..backends.selection import FOCK, GAUSSIAN
+from ..backends import Accuracy, Choice, first_that_works
+from ..checks import whole_number
 from ..circuit.batch import Batch
-from ..circuit.network import Network
 from ..circuit.structure import factors
 from ..circuit.template import Template
 from ..errors import DataError, SettingsError
 from ..parallel import serial_blas
-from ..states import FockStates, GaussianStates, States
-from ..states.hermite import hermite_functions, wigner_coefficients
+from ..readouts import Tomogram
+from ..states import States
 from .inputs import as_circuit_kernel, as_point
 
-_DEVIATIONS = 4
 _VISIBLE = 1e-3
-
-Density = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_SEARCHED = np.linspace(-32, 32, 257)
+"""In standard deviations. By Chebyshev's inequality, no visible share of a state lies further."""
 
 
 class WignerFunction(NamedTuple):
@@ -40,7 +37,7 @@ def wigner_function(
     Parameters
     ----------
     kernel
-        A `CVKernel`, or a circuit.
+        A `CVKernel`, a circuit, or a `Tomogram`, which takes no row.
     x
         The row; a single value for a circuit of one column. None is a row of zeros.
     mode
@@ -57,22 +54,28 @@ def wigner_function(
     >>> print((2 * np.pi * photon.values.min()).round(6))
     -1.0
     """
+    if isinstance(kernel, Tomogram):
+        if not (x is None and mode is None and other is None):
+            raise SettingsError("A tomogram is one state of one mode, so it takes no row or mode.")
+        return _framed(kernel.state, points)
     kernel = as_circuit_kernel(kernel)
-    template = kernel.template.folded
+    template = kernel.template
     modes = template.lowered.modes
-    if mode is not None and mode not in modes:
+    if mode is None:
+        mode = modes[0]
+    if mode not in modes:
         raise SettingsError(f"mode must be one of the unmeasured {list(modes)}, but is {mode!r}.")
     if other is not None and not template.is_pair:
         raise SettingsError(f"{template.circuit.source} takes one row, so it has no use for other.")
-    rows = [kernel.circuit_inputs(as_point(kernel, row)) for row in (x, other)]
-    wire = template.network.outputs[0 if mode is None else modes.index(mode)]
-    state = _state(template.network.marginal([wire]), _setting(template, *rows))
+    row, other_row = (kernel.circuit_inputs(as_point(kernel, at)) for at in (x, other))
+    batch = _setting(template, row, other_row)
+    marginal = template.network.marginal([template.network.outputs[modes.index(mode)]])
+    (network,) = (group for (group,) in factors(marginal) if group.outputs)
 
-    density, centre, radius = (
-        _gaussian(state) if isinstance(state, GaussianStates) else _expanded(state)
-    )
-    q, p = (middle + np.linspace(-radius, radius, points) for middle in centre)
-    return WignerFunction(q, p, density(q, p))
+    def on_backend(choice: Choice) -> WignerFunction:
+        return _framed(choice.backend.simulate(network, batch, choice.accuracy).states, points)
+
+    return first_that_works(None, [(network, batch)], 1, Accuracy(), on_backend)
 
 
 def _setting(template: Template, row: np.ndarray, other: np.ndarray) -> Batch:
@@ -81,44 +84,24 @@ def _setting(template: Template, row: np.ndarray, other: np.ndarray) -> Batch:
             f"{template.circuit.source} encodes each column in a state of its own. "
             "Give the value of one column."
         )
-    stems = {"xj": row, "xi": other} if template.is_pair else {"x": row}
-    data = {
-        k: v for stem, rows in stems.items() for k, v in template.batch(rows, stem).data.items()
-    }
-    template.lowered.check(batch := Batch(data, 1))
+    batch = template.batch(row, "xj" if template.is_pair else "x")
+    if template.is_pair:
+        data = {**batch.data, **template.batch(other, "xi").data}
+        batch = template.batch_of(data, 1, batch.describe)
+    template.lowered.check(batch)
     return batch
 
 
-def _state(network: Network, batch: Batch) -> States:
-    (joined,) = (group for (group,) in factors(network) if group.outputs)
-    backend = GAUSSIAN if joined.is_gaussian else FOCK
-    return backend.simulate(joined, batch, Accuracy()).states
-
-
-def _gaussian(state: GaussianStates) -> tuple[Density, np.ndarray, float]:
-    mean, ((a, _), (b, c)) = state.mean[:, 0], state.root[..., 0]
-
-    def density(q: np.ndarray, p: np.ndarray) -> np.ndarray:
-        first = (q - mean[0]) / a
-        second = (p[:, None] - mean[1] - b * first) / c
-        return np.exp(-(first**2 + second**2) / 2) / (2 * np.pi * abs(a * c))
-
-    return density, mean, _DEVIATIONS * max(abs(a), np.hypot(b, c))
-
-
-def _expanded(state: States) -> tuple[Density, np.ndarray, float]:
-    assert isinstance(state, FockStates)
-    coefficients = wigner_coefficients(state) / (2 * np.pi)
-
-    def density(q: np.ndarray, p: np.ndarray) -> np.ndarray:
-        across, up = (
-            np.array([phi.copy() for phi in hermite_functions(x, len(coefficients))])
-            for x in (q, p)
-        )
-        return up.T @ coefficients.T @ across
-
-    edge = np.sqrt(2 * len(coefficients)) + _DEVIATIONS
-    grid = np.linspace(-edge, edge, 4 * len(coefficients) + 101)
-    size = np.abs(density(grid, grid))
-    extents = [grid[size.max(axis=axis) > _VISIBLE * size.max()][[0, -1]] for axis in (0, 1)]
-    return density, np.mean(extents, axis=1), 0.55 * np.ptp(extents, axis=1).max()
+def _framed(state: States, points: int) -> WignerFunction:
+    """The Wigner function of one state, on the least square that holds all of it that shows."""
+    (mean,), (covariance,) = state.moments()
+    deviations = np.sqrt(covariance.diagonal())
+    q, p = mean[:, None] + deviations[:, None] * _SEARCHED
+    size = np.abs(state.wigner(q, p)[0])
+    rows, columns = np.nonzero(size > _VISIBLE * size.max())
+    # The coarse grid may step over narrow peaks, but two deviations either way hold those.
+    low = np.minimum([q[columns].min(), p[rows].min()], mean - 2 * deviations)
+    high = np.maximum([q[columns].max(), p[rows].max()], mean + 2 * deviations)
+    offsets = np.linspace(-0.57, 0.57, whole_number(points, "points", 2)) * max(high - low)
+    q, p = (low + high)[:, None] / 2 + offsets
+    return WignerFunction(q, p, state.wigner(q, p)[0])

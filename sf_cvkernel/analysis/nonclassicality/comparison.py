@@ -118,22 +118,27 @@ class _JoinedModes:
         network = self._parts.network
         rows, columns = self._simulator.batch(tables.left), self._simulator.batch(tables.right)
         rounding = rounding_errors(network, rows)[:, None] + rounding_errors(network, columns)
-        first_row = tables.left.take(slice(1))
-        purities, bound_error = self._overlaps(self._parts.probe, Tables(first_row, first_row))
+        purity, bound_error = self._purity
         if self._parts.only_displaces:
-            bound = purities * self._coherent_kernel(rows, columns)
+            bound = purity * self._coherent_kernel(rows, columns)
         else:
             bound = self._integrated(rows, columns, tables.is_symmetric)
             bound_error = self._truncation_error * self._bound.truncates
         kernel, kernel_error = self._overlaps(network, tables)
         highest = np.abs(kernel) + rounding + kernel_error
         lowest = np.maximum(bound - rounding - bound_error, 0)
-        return Compared(kernel, highest, bound, lowest, purities.item())
+        return Compared(kernel, highest, bound, lowest, purity.item())
 
     def seconds(self, tables: Tables) -> float:
         numbers = 1 if self._parts.only_displaces else self._bound.size
         overlaps = self._choices(self._parts.network, tables)[0].seconds
         return overlaps + tables.pairs * numbers * _SECONDS_FOR_A_NUMBER
+
+    @cached_property
+    def _purity(self) -> tuple[np.ndarray, float]:
+        """tr ρ² of the probe, which no data enter, and its error."""
+        any_row = np.zeros((1, self._simulator.template.columns or 1))
+        return self._overlaps(self._parts.probe, Tables.of(any_row, None))
 
     @cached_property
     def _bound(self) -> Bound:

@@ -21,8 +21,9 @@ _FRACTIONS = 0.5 ** np.arange(5)
 _EXTRAPOLATION = np.linalg.inv(np.vander(_FRACTIONS))[-1]
 """Weights that take values at these fractions of a step to their limit at no step."""
 
-_FIRST_STEP, _LONGEST_STEP = 2.0**-28, 1e9
+_FIRST_STEP, _LONGEST_STEP = 2**0.5 * 1e-11, 1e9
 _NO_DROP, _SLIGHT_DROP, _LARGEST_DROP = 1e-11, 1e-4, 1e-2
+_LARGEST_FACTOR = 3000.0
 _FLAT = 1e-7
 
 
@@ -108,14 +109,20 @@ def natural_steps(comparison: Comparison, point: np.ndarray) -> tuple[np.ndarray
         drops, _ = drops_at(steps)
         too_long = (drops > _LARGEST_DROP) & (steps > shortest)
 
-    growing = drops < _SLIGHT_DROP
-    while growing.any():
-        longer, errors = drops_at(np.where(growing, 4 * steps, steps))
-        is_square = np.abs(longer - 16 * drops) < 0.01 * longer + 17 * errors
-        growing &= (drops < _NO_DROP) | is_square
-        steps[growing], drops[growing] = 4 * steps[growing], longer[growing]
-        growing &= (drops < _SLIGHT_DROP) & (steps < _LONGEST_STEP)
-    return steps, drops
+    # Aim for a drop that stands out of rounding, and then for one that is slight. A factor that
+    # breaks the square law is tried again at its root.
+    largest = np.full(len(steps), _LARGEST_FACTOR)
+    while True:
+        targets = np.where(drops < _NO_DROP, 100 * _NO_DROP, _SLIGHT_DROP)
+        factors = np.minimum(np.sqrt(targets / np.maximum(drops, 1e-300)), largest)
+        factors[(factors < 2) | (steps > _LONGEST_STEP)] = 1
+        if factors.max() == 1:
+            return steps, drops
+        longer, errors = drops_at(factors * steps)
+        is_square = np.abs(longer - factors**2 * drops) < 0.01 * longer + 2 * factors**2 * errors
+        kept = (drops < _NO_DROP) | is_square
+        steps[kept], drops[kept] = (factors * steps)[kept], longer[kept]
+        largest[~kept] = np.sqrt(factors[~kept])
 
 
 def _drops(

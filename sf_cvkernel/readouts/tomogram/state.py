@@ -14,7 +14,6 @@ import numpy as np
 from ...checks import as_rows, positive_number
 from ...errors import DataError, SettingsError
 from ...states import FockStates
-from ...states.hermite import wigner_on_grid
 from .characteristic import require_resolved
 from .likelihood import gaussian_density_matrix, levels_needed, most_likely
 from .samples import Samples, values_and_angles
@@ -69,7 +68,7 @@ class Tomogram:
     def wigner(self, q: Any, p: Any) -> np.ndarray:
         """The Wigner function of `density_matrix` on a grid, as (len(p), len(q))."""
         (across,), (up,) = as_rows([np.ravel(q)], "q"), as_rows([np.ravel(p)], "p")
-        return wigner_on_grid(self.state, across, up)
+        return self.state.wigner(across, up)[0]
 
 
 def tomography(
