@@ -2,49 +2,42 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from numbers import Integral
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..backends import Accuracy
-from ..backends.selection import GAUSSIAN
-from ..circuit import Circuit, CircuitLike, Instruction, load_circuit
+from ..backends.selection import FOCK, GAUSSIAN
+from ..checks import whole_number
+from ..circuit import CircuitLike
 from ..circuit.batch import Batch
-from ..circuit.expressions import Expression, Substitution, Value, apply, outcome
+from ..circuit.expressions import Substitution
 from ..circuit.feedforward import NonlinearFeedforward
 from ..circuit.lowering import Lowered, lower
 from ..errors import SettingsError, suggest
 from ..readouts.draws import as_seed
-from .outcomes import is_gaussian
-from .shots import Sampler
+from .history import History, PastRun
+from .light import Light
+from .programs import Lines, Program, by_name
+from .shots import Readings, Sampler, is_drawn
 
 _BACKENDS = ("auto", "gaussian", "fock")
-
-_HBAR_POWERS = {
-    ("Xgate", "x"): -1,
-    ("Zgate", "p"): -1,
-    ("Vgate", "gamma"): 1,
-    ("Gaussian", "r"): -1,
-    ("MeasureHomodyne", "select"): -1,
-}
-"""The arguments that depend on ħ. Each takes this power of √(ħ/2) on its way to ħ = 2."""
 
 
 class Engine:
     """Runs a program for any number of shots, which ``sf.Engine`` refuses with feedforward.
 
-    Every run starts from vacuum. The result's state is averaged over all outcomes, with the
-    measured modes back in vacuum. A `select` post-selects the whole shot. Feedforward other than
-    linear displacement is sampled, and gives samples but no state.
+    A run starts from vacuum, unless its program is the ``sf.Program(parent)`` of one that has run.
+    The result's state is averaged over all outcomes, with the measured modes back in vacuum.
+    A `select` post-selects the whole shot. Feedforward other than linear displacement is sampled,
+    and gives samples but no state.
 
     Parameters
     ----------
     backend
         "gaussian" or "fock", which is the form of the state, or "auto" for the one that fits.
-        Photon counts come from the Fock basis on either.
     backend_options
         Perhaps ``{"cutoff_dim": n}``, which is refused if too low. By default it is chosen.
     random_state
@@ -69,20 +62,30 @@ class Engine:
         if backend not in _BACKENDS:
             hint = suggest(str(backend), _BACKENDS)
             raise SettingsError(f"Engine has no backend {backend!r}. {hint}")
-        options = dict(backend_options or {})
-        cutoff = options.pop("cutoff_dim", None)
-        if options:
-            raise SettingsError(f"Engine takes only the option cutoff_dim, not {[*options]}.")
         self.backend = backend
-        self._accuracy = Accuracy(cutoff=None if cutoff is None else _count(cutoff, "cutoff_dim"))
+        self.backend_options: dict[str, Any] = {}
         self._generator = np.random.default_rng(as_seed(random_state))
+        self.reset(backend_options)
+
+    def reset(self, backend_options: Mapping[str, Any] | None = None) -> None:
+        """Forget the earlier runs, so that nothing continues them, and update the options."""
+        options = {**self.backend_options, **(backend_options or {})}
+        unknown = options.keys() - {"cutoff_dim"}
+        if unknown:
+            raise SettingsError(f"Engine takes only the option cutoff_dim, not {sorted(unknown)}.")
+        cutoff = options.get("cutoff_dim")
+        if cutoff is not None:
+            cutoff = whole_number(cutoff, "cutoff_dim")
+        self.backend_options = options
+        self._accuracy = Accuracy(cutoff=cutoff)
+        self._history = History()
 
     def run(
         self,
-        program: CircuitLike,
+        program: CircuitLike | Sequence[CircuitLike],
         *,
         shots: int | None = None,
-        args: Mapping[str, complex] | None = None,
+        args: Mapping[Any, Any] | None = None,
         modes: Sequence[int] | None = None,
     ) -> Any:
         """Take shots, and return an ``sf.Result`` in the units of ``sf.hbar``.
@@ -90,106 +93,143 @@ class Engine:
         Parameters
         ----------
         program
-            An ``sf.Program``, read with ``sf.hbar``; or any other circuit, read with ħ = 2.
+            An ``sf.Program``, read with ``sf.hbar``; or any other circuit, read with ħ = 2. Each
+            shot of a list runs its programs in turn, and the samples are the last program's.
         shots
-            By default, those in the program's run options, or else 1.
+            By default, those in the program's run options or ``target`` line, or else 1.
         args
-            Values of the free parameters.
+            Values of the free parameters, keyed by the parameters or their names.
         modes
-            The modes of the returned state. None means all, and ``[]`` no state.
+            The modes of the returned state, and ``[]`` for no state. By default, those in the
+            program's run options, or else all.
         """
         from ..strawberry import sf
         from .result import AveragedResult
 
-        if shots is None:
-            shots = getattr(program, "run_options", {}).get("shots", 1)
-        circuit = _bound(load_circuit(program), args or {})
-        unit = math.sqrt(sf.hbar / 2)
-        instructions, register = circuit.instructions, list(range(circuit.modes[-1] + 1))
-        if isinstance(program, sf.Program):
-            instructions = _with_hbar_two(instructions, unit)
-            register = [reference.ind for reference in program.register]
-        modes = register if modes is None else list(modes)
-        if len(set(register).intersection(modes)) < len(modes):
-            raise SettingsError(f"modes must be different ones of {register}, but are {modes}.")
+        programs = _read(program)
+        values = by_name(args or {}, programs)
+        parent = self._history.parent_of(programs[0].stock)
+        lines = parent.settled() if parent else ()
+        options: dict[str, Any] = {}
+        stages = []
+        for each in programs:
+            added = each.following(lines, values, sf.hbar)
+            stages.append((each.stock, len(lines), len(lines) + len(added)))
+            lines += added
+            options.update(each.options)
 
-        batch = Batch({}, _count(shots, "shots"), "shot {}".format)
+        register = _register(programs[-1], lines)
+        modes = _state_modes(options.get("modes") if modes is None else modes, register)
+        shots = whole_number(options.get("shots", 1) if shots is None else shots, "shots")
+        readings, ending = self._take_shots(lines, shots)
+
+        previous = parent.program if parent else None
+        for stock, start, stop in stages:
+            samples = _samples_by_mode(lines[:stop], readings, start, math.sqrt(sf.hbar / 2))
+            if stock is not None:
+                self._history.add(PastRun(stock, previous, lines[:stop], readings))
+                for mode, runs in samples.items():
+                    stock.reg_refs[mode].val = runs[-1]
+            previous = stock
+        return AveragedResult(samples, _heralded(lines), _unmeasured(lines), ending, modes)
+
+    def _take_shots(self, lines: Lines, shots: int) -> tuple[Readings, Any]:
+        """What each measurement shows, and the light that is left, if it has an exact average."""
+        batch = Batch({}, shots, "shot {}".format)
         sampler = Sampler(self._generator, self._accuracy)
         try:
-            lowered = _lowered(instructions)
+            lowered = _lowered(lines)
         except NonlinearFeedforward:
-            readings, final = sampler.in_turn(instructions, batch), None
-        else:
-            final = self._final_state(lowered, register)
-            readings = sampler.at_once(lowered, batch)
+            return sampler.in_turn(lines, batch), None
+        ending = self._ending(lowered, batch)
+        return sampler.at_once(lowered, batch), ending
 
-        history: dict[int, list[np.ndarray]] = {}
-        selects = {}
-        measurements = [line for line in instructions if line.operation.measures]
-        for line, reading in zip(measurements, readings, strict=True):
-            values = reading * unit if line.operation.kind == "homodyne" else reading
-            for mode, column in zip(line.modes, values, strict=True):
-                history.setdefault(mode, []).append(column)
-                selects[mode] = line.argument("select")
-        heralded = frozenset(mode for mode, select in selects.items() if select is not None)
-        return AveragedResult(history, heralded, final, modes, _unmeasured(instructions, register))
-
-    def _final_state(self, lowered: Lowered, register: list[int]) -> Any:
+    def _ending(self, lowered: Lowered, batch: Batch) -> Any:
         from ..strawberry import sf
-        from .result import FinalState
+        from .fock_state import FockState
+        from .gaussian_state import GaussianState
+        from .result import Ending
 
         network = lowered.network
         if self.backend == "gaussian":
             GAUSSIAN.check(network)
-        wires = {m: w for m, w in zip(lowered.modes, network.outputs, strict=True) if m in register}
-        as_gaussian = self.backend != "fock" and is_gaussian(network)
-        return FinalState(network, wires, as_gaussian, self._accuracy, sf.hbar)
+        wires = dict(zip(lowered.modes, network.outputs, strict=True))
+        if self.backend != "fock" and network.is_gaussian:
+            light = Light(network, batch.constants(), Accuracy())
+            return Ending(light, wires, GaussianState, sf.hbar)
+        # Only the Fock backend can tell whether a fixed cutoff is enough.
+        backend = FOCK if self._accuracy.cutoff else None
+        light = Light(network, batch.constants(), self._accuracy, backend)
+        return Ending(light, wires, FockState, sf.hbar)
 
     def __repr__(self) -> str:
         return f"Engine({self.backend!r})"
 
 
+def _read(given: CircuitLike | Sequence[CircuitLike]) -> list[Program]:
+    """One program or a list, in which each must start with the modes that the last one left."""
+    if not isinstance(given, list | tuple):
+        return [Program.read(given)]
+    if not given:
+        raise SettingsError("The list of programs is empty.")
+    programs = [Program.read(each) for each in given]
+    for position, (earlier, later) in enumerate(pairwise(programs), 1):
+        if earlier.stock is None or later.stock is None:
+            continue
+        if not later.stock.can_follow(earlier.stock):
+            raise SettingsError(
+                f"Program {position} of the list does not start with the modes that program "
+                f"{position - 1} ends with. Make it with sf.Program(previous)."
+            )
+    return programs
+
+
 @lru_cache(maxsize=16)
-def _lowered(instructions: tuple[Instruction, ...]) -> Lowered:
-    return lower(instructions, Substitution({}))
+def _lowered(lines: Lines) -> Lowered:
+    return lower(lines, Substitution({}))
 
 
-def _unmeasured(lines: Sequence[Instruction], register: list[int]) -> list[int]:
-    """The modes that are in use, and whose last line is no measurement."""
-    last = {mode: line for line in lines for mode in line.modes}
-    return [mode for mode in register if mode in last and not last[mode].operation.measures]
+def _register(program: Program, lines: Lines) -> list[int]:
+    """The modes that exist at the end."""
+    if program.stock is not None:
+        return [reference.ind for reference in program.stock.register]
+    return list(range(1 + max(max(line.modes) for line in lines)))
 
 
-def _count(value: Any, name: str) -> int:
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not (is_whole and value >= 1):
-        raise SettingsError(f"{name} must be a whole number from 1, but is {value!r}.")
-    return int(value)
+def _state_modes(modes: Sequence[int] | None, register: list[int]) -> list[int]:
+    if modes is None:
+        return register
+    listed = np.ravel(modes).tolist()
+    if len(set(register).intersection(listed)) < len(listed):
+        raise SettingsError(f"modes must be different ones of {register}, but are {listed}.")
+    return listed
 
 
-def _bound(circuit: Circuit, args: Mapping[str, complex]) -> Circuit:
-    values = {**circuit.defaults, **args}
-    if missing := [name for name in circuit.placeholders if name not in values]:
-        raise SettingsError(
-            f"{circuit.source}: no value for {', '.join(map(repr, missing))}. "
-            f"Pass args={{{missing[0]!r}: ...}}."
-        )
-    return circuit.bind(**values) if values else circuit
+def _samples_by_mode(
+    lines: Lines, readings: Readings, start: int, unit: float
+) -> dict[int, list[np.ndarray]]:
+    """For each mode, the shots of its measurements from line `start` on, in the user's units."""
+    samples: dict[int, list[np.ndarray]] = {}
+    positions = [position for position, line in enumerate(lines) if line.operation.measures]
+    for position, reading in zip(positions, readings, strict=False):
+        if position < start:
+            continue
+        line = lines[position]
+        if line.operation.kind == "homodyne":
+            reading = reading * unit
+        for mode, shots in zip(line.modes, reading, strict=True):
+            samples.setdefault(mode, []).append(shots)
+    return samples
 
 
-def _with_hbar_two(lines: tuple[Instruction, ...], unit: float) -> tuple[Instruction, ...]:
-    """The same physics, where ħ = 2 makes each quadrature `unit` times smaller."""
-    if unit == 1:
-        return lines
-    readings: dict[Expression, Value] = {}
-    converted = []
-    for line in lines:
-        args = list(map(Substitution(readings), line.args))
-        for index, parameter in enumerate(line.operation.parameters):
-            power = _HBAR_POWERS.get((line.name, parameter.name))
-            if power and args[index] is not None:
-                args[index] = apply(np.multiply, args[index], unit**power)
-        converted.append(replace(line, args=tuple(args)))
-        for name in map(outcome, line.modes if line.operation.measures else ()):
-            readings[name] = name * unit if line.operation.kind == "homodyne" else name
-    return tuple(converted)
+def _heralded(lines: Lines) -> frozenset[int]:
+    """The modes whose last outcome is selected."""
+    last = {mode: line for line in lines if line.operation.measures for mode in line.modes}
+    return frozenset(mode for mode, line in last.items() if not is_drawn(line))
+
+
+def _unmeasured(lines: Lines) -> list[int]:
+    """The modes that are in use, and whose last line neither measures nor deletes them."""
+    last = {mode: line.operation for line in lines for mode in line.modes}
+    ended = {mode for mode in last if last[mode].measures or last[mode].kind == "deletion"}
+    return sorted(last.keys() - ended)

@@ -5,43 +5,36 @@ Feedforward is a gate here, so every detector can wait until the end and see one
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from ..backends import Accuracy
 from ..backends.fock.channels import position_waves
-from ..backends.selection import FOCK, GAUSSIAN
 from ..circuit.batch import Batch
-from ..circuit.instruction import NO_DATA
 from ..circuit.network import Network
-from ..circuit.structure import groups
+from ..errors import LimitError, RoundingError
 from ..limits import require_memory
 from ..states import FockStates, GaussianStates
+from .clicks import click_patterns, click_probabilities
+from .counting import gaussian_counts
+from .light import Light, as_kets
 
 _CELL = 0.01
 """The width in q within which a non-Gaussian density counts as flat. It adds 2e-5 to a variance."""
 
-_NEGLIGIBLE = 1e-13
+_LISTED_CLICK_MODES = 16
+"""Up to this many, clicks are drawn from the list of all patterns, however bright the light is."""
 
 
-def is_gaussian(network: Network) -> bool:
-    return network.names <= set(GAUSSIAN.primitives)
-
-
-def gaussian_state(network: Network, batch: Batch = NO_DATA) -> GaussianStates:
-    states = GAUSSIAN.simulate(network, batch, Accuracy()).states
-    assert isinstance(states, GaussianStates)
-    return states
+def gaussian_state(network: Network) -> GaussianStates:
+    """The state of a Gaussian network without symbols."""
+    return Light(network, Batch({}, 1), Accuracy()).gaussian()
 
 
 _fixed_state = lru_cache(maxsize=16)(gaussian_state)
-
-
-def fock_state(network: Network, accuracy: Accuracy, batch: Batch = NO_DATA) -> FockStates:
-    states = FOCK.simulate(network, batch, accuracy).states
-    assert isinstance(states, FockStates)
-    return states
 
 
 def draw_outcomes(
@@ -52,26 +45,89 @@ def draw_outcomes(
     accuracy: Accuracy,
 ) -> dict[int, np.ndarray]:
     """For each output wire, a shot for each row: its photon number if `counted`, else its q."""
-    shots = batch.size
-    require_memory(32 * shots * len(network.outputs), f"Taking {shots} shots", "Take fewer.")
-    outcomes: dict[int, np.ndarray] = {}
-    for (group,) in groups(network):
-        settings = batch if group.data else NO_DATA
-        if not group.outputs:
-            if group.names & {"herald_count", "herald_click"}:
-                fock_state(group, accuracy, settings)  # Refuses an outcome that never happens.
-            continue
-        is_counted = [wire in counted for wire in group.outputs]
-        if is_gaussian(group) and not any(is_counted):
-            state = gaussian_state(group, batch) if group.data else _fixed_state(group)
-            values = _quadratures(state, shots, generator)
+    detectors = ["count" if wire in counted else "q" for wire in network.outputs]
+    values = draw_shots(Light(network, batch, accuracy), detectors, batch.size, generator)
+    return dict(zip(network.outputs, values, strict=True))
+
+
+def draw_shots(
+    light: Light, detectors: Sequence[str], shots: int, generator: np.random.Generator
+) -> np.ndarray:
+    """Outcomes (M, shots) of one state, or of another state in each shot.
+
+    Each mode's detector is "count" or "click", and any other reads q. A click is a number above 0.
+    """
+    require_memory(128 * shots * light.modes, f"Taking {shots} shots", "Take fewer.")
+    values = np.empty((light.modes, shots))
+    for modes, part in light.groups():
+        network = part.network
+        kinds = [detectors[mode] for mode in modes]
+        is_counted = np.array([kind in ("count", "click") for kind in kinds])
+        if not network.data:
+            part = replace(part, batch=part.batch.constants())
+        if not network.is_gaussian:
+            values[modes] = _fock_shots(part, is_counted, shots, generator)
+        elif not is_counted.any():
+            state = part.gaussian() if network.data or network.parameters else _fixed_state(network)
+            values[modes] = _quadratures(state, shots, generator)
+        elif set(kinds) == {"click"} and len(modes) <= _LISTED_CLICK_MODES and not network.data:
+            patterns = click_patterns(len(modes), len(modes))
+            (chances,) = click_probabilities(part, patterns)
+            values[modes] = patterns[_choose(chances, shots, generator)].T
         else:
-            states = fock_state(group, accuracy, settings)
-            each = (states.take(slice(k, k + 1)) for k in range(settings.size))
-            repeats = shots // settings.size
-            values = np.hstack([_fock_outcomes(s, is_counted, repeats, generator) for s in each])
-        outcomes.update(zip(group.outputs, values, strict=True))
-    return outcomes
+            values[modes] = _gaussian_shots(part, is_counted, shots, generator)
+    return values
+
+
+def _gaussian_shots(
+    light: Light, is_counted: np.ndarray, shots: int, generator: np.random.Generator
+) -> np.ndarray:
+    """Counts, and perhaps quadratures, from the Fock basis only where that is the better way."""
+    network = light.network
+    is_small = len(network.wires) == 1 or (len(network.wires) == 2 and network.is_pure)
+    if is_small and light.batch.size == 1:
+        with suppress(LimitError):  # So few amplitudes are quicker to list than to draw in turn.
+            return _fock_shots(light, is_counted, shots, generator)
+    try:
+        return _phase_space_shots(light, is_counted, shots, generator)
+    except RoundingError:
+        with suppress(LimitError):
+            return _fock_shots(light, is_counted, shots, generator)
+        raise
+
+
+def _phase_space_shots(
+    light: Light, is_counted: np.ndarray, shots: int, generator: np.random.Generator
+) -> np.ndarray:
+    """The quadratures are drawn first. They leave the counted modes in a Gaussian state."""
+    states = light.gaussian()
+    measured = 2 * np.flatnonzero(~is_counted)
+    rows = np.concatenate([measured, np.flatnonzero(np.repeat(is_counted, 2))])
+    first = len(measured)
+    means = np.broadcast_to(states.mean[rows], (len(rows), shots))
+    values = np.empty((light.modes, shots))
+    roots = np.moveaxis(states.root[rows], 2, 0)
+    # The shots share one covariance, or else each has its own.
+    for root, members in zip(roots, np.split(np.arange(shots), len(roots)), strict=True):
+        triangle = _narrow_root(root)
+        noise = generator.standard_normal((first, len(members)))
+        mean = means[:, members] + triangle[:, :first] @ noise
+        values[np.ix_(~is_counted, members)] = mean[:first]
+        counts = gaussian_counts(mean[first:], triangle[first:, first:], generator)
+        values[np.ix_(is_counted, members)] = counts
+    return values
+
+
+def _fock_shots(
+    light: Light, is_counted: np.ndarray, shots: int, generator: np.random.Generator
+) -> np.ndarray:
+    """All the shots of one state, or one shot of each."""
+    states = light.fock()
+    parts = []
+    for row in range(len(states)):
+        state = states.take(slice(row, row + 1))
+        parts.append(_fock_outcomes(state, is_counted.tolist(), shots // len(states), generator))
+    return np.hstack(parts)
 
 
 def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generator) -> np.ndarray:
@@ -86,7 +142,7 @@ def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generat
 
 
 def _narrow_root(root: np.ndarray) -> np.ndarray:
-    """A matrix with the same root rootᵀ, and no more columns than rows."""
+    """A lower triangular matrix with the same root rootᵀ, and no more columns than rows."""
     return np.transpose(np.linalg.qr(root.T, mode="r"))
 
 
@@ -108,7 +164,7 @@ def _mixed_outcomes(
     states: FockStates, is_counted: Sequence[bool], shots: int, generator: np.random.Generator
 ) -> list[np.ndarray]:
     """Measure wire after wire. Shots with the same outcomes so far share a conditional ket."""
-    kets = _purified(states)
+    kets = as_kets(states)
     sizes = zip(kets.shape[1:], is_counted, strict=True)
     grids = [None, *(None if counted else _grid(levels) for levels, counted in sizes)]
     waves = [
@@ -137,21 +193,6 @@ def _mixed_outcomes(
         pick if grid is None else grid[pick] + _CELL * (generator.random(shots) - 0.5)
         for pick, grid in zip(picks[1:], grids[1:], strict=True)
     ]
-
-
-def _purified(states: FockStates) -> np.ndarray:
-    """Kets, with a first axis over the parts of a mixture, whose projectors sum to the state."""
-    basis, vectors = states.support, states.values
-    if not states.pure:
-        basis, (density,) = states.densities()
-        weights, axes = np.linalg.eigh(density)
-        kept = weights > _NEGLIGIBLE
-        vectors = (axes[:, kept] * np.sqrt(weights[kept])).T
-    shape = len(vectors), *(basis.max(axis=0) + 1).tolist()
-    require_memory(48 * math.prod(shape), "Sampling the state", "Measure fewer modes.")
-    kets = np.zeros(shape, complex)
-    kets[:, *basis.T] = vectors
-    return kets
 
 
 def _grid(levels: int) -> np.ndarray:

@@ -26,7 +26,8 @@ from ..circuit.expressions import (
 from ..circuit.feedforward import NonlinearFeedforward
 from ..circuit.lowering import Detection, Lowered, lower
 from ..errors import CircuitError
-from .outcomes import draw_outcomes
+from .light import Light
+from .outcomes import draw_shots
 
 Readings = list[np.ndarray]
 """For each measurement in order, an array of shape (its modes, shots)."""
@@ -42,10 +43,13 @@ class Sampler:
     def at_once(self, lowered: Lowered, batch: Batch) -> Readings:
         """The readings of a program with no feedforward but the linear kind."""
         lowered.check(batch)
-        drawn = [d for d in lowered.detections if _is_drawn(d.instruction)]
-        counted = {wire for d in drawn if _counts_photons(d.instruction) for wire in d.wires}
-        measured = lowered.network.marginal(wire for d in drawn for wire in d.wires)
-        outcomes = draw_outcomes(measured, counted, batch, self.generator, self.accuracy)
+        kinds = {}
+        for detection in lowered.detections:
+            if is_drawn(detection.instruction):
+                kinds.update(dict.fromkeys(detection.wires, detection.instruction.operation.kind))
+        light = Light(lowered.network.marginal(kinds), batch, self.accuracy)
+        values = draw_shots(light, list(kinds.values()), batch.size, self.generator)
+        outcomes = dict(zip(kinds, values, strict=True))
         return [self._reading(detection, outcomes, batch) for detection in lowered.detections]
 
     def in_turn(self, lines: Sequence[Instruction], batch: Batch) -> Readings:
@@ -59,7 +63,7 @@ class Sampler:
         members, parts = [], []
         for shots, select, part in _cases(line, reading, batch):
             members.append(shots)
-            parts.append(self.in_turn([*before, _selecting(line, select), *after], part))
+            parts.append(self.in_turn([*before, selecting(line, select), *after], part))
         order = np.argsort(np.concatenate(members))
         return [np.hstack(pieces)[:, order] for pieces in zip(*parts, strict=True)]
 
@@ -67,7 +71,8 @@ class Sampler:
         self, detection: Detection, outcomes: dict[int, np.ndarray], batch: Batch
     ) -> np.ndarray:
         line, kind = detection.instruction, detection.instruction.operation.kind
-        if (select := line.argument("select")) is not None:
+        select = line.argument("select")
+        if select is not None:
             values = np.stack([np.full(batch.size, v) for v in batch.all(entries(select))])
         else:
             values = np.stack([outcomes[wire] for wire in detection.wires])
@@ -75,12 +80,14 @@ class Sampler:
                 values = (values[:1] + 1j * values[1:]) / math.sqrt(2)
         if not _counts_photons(line):
             return values.astype(complex) if kind == "heterodyne" else values
-        if (rates := line.argument("dark_counts")) is not None:
+        rates = line.argument("dark_counts")
+        if rates is not None:
             values = values + [self.generator.poisson(rate, batch.size) for rate in entries(rates)]
         return (values > 0 if kind == "click" else values).astype(int)
 
 
-def _is_drawn(line: Instruction) -> bool:
+def is_drawn(line: Instruction) -> bool:
+    """Whether the line is a measurement whose outcome is left to chance."""
     return line.operation.measures and line.argument("select") is None
 
 
@@ -96,11 +103,11 @@ def _first_fed_forward(lines: Sequence[Instruction]) -> int:
         used.update(latest[name] for name in symbols(line.args, Uses.OUTCOME))
         if line.operation.measures:
             latest.update(dict.fromkeys(map(outcome, line.modes), index))
-    first = min(index for index in used if _is_drawn(lines[index]))
+    first = min(index for index in used if is_drawn(lines[index]))
     if lines[first].argument("dark_counts") is not None:
         raise CircuitError(f"{lines[first].origin} has dark counts, so it cannot be fed forward.")
     for line in lines[first:]:
-        if line.operation.measures and not _is_drawn(line):
+        if line.operation.measures and not is_drawn(line):
             raise CircuitError(
                 f"{line.origin} cannot select an outcome after a measurement that is fed forward "
                 "nonlinearly. Leave select out, and keep the samples that show that outcome."
@@ -124,6 +131,7 @@ def _cases(
     yield np.arange(batch.size), select, Batch(data, batch.size, batch.describe)
 
 
-def _selecting(line: Instruction, select: Value) -> Instruction:
+def selecting(line: Instruction, select: Value) -> Instruction:
+    """The measurement with this outcome selected."""
     named = zip(line.operation.parameters, line.args, strict=True)
     return replace(line, args=tuple(select if p.name == "select" else arg for p, arg in named))

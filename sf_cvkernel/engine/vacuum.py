@@ -13,7 +13,7 @@ from ..readouts.tomogram import tomography
 _BY_ANGLE = "Pass homodyne samples at three angles as {angle: samples}"
 
 
-def vacuum_probability(measured: Any, *, hbar: float | None = None) -> float:
+def vacuum_probability(measured: Any, *, hbar: float | None = None, **options: Any) -> float:
     """The probability that no mode holds a photon.
 
     Parameters
@@ -23,25 +23,28 @@ def vacuum_probability(measured: Any, *, hbar: float | None = None) -> float:
 
         - the state of any Strawberry Fields backend;
         - photon counts or clicks, of shape (shots,) or (shots, modes);
-        - homodyne samples of one Gaussian mode as ``{angle: samples}``, in radians.
+        - homodyne samples of one mode, in any state, as ``{angle: samples}``, in radians.
           `tomography` gives the state and the standard error too;
         - an ``sf.Result``. Its unmeasured modes count or, if there are none, its photon counts.
     hbar
         The units of homodyne samples, whose vacuum variance is ħ/2. By default that of
         Strawberry Fields, which is 2 unless ``sf.hbar`` was set.
+    **options
+        For homodyne samples, the other arguments of `tomography`, such as ``angles``.
 
     Examples
     --------
     >>> vacuum_probability([[0, 0], [0, 2], [1, 1], [0, 0]])
     0.5
     """
-    if isinstance(measured, Mapping):
-        if measured and all(map(_is_history, measured.keys(), measured.values())):
-            raise DataError(
-                "This is a result's samples_dict, whose keys are modes and not angles. "
-                f"Pass the result itself. {_BY_ANGLE}."
-            )
-        return tomography(measured, hbar).vacuum_probability
+    is_by_key = isinstance(measured, Mapping)
+    if is_by_key and measured and all(map(_is_history, measured.keys(), measured.values())):
+        raise DataError(
+            "This is a result's samples_dict, whose keys are modes and not angles. "
+            f"Pass the result itself. {_BY_ANGLE}."
+        )
+    if is_by_key or options:
+        return tomography(measured, hbar, **options).vacuum_probability
     if hasattr(measured, "samples_dict"):
         return _of_result(measured)
     return _of_state(measured) if hasattr(measured, "num_modes") else _of_counts(measured)
@@ -53,6 +56,10 @@ def _is_history(key: Any, runs: Any) -> bool:
 
 
 def _of_state(state: Any) -> float:
+    from .state import ProgramState
+
+    if isinstance(state, ProgramState):
+        return state.fidelity_vacuum()
     if is_fock(state):  # One entry of what may be gigabytes.
         corner = np.asarray(state.data).flat[0]
         return float(abs(corner) ** 2 if np.ndim(state.data) == state.num_modes else corner.real)
@@ -83,7 +90,8 @@ def _of_result(result: Any) -> float:
     if isinstance(result, AveragedResult):
         if result.unmeasured or not history:
             return _of_state(result.state_of(result.unmeasured or [0]))
-        if free := [column for mode, column in counts.items() if mode not in result.heralded]:
+        free = [column for mode, column in counts.items() if mode not in result.heralded]
+        if free:
             return _of_counts(np.transpose(free))
         raise DataError(f"The result has no unmeasured mode and no photon counts. {_BY_ANGLE}.")
     if any(run.dtype.kind not in "biu" for runs in history.values() for run in runs):

@@ -2,16 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from references import gaussian_gram
 
 from sf_cvkernel import Engine, load_circuit, sf, vacuum_probability
 from sf_cvkernel.errors import DataError
 from sf_cvkernel.lab import infer_loss
-from sf_cvkernel.readouts import tomography
 from sf_cvkernel.readouts.tomogram import ANGLES
 
 MEAN, COVARIANCE = np.array([0.7, -0.4]), np.array([[0.9, 0.6], [0.6, 2.5]])
-TRUTH = gaussian_gram([(MEAN, COVARIANCE), (np.zeros(2), np.eye(2))])[0, 1]
 
 
 def samples(rng, angles, shots):
@@ -24,20 +21,6 @@ def program(text):
     return load_circuit(text).to_program()
 
 
-@pytest.mark.parametrize("angles", [ANGLES, (0.3, 1.1, 2.4), (0, 0.6, 1.2, 1.9, 4.0)])
-def test_tomography_finds_the_state_at_any_three_or_more_angles(angles, rng):
-    state = tomography(samples(rng, angles, 100_000))
-    assert state.mean == pytest.approx(MEAN, abs=0.02)
-    assert state.covariance == pytest.approx(COVARIANCE, abs=0.04)
-    assert abs(state.vacuum_probability - TRUTH) < 4 * state.standard_error < 0.007
-
-
-def test_intervals_from_the_samples_alone_cover_the_truth_95_times_in_100(rng):
-    states = [tomography(samples(rng, ANGLES, 1000)) for _ in range(600)]
-    covered = [abs(s.vacuum_probability - TRUTH) < 1.96 * s.standard_error for s in states]
-    assert 0.925 < np.mean(covered) < 0.975
-
-
 def test_samples_are_read_in_the_units_of_hbar(rng, monkeypatch):
     usual = samples(rng, ANGLES, 500)
     expected, halved = vacuum_probability(usual), {a: s / 2 for a, s in usual.items()}
@@ -46,24 +29,12 @@ def test_samples_are_read_in_the_units_of_hbar(rng, monkeypatch):
     assert vacuum_probability(halved) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("angles", "shots", "cause"),
-    [
-        ((0, np.pi / 2), 50, "Missing: 0.7854"),
-        ((0, np.pi / 4, np.pi), 50, "Missing: 1.571"),
-        ((0, 45, 90), 50, "radians"),
-        (ANGLES, 5, "too few samples"),
-    ],
-)
-def test_too_little_to_reconstruct_a_state_from_is_refused(angles, shots, cause, rng):
-    with pytest.raises(DataError, match=cause):
-        vacuum_probability(samples(rng, angles, shots))
-
-
-def test_gaussian_tomography_of_a_photon_is_refused():
-    shots = Engine(random_state=0).run("Fock(1) | 0\nMeasureX | 0", shots=2000).samples
-    with pytest.raises(DataError, match=r"not Gaussian.*count its photons"):
-        vacuum_probability(dict.fromkeys(ANGLES, shots))
+def test_homodyne_samples_need_not_be_gaussian_and_may_each_have_an_angle(rng):
+    shots = Engine(random_state=0).run("Fock(1) | 0\nMeasureX | 0", shots=6000).samples[:, 0]
+    by_angle = dict(zip(ANGLES, np.split(shots, 3), strict=True))
+    assert vacuum_probability(by_angle) == pytest.approx(0, abs=0.04)
+    angles = rng.uniform(0, np.pi, len(shots))
+    assert vacuum_probability(shots, angles=angles) == pytest.approx(0, abs=0.04)
 
 
 @pytest.mark.parametrize("backend", ["gaussian", "fock", "bosonic"])

@@ -1,0 +1,83 @@
+"""Photon counts of Gaussian states, with no Fock basis and no cutoff.
+
+Counts follow Bulmer et al., "The boundary for quantum advantage in Gaussian boson sampling" (2022).
+A mixed state is a pure one that is displaced at random. Its modes are first given heterodyne
+outcomes, which are normal. Then each outcome in turn is replaced by a count, drawn given the counts
+before it and the heterodyne outcomes after it. A shot with the counts n takes time Π(nᵢ + 1).
+"""
+
+import numpy as np
+
+from ..errors import LimitError, RoundingError
+from ..parallel import thread_map
+from .counting_loops import ROUNDED_AWAY, TOO_MANY_PHOTONS, draw_counts
+
+COUNT_TABLE = 2**26
+"""Π(nᵢ + 1) over the counts of one shot, for Gaussian modes that gates join."""
+
+_SHOTS_AT_A_TIME = 32
+_ROUNDING = 1e-12
+
+
+def gaussian_counts(
+    mean: np.ndarray, root: np.ndarray, generator: np.random.Generator
+) -> np.ndarray:
+    """Counts (M, shots), for a mean (2M, shots) in each shot, and the covariance root rootᵀ."""
+    noise = generator.standard_normal(mean.shape)
+    axes, spreads, _ = np.linalg.svd(root)
+    if spreads.min() > 1 - _ROUNDING:  # With no squeezing, it is a mixture of coherent states.
+        excess = np.sqrt(np.maximum(spreads**2 - 1, 0))
+        return generator.poisson(np.abs(_amplitudes(mean + axes * excess @ noise)) ** 2)
+
+    # The singular values of rootᵀ Ω root are the symplectic eigenvalues ν, which are 1 if pure.
+    twist = root[::2].T @ root[1::2]
+    axes, nu, _ = np.linalg.svd(twist - twist.T)
+    nu = np.maximum(nu, 1)
+    alpha = _amplitudes(mean + root @ axes * np.sqrt(1 - 1 / nu) @ noise)
+    spread = _amplitudes(root @ axes / np.sqrt(nu))
+
+    # B = ⟨a a†⟩⁻¹ ⟨a a⟩, for the pure state without its displacement.
+    antinormal = spread @ spread.conj().T + np.eye(len(spread)) / 2
+    couplings = np.linalg.solve(antinormal, spread @ spread.T)
+    drives = alpha - couplings @ alpha.conj()
+    state_noise, detector_noise = generator.standard_normal((2, *mean.shape))
+    heterodynes = alpha + spread @ state_noise + _amplitudes(detector_noise)
+    return _counts(couplings, drives.T.copy(), heterodynes.conj().T.copy(), generator).T
+
+
+def _amplitudes(quadratures: np.ndarray) -> np.ndarray:
+    return (quadratures[::2] + 1j * quadratures[1::2]) / 2
+
+
+def _counts(
+    couplings: np.ndarray,
+    drives: np.ndarray,
+    heterodynes: np.ndarray,
+    generator: np.random.Generator,
+) -> np.ndarray:
+    uniforms = generator.random(drives.shape)
+    counts = np.zeros(drives.shape, np.int64)
+
+    def draw(start: int) -> None:
+        shots = slice(start, start + _SHOTS_AT_A_TIME)
+        status = draw_counts(
+            couplings,
+            drives[shots],
+            heterodynes[shots],
+            uniforms[shots],
+            COUNT_TABLE,
+            counts[shots],
+        )
+        if status == TOO_MANY_PHOTONS:
+            raise LimitError(
+                "A shot holds too many photons to count: the product of (count + 1) over its modes "
+                f"is past the limit of {COUNT_TABLE:,}. Use weaker light, or MeasureThreshold."
+            )
+        if status == ROUNDED_AWAY:
+            raise RoundingError(
+                "The light is too bright for its photons to be counted in double precision. "
+                "Use weaker light, or MeasureThreshold."
+            )
+
+    thread_map(draw, range(0, len(counts), _SHOTS_AT_A_TIME))
+    return counts

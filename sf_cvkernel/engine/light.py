@@ -1,0 +1,138 @@
+"""The light that leaves a network, and what detectors would see of it on average.
+
+Each question simulates only the modes that it is about, and each group of unconnected modes on its
+own. Throughout, ħ = 2, and a batch has n settings.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from ..backends import Accuracy, Backend, Choice, first_that_works, simulate
+from ..backends.selection import FOCK, GAUSSIAN
+from ..circuit.batch import Batch
+from ..circuit.network import Network
+from ..circuit.primitives import gate
+from ..circuit.structure import factors
+from ..limits import require_memory
+from ..states import FockStates, GaussianStates, States
+from ..states.base import Moments
+
+Answer = TypeVar("Answer")
+
+_NEGLIGIBLE_WEIGHT = 1e-13
+
+
+@dataclass(frozen=True)
+class Light:
+    """The states of a network's M outputs, which are numbered from 0 here.
+
+    Attributes
+    ----------
+    backend
+        The backend that the user asked for, or None to have one chosen for each question.
+    """
+
+    network: Network
+    batch: Batch
+    accuracy: Accuracy
+    backend: Backend | None = None
+
+    @property
+    def modes(self) -> int:
+        return len(self.network.outputs)
+
+    def of(self, modes: Sequence[int]) -> Light:
+        """These modes, in this order, with the others traced out."""
+        wires = [self.network.outputs[mode] for mode in modes]
+        return replace(self, network=self.network.marginal(wires))
+
+    def after(self, name: str, *arguments: Sequence[float]) -> Light:
+        """The light after a one-mode primitive on every mode. Each argument has M values."""
+        gates = list(self.network.gates)
+        for wire, *values in zip(self.network.outputs, *arguments, strict=True):
+            added = gate(name, wire, *values)
+            if not added.is_identity:
+                gates.append(added)
+        return replace(self, network=Network(tuple(gates), self.network.outputs))
+
+    def groups(self) -> Iterator[tuple[list[int], Light]]:
+        """The modes and the light of each part that no gate joins to another."""
+        for (part,) in factors(self.network):
+            light = replace(self, network=part)
+            if part.outputs:
+                yield [self.network.outputs.index(wire) for wire in part.outputs], light
+            else:
+                light.ask(len)  # Refuses a herald that never happens.
+
+    def ask(self, question: Callable[[States], Answer]) -> Answer:
+        """The answer of the cheapest kind of state that has one."""
+
+        def answer(choice: Choice) -> Answer:
+            simulation = simulate(choice.backend, self.network, self.batch, choice.accuracy)
+            return question(simulation.states)
+
+        side = self.network, self.batch
+        return first_that_works(self.backend, [side], self.batch.size, self.accuracy, answer)
+
+    def probabilities(self, patterns: np.ndarray) -> np.ndarray:
+        """The chance of each pattern of photon numbers (P, M), as (n, P)."""
+        size = self.batch.size * len(patterns)
+        require_memory(24 * size, f"Holding {size} probabilities", "Ask for fewer patterns.")
+        chances = np.ones((self.batch.size, len(patterns)))
+        for modes, part in self.groups():
+            chances *= part._joint_probabilities(patterns[:, modes])
+        return chances
+
+    def _joint_probabilities(self, patterns: np.ndarray) -> np.ndarray:
+        distinct, places = np.unique(patterns, axis=0, return_inverse=True)
+        return self.ask(lambda states: states.probabilities(distinct))[:, places.ravel()]
+
+    def vacuum_probability(self) -> np.ndarray:
+        """The chance that no mode holds a photon, as (n,)."""
+        return self.probabilities(np.zeros((1, self.modes), int))[:, 0]
+
+    def moments(self) -> Moments:
+        """The quadratures' means and covariances, in the order q₀, p₀, q₁, p₁, ..."""
+        mean = np.zeros((self.batch.size, 2 * self.modes))
+        covariance = np.zeros((self.batch.size, 2 * self.modes, 2 * self.modes))
+        for modes, part in self.groups():
+            rows = np.ravel(2 * np.array(modes)[:, None] + [0, 1])
+            moments = part.ask(lambda states: states.moments())
+            mean[:, rows] = moments.mean
+            covariance[:, rows[:, None], rows] = moments.covariance
+        return Moments(mean, covariance)
+
+    def gaussian(self) -> GaussianStates:
+        """The states of a Gaussian network."""
+        states = GAUSSIAN.simulate(self.network, self.batch, self.accuracy).states
+        assert isinstance(states, GaussianStates)
+        return states
+
+    def fock(self) -> FockStates:
+        """The states in the number basis."""
+        states = simulate(FOCK, self.network, self.batch, self.accuracy).states
+        assert isinstance(states, FockStates)
+        return states
+
+
+def as_kets(state: FockStates, spare_levels: int = 0) -> np.ndarray:
+    """One state as kets whose projectors sum to it, of shape (kets, levels₀, levels₁, ...)."""
+    if state.pure:
+        basis, vectors = state.support, state.values
+    else:
+        basis, (density,) = state.densities()
+        weights, axes = np.linalg.eigh(density)
+        kept = weights > _NEGLIGIBLE_WEIGHT
+        vectors = np.transpose(axes[:, kept] * np.sqrt(weights[kept]))
+    levels = basis.max(axis=0) + 1 + spare_levels
+    shape = len(vectors), *levels.tolist()
+    require_memory(96 * math.prod(shape), "Writing out the state", "Use fewer modes.")
+    kets = np.zeros(shape, complex)
+    kets[:, *basis.T] = vectors
+    return kets

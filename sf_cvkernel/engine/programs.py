@@ -1,0 +1,89 @@
+"""The programs that `Engine` is given, as instructions with every value filled in and ħ = 2."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..circuit import Circuit, CircuitLike, Instruction, load_circuit
+from ..circuit.stock.hbar import in_our_units, in_stock_units
+from ..circuit.stock.programs import read_program
+from ..errors import CircuitError, SettingsError, suggest
+
+Lines = tuple[Instruction, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    """One program of a run: an ``sf.Program``, or else a `Circuit`.
+
+    Unlike a circuit, an ``sf.Program`` may be empty, or use an earlier program's outcomes.
+
+    Attributes
+    ----------
+    defaults
+        The default of each free parameter, or None.
+    options
+        Its own run options, such as ``shots``.
+    """
+
+    source: str
+    defaults: Mapping[str, Any]
+    options: Mapping[str, Any]
+    stock: Any = None
+    circuit: Circuit | None = None
+
+    @classmethod
+    def read(cls, given: CircuitLike) -> "Program":
+        if not hasattr(given, "reg_refs"):
+            circuit = load_circuit(given)
+            defaults = {**dict.fromkeys(circuit.placeholders), **circuit.defaults}
+            return cls(circuit.source, defaults, dict(circuit.target_options), circuit=circuit)
+        defaults = {}
+        for name, parameter in given.free_params.items():
+            defaults[name] = parameter.default if parameter.val is None else parameter.val
+        return cls(f"<{given.name or 'program'}>", defaults, given.run_options, stock=given)
+
+    def parameters(self, args: Mapping[str, Any]) -> tuple[str, ...]:
+        """The names that `args` may have. A circuit's size can depend on their values."""
+        if self.circuit is None:
+            return tuple(self.defaults)
+        return (*self.defaults, *self.circuit.sized(args).placeholders)
+
+    def following(self, earlier: Lines, args: Mapping[str, Any], hbar: float) -> Lines:
+        """The lines that this program adds to `earlier` ones."""
+        if self.circuit is not None:
+            lines = self._bound(self.circuit, args)
+        else:
+            written = (*in_stock_units(earlier, hbar), *read_program(self.stock))
+            whole = self._bound(Circuit("program", written, source=self.source), args)
+            lines = in_our_units(whole, hbar)[len(earlier) :]
+        for line in lines:
+            if line.name == "MSgate" and not line.argument("avg"):
+                raise CircuitError(
+                    f"{line.origin} has avg=False, but Engine gives no ancillae_samples. Leave avg "
+                    "out, or write out the gate's beam splitter, measurement and feedforward."
+                )
+        return lines
+
+    def _bound(self, circuit: Circuit, args: Mapping[str, Any]) -> Lines:
+        given = {**self.defaults, **args}
+        sized = circuit.sized(args)
+        values = {}
+        for name in sized.placeholders:
+            if given.get(name) is None:
+                raise SettingsError(
+                    f"{self.source}: no value for {name!r}. Pass args={{{name!r}: ...}}."
+                )
+            values[name] = given[name]
+        return sized.bind(**values).instructions if values else sized.instructions
+
+
+def by_name(args: Mapping[Any, Any], programs: Sequence[Program]) -> dict[str, Any]:
+    """The values of free parameters, whether their keys are names or the parameters themselves."""
+    named = {getattr(key, "name", key): value for key, value in args.items()}
+    known = [name for program in programs for name in program.parameters(named)]
+    for name in named:
+        if name not in known:
+            hint = suggest(str(name), known)
+            raise SettingsError(f"{programs[-1].source} has no parameter {name!r}. {hint}")
+    return named
