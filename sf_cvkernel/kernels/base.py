@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import Any, Self
 
@@ -15,27 +13,15 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from ..checks import as_pair, check_column_names
-from ..errors import SettingsError, suggest
+from ..errors import RoundingError, SettingsError, suggest
 from ..limits import require_memory
 from ..states import Tile
-from .differences import derivative
+from . import differences
 from .evaluation.evaluator import Evaluator, Plan, Rows, Tables
+from .evaluation.slopes import Totals
+from .gradients import Reverse, Slopes
 from .matrix import TiledMatrix
-
-
-@dataclass(frozen=True)
-class Trainable:
-    """A hyperparameter that optimisers may change, as a vector, and its bounds."""
-
-    name: str
-    values: np.ndarray
-    low: float
-    high: float
-    is_scalar: bool = True
-
-    def setting(self, values: np.ndarray) -> Any:
-        """New values in the form that ``set_params`` takes."""
-        return float(values[0]) if self.is_scalar else values
+from .parameters.trainable import Trainable
 
 
 class BaseKernel(Kernel):
@@ -68,6 +54,11 @@ class BaseKernel(Kernel):
     @property
     def is_positive_semidefinite(self) -> bool:
         """Whether every Gram matrix is sure to be. If not, the estimators repair it."""
+        return False
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether its values carry shot noise."""
         return False
 
     @property
@@ -124,31 +115,64 @@ class BaseKernel(Kernel):
         plan = self.plan(X)
         return plan.evaluator.diagonal(plan.evaluator.prepare(plan.tables.left))
 
+    def vjp(self, X: Any, Y: Any = None) -> tuple[np.ndarray, Callable[[Any], Slopes]]:
+        """The kernel matrix, and its reverse: a function from weights to slopes.
+
+        ``pullback(weights)`` is the gradient of ``(weights * gram).sum()``. Its attributes `theta`,
+        `X` and `Y` are shaped like those. It costs a few matrices, however long `theta` is.
+        A sampled kernel has the slopes of its expectation.
+
+        Examples
+        --------
+        >>> from sf_cvkernel import CVKernel
+        >>> gram, pullback = CVKernel("coherent").vjp([[0.0]], [[1.0]])  # exp(-scale² (x - y)²)
+        >>> slopes = pullback([[1.0]])
+        >>> slopes.theta.round(3), slopes.X.round(3), slopes.Y.round(3)
+        (array([-0.736]), array([[0.736]]), array([[-0.736]]))
+        """
+        rows, others = self._checked_pair(X, Y)
+        if Y is not None and others is None:  # Equal tables still have slopes of their own.
+            others = rows
+        reverse = Reverse(self, rows, others)
+        return reverse.gram(), reverse
+
     def derivatives(self, X: Any, Y: Any = None, rough: bool = False) -> Iterator[np.ndarray]:
         """The matrix's derivative by each entry of `theta` in turn, from differences.
 
         `rough` gives about four digits at half the cost or less: enough for an optimiser.
+        Where rounding in the data would spoil differences, `vjp` gives those entries one by one.
         """
-        trainables = self.trainables
-        if not trainables:
-            return
-        smooth, (rows, others) = self._smooth(), self._checked_pair(X, Y)
-        gram = smooth(rows, others)
+        rows, others = self._checked_pair(X, Y)
+        spoilt = differences.spoilt_by_rounding(self, rows, others)
+        partners = rows if others is None else others
+        exact = np.empty((len(spoilt), self.n_dims))
+        for slopes, (i, j) in zip(exact, spoilt, strict=True):
+            found = Reverse(self, rows[[i]], partners[[j]])([[1.0]])
+            if not found.is_exact:
+                raise RoundingError(
+                    f"Row {i} of X lies so far from zero that rounding spoils differences, and "
+                    "there is no exact gradient here. Subtract each column's mean from the data."
+                )
+            slopes[:] = found.theta
+        i, j = spoilt.T
+        derivatives = differences.by_theta(self, rows, others, range(self.n_dims), rough)
+        for derivative, entries in zip(derivatives, exact.T, strict=True):
+            derivative[i, j] = entries
+            if others is None:
+                derivative[j, i] = entries
+            yield derivative
 
-        def moved(trainable: Trainable, index: int, value: float) -> np.ndarray:
-            values, kernel = trainable.values.copy(), clone(smooth)
-            values[index] = value
-            kernel._set_trained({trainable.name: trainable.setting(values)})
-            return kernel(rows, others)
+    def _differentiable(self, names: list[str]) -> Self:
+        """A copy whose plans can be run backwards, with slopes by these of its `trainables`."""
+        return self
 
-        for t in trainables:
-            for index, point in enumerate(t.values):
-                yield derivative(partial(moved, t, index), point, gram, (t.low, t.high), rough)
+    def _chain(self, totals: Totals, data: dict[str, np.ndarray]) -> None:
+        """Turn a plan's slopes into those by `trainables` and by the user's data, in place."""
 
     @property
     def hyperparameters(self) -> list[Hyperparameter]:
         return [
-            Hyperparameter(t.name, "numeric", (t.low, t.high), len(t.values))
+            Hyperparameter(t.name, "numeric", np.column_stack([t.low, t.high]), len(t.values))
             for t in self.trainables
         ]
 
@@ -170,8 +194,8 @@ class BaseKernel(Kernel):
 
     @property
     def bounds(self) -> np.ndarray:
-        limits = [(t.low, t.high) for t in self.trainables for _ in t.values]
-        return np.array(limits, dtype=float).reshape(-1, 2)
+        limits = [np.column_stack([t.low, t.high]) for t in self.trainables]
+        return np.concatenate([np.empty((0, 2)), *limits])
 
     def is_stationary(self) -> bool:
         return False
@@ -210,15 +234,14 @@ class BaseKernel(Kernel):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, BaseKernel) or type(self) is not type(other):
             return False
-        theirs = other._settings()
-        return all(np.array_equal(value, theirs[name]) for name, value in self._settings().items())
+        return _is_same(self._settings(), other._settings())
 
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self).__init__).parameters
         shown = [
             f"{name}={_short(value)}"
             for name, value in self._settings().items()
-            if not np.array_equal(value, defaults[name].default)
+            if not _is_same(value, defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -259,6 +282,15 @@ def _blank(kind: type[BaseKernel], holds_stock_backend: bool) -> BaseKernel:
     return object.__new__(kind)
 
 
+def _is_same(first: Any, second: Any) -> bool:
+    """Whether two settings are equal. They may be arrays, or hold arrays."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(_is_same(first[k], second[k]) for k in first)
+    return np.array_equal(first, second)
+
+
 def _short(value: Any) -> str:
     text = " ".join(repr(value).split())
-    return text if len(text) <= 120 else f"{text[:100]}...{text[-1]}"
+    if len(text) <= 120:
+        return text
+    return f"{text[:100]}...{text[-1]}"

@@ -1,7 +1,6 @@
 from typing import Any
 
 from ..readouts import Counts
-from . import pair_circuit
 from .evaluation import routes
 from .evaluation.evaluator import Plan, Tables
 
@@ -12,4 +11,4 @@ def exact_matrix(job: Any, X: Any, Y: Any) -> Any:
 
 
 def is_overlap(job: Any) -> bool:
-    return pair_circuit.is_overlap(job.template)
+    return job.template.is_overlap

@@ -20,13 +20,14 @@ from ..circuit.template import Template, as_template
 from ..errors import DataError, SettingsError
 from ..readouts import Counts, Readout, find_readout
 from ..readouts.draws import as_seed
-from .base import BaseKernel, Trainable
+from .base import BaseKernel
 from .evaluation import routes
 from .evaluation.evaluator import Evaluator, Plan, Tables
 from .evaluation.simulator import TIGHTEST_TOL, Simulator
+from .evaluation.slopes import Totals
 from .evaluation.standard_error import fewest_shots, standard_errors
 from .explanation import Explanation, Notes
-from .pair_circuit import is_overlap
+from .parameters.trainable import Trainable
 from .parameters.training_range import COLUMN_SCALES, trainables
 
 _DIFFERENCING_TOL = 1e-11
@@ -44,7 +45,7 @@ class CVKernel(BaseKernel):
         A bundled name, a path, Blackbird text, a Blackbird program or an ``sf.Program``.
         A file is read once, at first use.
     params
-        Values of the circuit's hyperparameters; the others keep their defaults. In
+        Numbers or arrays for the circuit's hyperparameters; the others keep their defaults. In
         ``set_params`` and in searches, each also goes by its own name, as in ``kernel__r``.
     backend
         "auto", "gaussian", "photons", "fock", "sf.gaussian", "sf.fock", "sf.bosonic", or a
@@ -79,10 +80,13 @@ class CVKernel(BaseKernel):
            [0.309, 1.   ]])
     """
 
+    _traced: list[str] | None = None
+    """In a copy that `vjp` made, the circuit's parameters whose slopes are wanted."""
+
     def __init__(
         self,
         circuit: CircuitLike = "squeezing_phase",
-        params: Mapping[str, complex] | None = None,
+        params: Mapping[str, Any] | None = None,
         *,
         backend: Any = None,
         cutoff: int | None = None,
@@ -136,11 +140,15 @@ class CVKernel(BaseKernel):
     @property
     def template(self) -> Template:
         """The circuit with its hyperparameters set, checked and read as a kernel."""
-        return as_template(self.loaded_circuit, self.parameter_values)
+        return as_template(self.loaded_circuit, self.parameter_values, self._traced)
+
+    @property
+    def is_sampled(self) -> bool:
+        return self._detector() is not None and self.shots < math.inf
 
     @property
     def is_positive_semidefinite(self) -> bool:
-        return find_readout(self.readout) is None and is_overlap(self.template)
+        return find_readout(self.readout) is None and self.template.is_overlap
 
     def frozen(self) -> Self:
         frozen = copy.copy(self)
@@ -279,7 +287,7 @@ class CVKernel(BaseKernel):
 
     @property
     def trainables(self) -> list[Trainable]:
-        self.loaded_circuit.settle(values := self.parameter_values)
+        values = self.loaded_circuit.settle(self.parameter_values)
         return trainables(self.loaded_circuit, values, self._scales(), self.trainable, self.backend)
 
     def _set_trained(self, values: dict[str, Any]) -> None:
@@ -291,6 +299,19 @@ class CVKernel(BaseKernel):
         smooth.backend = self.simulator().backend or "auto"
         smooth.cutoff, smooth.tol = None, min(self.tol, _DIFFERENCING_TOL)
         return smooth
+
+    def _differentiable(self, names: list[str]) -> Self:
+        traced = copy.copy(self)
+        traced._traced = names
+        return traced
+
+    def _chain(self, totals: Totals, data: dict[str, np.ndarray]) -> None:
+        scales = self._scales()
+        if scales is None:
+            return
+        for name, rows in data.items():
+            totals.add_parameters({COLUMN_SCALES: (totals.rows[name] * rows).sum(axis=0)})
+            totals.rows[name] *= scales
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments and, if `deep`, each of the circuit's hyperparameters."""
@@ -305,11 +326,13 @@ class CVKernel(BaseKernel):
         """Set constructor arguments, and the circuit's hyperparameters by their own names."""
         settings = self._settings()
         super().set_params(**{name: params.pop(name) for name in list(params) if name in settings})
-        if params:
-            own = {
-                name: params.pop(name) for name in self.loaded_circuit.parameters if name in params
-            }
-            super().set_params(**params)
-            given = {name: value for name, value in own.items() if value is not None}
-            self.params = {**(self.params or {}), **given}
+        if not params:  # The circuit need not be read yet.
+            return self
+        values = dict(self.params or {})
+        for name in self.loaded_circuit.parameters:
+            value = params.pop(name, None)
+            if value is not None:
+                values[name] = value
+        super().set_params(**params)  # It refuses the names that are left.
+        self.params = values
         return self

@@ -9,8 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import SettingsError
-from .base import BaseKernel, Trainable
+from .base import BaseKernel
 from .evaluation.evaluator import Plan
+from .evaluation.slopes import Totals
+from .parameters.trainable import Trainable
 
 _NESTED = "kernel__"
 
@@ -33,6 +35,10 @@ class Wrapper(BaseKernel):
         return [replace(t, name=_NESTED + t.name) for t in self._inner().trainables]
 
     @property
+    def is_sampled(self) -> bool:
+        return self._inner().is_sampled
+
+    @property
     def input_range(self) -> tuple[float, float] | None:
         return self._inner().input_range
 
@@ -44,6 +50,10 @@ class Wrapper(BaseKernel):
         """The rows as `kernel` is to see them."""
         return rows
 
+    def _input_slopes(self, rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The slopes by `rows`, from those by their `_inputs`."""
+        return slopes
+
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         if Y is not None:
             Y = self._inputs(Y)
@@ -54,6 +64,16 @@ class Wrapper(BaseKernel):
 
     def _smooth(self) -> Self:
         return copy.copy(self).set_params(kernel=self._inner()._smooth())
+
+    def _differentiable(self, names: list[str]) -> Self:
+        _, nested = _split(dict.fromkeys(names))
+        return copy.copy(self).set_params(kernel=self._inner()._differentiable(list(nested)))
+
+    def _chain(self, totals: Totals, data: dict[str, np.ndarray]) -> None:
+        self._inner()._chain(totals, {name: self._inputs(rows) for name, rows in data.items()})
+        totals.parameters = {_NESTED + name: slope for name, slope in totals.parameters.items()}
+        for name, rows in data.items():
+            totals.rows[name] = self._input_slopes(rows, totals.rows[name])
 
     def _set_trained(self, values: dict[str, Any]) -> None:
         own, nested = _split(values)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import limits
 from ..checks import whole_number
-from ..circuit.template import Template
+from ..circuit.template import CLICK, Template
 from ..errors import LimitError, SettingsError
 from ..states import States
 from . import shot_loops
@@ -49,6 +50,25 @@ class Readout:
         result = np.empty(len(keys))
         shot_loops.frequencies(truth, keys, float(shots), result)
         return result
+
+    def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
+        """What each real shot adds to the estimate, which is the mean of these values.
+
+        Parameters
+        ----------
+        counts : (shots, modes)
+            The photons that each detector showed.
+        pattern : (modes,)
+            The photon numbers that are wanted, or `CLICK` for any but zero.
+
+        Returns
+        -------
+        (shots,)
+            NaN for a shot that is discarded.
+        """
+        wanted = np.asarray(pattern)
+        is_right = np.where(wanted == CLICK, counts > 0, counts == wanted)
+        return is_right.all(axis=1).astype(float)
 
     def checked_shots(self, shots: Any) -> float:
         """A whole number of shots, or infinity. Anything else is refused."""

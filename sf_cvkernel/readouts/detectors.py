@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from numbers import Real
@@ -72,6 +72,9 @@ class Clicks(Readout):
         is_faithful = self.efficiency == 1 and not self.dark_counts
         return Experiment(tuple(self._with_dark_counts(template)), is_faithful)
 
+    def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
+        return super().shot_values(counts, [CLICK * bool(photons) for photons in pattern])
+
     def _with_dark_counts(self, template: Template) -> Iterator[tuple[float, Template]]:
         """Detectors in the dark must stay quiet. One that must click may do so with no light."""
         if not self.dark_counts:
@@ -108,6 +111,9 @@ class Parity(Readout):
 
     def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:
         return 2 * super().estimate((1 + truth) / 2, shots, keys) - 1
+
+    def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
+        return (-1.0) ** counts.sum(axis=1)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from ..circuit.expressions import Substitution
+from ..circuit.expressions import Expression, Substitution
 from ..circuit.network import Network
-from ..circuit.primitives import Gate, gate
+from ..circuit.primitives import gate
 from ..circuit.template import Template
 from ..errors import SettingsError
+
+Names = tuple[Expression, ...]
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,23 @@ class Experiment:
         return cls(((1.0, template),), is_faithful, observed)
 
 
-@lru_cache(maxsize=64)
 def as_pair_circuit(template: Template, readout: str = "counts") -> Template:
     """A pair circuit as it is; a feature map as its inversion test, if it can be undone."""
     if template.is_pair:
         return template
-    network = template.network.marginal(template.network.outputs)
+    names = (tuple(template.placeholders(stem)) for stem in ("x", "xi", "xj"))
+    network, pattern = _inversion(template.network, *names, readout)
+    # The feature map checks its own requirements, row by row.
+    lowered = replace(template.lowered, network=network, requirements=())
+    return replace(template, lowered=lowered, is_pair=True, pattern=pattern)
+
+
+@lru_cache(maxsize=64)
+def _inversion(
+    network: Network, x: Names, xi: Names, xj: Names, readout: str
+) -> tuple[Network, tuple[int, ...]]:
+    """U†(xi) U(xj) for the feature map U(x), and the probe's photon number on each output."""
+    network = network.marginal(network.outputs)
     for step in network.gates:
         if not (step.is_unitary or step.name == "fock") or set(step.wires) - set(network.outputs):
             raise SettingsError(
@@ -59,30 +72,24 @@ def as_pair_circuit(template: Template, readout: str = "counts") -> Template:
                 "test, which takes any feature map."
             )
     network = network.without_closing_constants()
-    forward, backward = _gates_for(network, template, "xj"), _gates_for(network, template, "xi")
+    forward = network.map(Substitution(dict(zip(x, xj, strict=True)))).gates
+    backward = network.map(Substitution(dict(zip(x, xi, strict=True)))).gates
     undoing = [step.inverse() for step in reversed(backward) if step.is_unitary]
     photons = {step.wires[0]: int(step.args[0]) for step in forward if step.name == "fock"}
-    # The feature map checks its own requirements, row by row.
-    lowered = replace(
-        template.lowered, network=Network((*forward, *undoing), network.outputs), requirements=()
-    )
     pattern = tuple(photons.get(wire, 0) for wire in network.outputs)
-    return replace(template, lowered=lowered, is_pair=True, pattern=pattern)
+    return Network((*forward, *undoing), network.outputs), pattern
 
 
-def _gates_for(network: Network, template: Template, stem: str) -> tuple[Gate, ...]:
-    """A feature map's gates, with {xi} or {xj} in place of {x}."""
-    names = zip(template.placeholders("x"), template.placeholders(stem), strict=True)
-    return network.map(Substitution(dict(names))).gates
+def with_loss(template: Template, efficiency: float) -> Template:
+    """The circuit with this transmissivity before each detector."""
+    lossy = _with_loss(template.network, efficiency)
+    return replace(template, lowered=replace(template.lowered, network=lossy))
 
 
 @lru_cache(maxsize=64)
-def with_loss(template: Template, efficiency: float) -> Template:
-    """The circuit with this transmissivity before each detector."""
-    network = template.network
+def _with_loss(network: Network, efficiency: float) -> Network:
     losses = [gate("loss", wire, efficiency) for wire in network.outputs]
-    lossy = Network((*network.gates, *losses), network.outputs)
-    return replace(template, lowered=replace(template.lowered, network=lossy))
+    return Network((*network.gates, *losses), network.outputs)
 
 
 def refusal(template: Template, readout: str, problem: str) -> SettingsError:

@@ -1,5 +1,7 @@
 import io
 import shutil
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -99,3 +101,63 @@ def test_bad_settings_are_named(tmp_path):
         write_gram(RBF(), tmp_path / "gram.npy", [[0.0]])
     with pytest.raises(DataError, match="cannot be written"):
         write_gram(CVKernel(), tmp_path / "absent" / "gram.npy", [[0.0]])
+
+
+def interrupted(kernel, path, X, tiles):
+    """Press Ctrl-C after some tiles."""
+    finished = []
+
+    def count(more, total):
+        finished.append(more)
+        if len(finished) >= tiles:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), reporting(count):
+        write_gram(kernel, path, X, tile=4)
+
+
+def computed_tiles(kernel, path, X):
+    reports = []
+    with reporting(lambda more, total: reports.append(more)):
+        write_gram(kernel, path, X, tile=4)
+    np.testing.assert_allclose(np.load(path), kernel(X), rtol=0, atol=1e-13)
+    assert list(path.parent.iterdir()) == [path]
+    return reports.count(1)
+
+
+SAMPLED = {"readout": "counts", "shots": 50, "random_state": 1}
+
+
+def test_an_interrupted_matrix_resumes_with_a_new_kernel_of_the_same_settings(rng, tmp_path):
+    X, path = rng.normal(size=(20, 2)), tmp_path / "gram.npy"
+    interrupted(CVKernel("measurement_induced", **SAMPLED), path, X, tiles=6)
+    assert not path.exists()
+    assert 0 < computed_tiles(CVKernel("measurement_induced", **SAMPLED), path, X.copy()) <= 15 - 6
+
+
+def test_a_matrix_that_another_process_left_unfinished_resumes(tmp_path):
+    script = (
+        "import sys, numpy as np; from sf_cvkernel import CVKernel, kernels\n"
+        "left = iter(range(5))\n"
+        "with kernels.matrix.reporting(lambda *report: next(left, None) is None and sys.exit()):\n"
+        "    X = np.arange(80.0).reshape(20, 4)\n"
+        "    kernels.write_gram(CVKernel('entangled'), sys.argv[1], X, tile=4)"
+    )
+    path = tmp_path / "gram.npy"
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+    assert 0 < computed_tiles(CVKernel("entangled"), path, np.arange(80.0).reshape(20, 4)) <= 15 - 6
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"random_state": 2}, {"shots": 51}, {"params": {"r": 0.5}}, {"circuit": "coherent"}, "data"],
+    ids=str,
+)
+def test_no_other_kernel_or_data_resumes_from_an_interrupted_matrix(rng, tmp_path, change):
+    X, path, kernel = rng.normal(size=(20, 2)), tmp_path / "gram.npy", CVKernel(**SAMPLED)
+    interrupted(kernel, path, X, tiles=6)
+    if change == "data":
+        X[19, 1] += 1e-9
+    else:
+        kernel.set_params(**change)
+    assert computed_tiles(kernel, path, X) == 15

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import poisson
 
 from sf_cvkernel import CVKernel
+from sf_cvkernel.errors import RoundingError
 
 HEAD = "name test\nversion 1.0\n"
 X = np.array([[-1.2], [0.1], [0.9]])
@@ -100,3 +101,21 @@ def test_gradients_have_the_shape_of_the_matrix_and_leave_the_kernel_alone():
     assert kernel(X[:0], eval_gradient=True)[1].shape == (0, 0, 2)
     assert kernel == CVKernel("single_photon")
     assert CVKernel(trainable=[])(X, eval_gradient=True)[1].shape == (3, 3, 0)
+
+
+@pytest.mark.parametrize("scale", [1.0, 0.7])
+@pytest.mark.parametrize("scaled", ["scale", "column_scales"])
+def test_data_far_from_zero_have_their_gradient(scale, scaled):
+    rows = 1.7e9 + np.array([[-1.2], [0.1], [0.9], [1e6]])
+    gaps = rows - rows.T
+    value = scale if scaled == "scale" else [scale]
+    kernel = CVKernel("coherent", trainable=[scaled]).set_params(**{scaled: value})
+    expected = -2 * scale * gaps**2 * np.exp(-((scale * gaps) ** 2))
+    for others, part in (None, slice(None)), (rows[1:], slice(1, None)):
+        gradient = kernel(rows, others, eval_gradient=True)[1][..., 0]
+        np.testing.assert_allclose(gradient, expected[:, part], rtol=0, atol=1e-6)
+
+
+def test_differences_that_rounding_would_spoil_are_refused():
+    with pytest.raises(RoundingError, match="Subtract each column's mean"):
+        CVKernel("coherent", backend="sf.gaussian")(1.7e9 + X, eval_gradient=True)

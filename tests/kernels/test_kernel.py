@@ -12,7 +12,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from sf_cvkernel import CVKernel, bundled_circuits
-from sf_cvkernel.errors import CircuitError, DataError, LimitError, SettingsError
+from sf_cvkernel.backends import Accuracy, Choice, find_backend
+from sf_cvkernel.backends.gaussian.backend import GaussianBackend
+from sf_cvkernel.errors import CircuitError, DataError, LimitError, RoundingError, SettingsError
+from sf_cvkernel.kernels import ProjectedKernel
+from sf_cvkernel.kernels.evaluation.simulator import Simulator
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1, 1), (33, 700), (700, 2), (600, 600)])
@@ -144,3 +148,53 @@ def test_a_circuit_that_is_unphysical_or_no_kernel_says_why(circuit, message):
 def test_a_matrix_that_cannot_fit_is_refused():
     with pytest.raises(LimitError, match="2000000 × 2000000 kernel matrix needs"):
         CVKernel("coherent")(np.zeros((2_000_000, 1)))
+
+
+@pytest.mark.parametrize("name", ["measurement_induced", "coherent", "single_photon_pair"])
+def test_a_matrix_is_that_of_the_data_as_they_were_given(rng, name):
+    kernel, X, Y = CVKernel(name), rng.normal(size=(5, 2)), rng.normal(size=(3, 2))
+    expected, matrix = kernel(X, Y), kernel.matrix(X, Y)
+    X += 1
+    Y[:] = 0
+    np.testing.assert_array_equal(matrix.fill(), expected)
+
+
+@pytest.mark.parametrize("name", ["kerr", "single_photon_pair", "measurement_induced", "entangled"])
+def test_prepared_rows_can_be_compared_in_another_process(rng, name):
+    kernel, X = CVKernel(name, normalize=True), rng.normal(size=(7, 4))
+    plan = kernel.plan(X)
+    halves = [
+        plan.evaluator.prepare(plan.tables.left.take(part)) for part in (slice(3), slice(3, 7))
+    ]
+    evaluator, left, right = (
+        pickle.loads(pickle.dumps(item)) for item in (plan.evaluator, *halves)
+    )
+    found = evaluator.compare(left, right)(slice(0, 3), slice(0, 4))
+    np.testing.assert_allclose(found, kernel(X)[:3, 3:], rtol=0, atol=1e-9)
+
+
+class Fussy(GaussianBackend):
+    """Refuses a batch that holds a large value."""
+
+    name = "fussy"
+
+    def simulate(self, network, batch, accuracy):
+        if max(np.abs(values).max() for values in batch.data.values()) > 1:
+            raise RoundingError("Too large.")
+        return super().simulate(network, batch, accuracy)
+
+
+@pytest.mark.parametrize(("X", "Y"), [([[0.1]], [[1.5]]), ([[1.5]], [[0.1]])])
+def test_both_sides_move_to_the_next_backend_if_either_is_refused(monkeypatch, X, Y):
+    choices = [Choice(backend, Accuracy(), "") for backend in (Fussy(), find_backend("fock"))]
+    monkeypatch.setattr(Simulator, "rank", lambda *arguments: choices)
+    assert CVKernel("coherent")(X, Y) == pytest.approx(np.exp(-(1.4**2)), abs=1e-6)
+
+
+def test_a_trained_kernel_refuses_reordered_columns_everywhere():
+    kernel, frame = CVKernel(), pd.DataFrame({"b": [0.1], "a": [0.2]})
+    kernel.column_names = ("a", "b")
+    twin = ProjectedKernel(clone(kernel))
+    for method in (kernel, kernel.diag, kernel.explain, kernel.standard_error, twin, twin.vjp):
+        with pytest.raises(DataError, match="same order"):
+            method(frame)

@@ -13,6 +13,7 @@ from references import (
 )
 
 from sf_cvkernel import CVKernel, db_to_r, sf
+from sf_cvkernel.backends.gaussian.backend import GaussianBackend
 from sf_cvkernel.errors import CircuitError
 
 
@@ -118,3 +119,32 @@ def test_closing_detectors_are_the_readout(readout, pattern, backend):
 def test_an_unphysical_pair_names_both_rows():
     with pytest.raises(CircuitError, match=r"is 2 for row 0, column 0 with row 1, column 0"):
         CVKernel("Dgate(1) | 0\nLossChannel(({xi} - {xj})**2/2) | 0")([[0.0], [2.0]])
+
+
+@pytest.mark.parametrize("backend", ["auto", "fock", "sf.gaussian"])
+def test_a_click_may_follow_a_homodyne_herald(backend):
+    text = (
+        "Sgate(0.5, {xj}) | 0\nBSgate(0.5, 0) | [0, 1]\nMeasureHomodyne(0, select=0) | 1\n"
+        "Sgate(-0.5, {xi}) | 0\nMeasureThreshold(select=1) | 0"
+    )
+    assert CVKernel(text, backend=backend)([[0.0]], [[1.0]]) == pytest.approx(0.1146, abs=5e-5)
+
+
+def test_a_cat_is_read_out_on_the_stock_bosonic_backend():
+    text = "Catstate(1) | 0\nDgate({xj}) | 0\nDgate(-{xi}) | 0"
+    amplitude = np.exp(-(1.5**2) / 2) + np.exp(-(0.5**2) / 2)
+    expected = amplitude**2 / (2 + 2 * np.exp(-2))
+    assert CVKernel(text, backend="sf.bosonic")([[0.0]], [[0.5]]) == pytest.approx(expected)
+
+
+def test_explain_simulates_a_number_of_pairs_that_grows_only_as_the_rows(rng):
+    simulated = []
+
+    class Counting(GaussianBackend):
+        def simulate(self, network, batch, accuracy):
+            simulated.append(batch.size)
+            return super().simulate(network, batch, accuracy)
+
+    kernel = CVKernel("measurement_induced", backend=Counting(), normalize=True)
+    assert "for each pair" in kernel.explain(rng.integers(400, size=(5000, 1))).structure
+    assert sum(simulated) < 3 * 5000

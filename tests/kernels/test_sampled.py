@@ -19,7 +19,8 @@ from sklearn.base import clone
 
 from sf_cvkernel import CVKernel, Engine, load_circuit, sf
 from sf_cvkernel.errors import CircuitError, DataError, LimitError, SettingsError
-from sf_cvkernel.readouts import Clicks, Homodyne
+from sf_cvkernel.readouts import Clicks, Experiment, Homodyne, Readout
+from sf_cvkernel.readouts.experiment import as_pair_circuit, with_loss
 from sf_cvkernel.readouts.tomogram import ANGLES, fit
 
 R = 0.4 * np.log(10)
@@ -308,3 +309,32 @@ def test_unphysical_data_are_reported_with_their_row_and_column():
     kernel = CVKernel("Sgate(sqrt({x})) | 0\n", readout="homodyne", shots=10)
     with pytest.raises((CircuitError, DataError), match="row 1, column 1"):
         kernel([[1.0, 1.0], [1.0, -1.0]])
+
+
+class Hazy(Readout):
+    """Counters behind an attenuator, whose verdict is wrong in one shot of ten."""
+
+    name = "hazy"
+
+    def experiment(self, template):
+        return Experiment.of(with_loss(as_pair_circuit(template), 0.5), is_faithful=False)
+
+    def expectation(self, truth):
+        return 0.1 + 0.8 * truth
+
+    def variance(self, truth, shots):
+        return super().variance(self.expectation(truth), shots)
+
+    def estimate(self, truth, shots, keys):
+        return super().estimate(self.expectation(truth), shots, keys)
+
+
+def test_a_user_adds_a_detector_by_writing_one_class():
+    kernel = CVKernel("coherent", readout=Hazy(), shots=1000, random_state=0)
+    expected = (0.1 + 0.8 * np.exp(-0.5 * S)).prod(axis=-1)
+    assert kernel.expectation(X) == pytest.approx(expected)
+    runs = over_seeds(kernel, X)
+    assert runs.mean(axis=0) == pytest.approx(expected, abs=5e-3)
+    assert runs.std(axis=0) == pytest.approx(kernel.standard_error(X), rel=0.25)
+    by_scale = (-0.8 * S * np.exp(-0.5 * S) / (0.1 + 0.8 * np.exp(-0.5 * S))).sum(axis=-1)
+    assert kernel.vjp(X)[1](np.ones((5, 5))).theta == pytest.approx((expected * by_scale).sum())

@@ -13,9 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import UnsupportedError
 from ...parallel import thread_count
 from ...states.base import Tile
 from ..matrix import TiledMatrix
+from .slopes import Pullback
 
 _WORTH_A_WARNING = 3600.0
 """Seconds."""
@@ -86,6 +88,10 @@ class Evaluator(ABC):
     def diagonal(self, prepared: Any) -> np.ndarray:
         """The value of each prepared row with itself, as (n,)."""
 
+    def pullback(self, left: Any, right: Any) -> Pullback:
+        """The reverse of `compare`. Without this method, gradients come from differences."""
+        raise UnsupportedError(f"{type(self).__name__} gives no exact gradients.")
+
     @property
     def seconds(self) -> float:
         """About how long an entry takes on one core, with its share of the simulation."""
@@ -98,7 +104,7 @@ class Evaluator(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Step(Evaluator):
-    """An evaluator that builds on one other. It passes on whatever it does not override."""
+    """An evaluator that builds on one other. It passes on the values, unless it overrides."""
 
     inner: Evaluator
 

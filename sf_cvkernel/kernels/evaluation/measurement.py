@@ -17,6 +17,7 @@ from ...readouts import Readout
 from ...readouts.draws import pair_keys, row_keys
 from ...states import Tile
 from .evaluator import Rows, Step
+from .slopes import Pullback, Totals
 
 _DRAW_SECONDS = 3e-8
 
@@ -73,6 +74,24 @@ class Measurement(Step):
 
     def diagonal(self, prepared: Keyed) -> np.ndarray:
         return self._estimate(self.inner.diagonal(prepared.inner), prepared.keys, prepared.keys)
+
+    def pullback(self, left: Keyed, right: Keyed) -> Pullback:
+        if type(self.readout).expectation is not Readout.expectation:
+            return super().pullback(left, right)  # Only differences can follow the user's own.
+        forward = backward = self.inner.pullback(left.inner, right.inner)
+        if not self.has_two_orders:
+            return forward
+        if right is not left:
+            backward = self.inner.pullback(right.inner, left.inner)
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            if right is left and rows == columns:
+                forward(rows, columns, (weights + weights.T) / 2, totals)
+            else:
+                forward(rows, columns, weights / 2, totals)
+                backward(columns, rows, np.ascontiguousarray(weights.T) / 2, totals)
+
+        return pullback
 
     def truths(self, left: Keyed, right: Keyed) -> Callable[[slice, slice], list[np.ndarray]]:
         """For a tile, the truth in each order that is measured, as (..., rows, columns)."""

@@ -6,21 +6,25 @@ pattern, run backwards through the second row's gates.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...backends import Choice, try_in_turn
+from ...backends import Choice, Simulation, try_in_turn
 from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.structure import factors
+from ...circuit.template import Template
 from ...states import Tile, overlap_product
 from ..matrix import TiledMatrix
 from .evaluator import Evaluator, Rows, Tables
-from .simulator import Simulator, tightened
+from .simulator import Simulator, stems, symbol_slopes, tightened
+from .slopes import Pullback, Totals, product_pullback
+
+Result = TypeVar("Result")
 
 
 class Group(NamedTuple):
@@ -49,6 +53,18 @@ class Encoded:
     backend: str
     states: list[Any]
     effects: list[Any]
+    trace: tuple[Template, Batch] | None
+    """For gradients, the template and the settings that the states came from."""
+
+    def pull_back(self, cotangents: dict[Simulation, np.ndarray], totals: Totals) -> None:
+        """Carry the states' cotangents through the gates, to the rows and the parameters."""
+        assert self.trace is not None
+        template, batch = self.trace
+        by_symbol = symbol_slopes(batch, cotangents)
+        totals.add_parameters(template.parameter_slopes(by_symbol))
+        for stem in stems(template):
+            by_rows = template.row_slopes(by_symbol, self.rows.values.shape, stem)
+            totals.add_rows(self.rows, slice(None), by_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +108,10 @@ class Overlaps(Evaluator):
         return try_in_turn(self.choices, partial(self._encode, rows))
 
     def compare(self, left: Encoded, right: Encoded) -> Tile:
-        def on_backend(choice: Choice) -> Tile:
-            mine, theirs = self._on_one_backend(left, right, choice)
-            return self._tile(mine, theirs, tightened(choice, mine.rows.magnification).tol / 2)
+        return self._on_one_backend(left, right, self._tile)
 
-        names = [choice.backend.name for choice in self.choices]
-        first_for_both = max(names.index(left.backend), names.index(right.backend))
-        return try_in_turn(self.choices[first_for_both:], on_backend)
+    def pullback(self, left: Encoded, right: Encoded) -> Pullback:
+        return self._on_one_backend(left, right, self._pullback)
 
     def diagonal(self, prepared: Encoded) -> np.ndarray:
         count = len(prepared.rows)
@@ -114,32 +127,105 @@ class Overlaps(Evaluator):
             if effect is not state:
                 simulated = self._simulate(choice, effect, batch, rows.magnification)
             effects.append(simulated)
-        return Encoded(rows, choice.backend.name, states, effects)
+        trace = None
+        if self.simulator.is_traced:
+            trace = self.simulator.template, batch
+        return Encoded(rows, choice.backend.name, states, effects, trace)
 
     def _simulate(
         self, choice: Choice, network: Network, batch: Batch, magnification: float
     ) -> Any:
+        if self.simulator.is_traced:
+            return self.simulator.trace(choice, network, batch, magnification)
         simulation = self.simulator.run(choice, network, batch, magnification, keep=True)
         self.simulator.note(choice, network, simulation)
         return simulation
 
     def _on_one_backend(
-        self, left: Encoded, right: Encoded, choice: Choice
-    ) -> tuple[Encoded, Encoded]:
-        """Both sides from this backend, and equally accurate. Nearly always they are already."""
+        self, left: Encoded, right: Encoded, work: Callable[[Encoded, Encoded, float], Result]
+    ) -> Result:
+        """``work(left, right, tol)``, once both sides come from one backend at one accuracy.
+
+        Nearly always they do already. Otherwise the side that lags is simulated again.
+        """
         magnification = max(left.rows.magnification, right.rows.magnification)
 
-        def matched(side: Encoded) -> Encoded:
+        def matched(side: Encoded, choice: Choice) -> Encoded:
             if side.backend == choice.backend.name and side.rows.magnification == magnification:
                 return side
             return self._encode(replace(side.rows, magnification=magnification), choice)
 
-        mine = theirs = matched(left)
-        if right is not left:
-            theirs = matched(right)
-        return mine, theirs
+        def attempt(choice: Choice) -> Result:
+            mine = theirs = matched(left, choice)
+            if right is not left:
+                theirs = matched(right, choice)
+            return work(mine, theirs, tightened(choice, magnification).tol / 2)
+
+        names = [choice.backend.name for choice in self.choices]
+        first_for_both = max(names.index(left.backend), names.index(right.backend))
+        return try_in_turn(self.choices[first_for_both:], attempt)
 
     def _tile(self, left: Encoded, right: Encoded, tol: float) -> Tile:
         simulations = zip(left.states, right.effects, strict=True)
         pairs = [(state.states, effect.states) for state, effect in simulations]
         return overlap_product(pairs, self.simulator.runs_per_row(left.rows), tol)
+
+    def _pullback(self, left: Encoded, right: Encoded, tol: float) -> Pullback:
+        """Overlaps that are always positive share the one matrix weights · K, by ∂K = K ∂log K."""
+        columns = self.simulator.runs_per_row(left.rows)
+        factors = []
+        for state, effect in zip(left.states, right.effects, strict=True):
+            factors += [_Factor(left, state, right, effect, k, columns) for k in range(columns)]
+        by_logarithms = [factor.mine.log_overlap_pullback(factor.theirs) for factor in factors]
+        if None in by_logarithms:
+            tiles, pullbacks = [], []
+            for factor in factors:
+                pullbacks.append(factor.booked(factor.mine.overlap_pullback(factor.theirs, tol)))
+                if len(factors) > 1:
+                    tiles.append(factor.mine.overlaps(factor.theirs, tol))
+            return product_pullback(tiles, pullbacks)
+
+        values, pullbacks = (
+            self._tile(left, right, tol),
+            list(map(_Factor.booked, factors, by_logarithms)),
+        )
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            shared = weights * values(rows, columns)
+            for pull in pullbacks:
+                pull(rows, columns, shared, totals)
+
+        return pullback
+
+
+class _Factor:
+    """The overlap of one group of modes in one of the `columns`, for the reverse pass."""
+
+    def __init__(
+        self,
+        left: Encoded,
+        state: Simulation,
+        right: Encoded,
+        effect: Simulation,
+        column: int,
+        columns: int,
+    ) -> None:
+        self.left, self.state, self.right, self.effect = left, state, right, effect
+        self.column = column
+        self.mine = self.theirs = state.states.column(column, columns)
+        if effect is not state:
+            self.theirs = effect.states.column(column, columns)
+
+    def booked(self, cotangents: Any) -> Pullback:
+        """The pullback that adds this factor's `cotangents` to those of the whole batches."""
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            by_state, by_effect = cotangents(rows, columns, weights)
+            totals.add_states(self.left, self.state, self._place(self.left, rows), by_state)
+            totals.add_states(self.right, self.effect, self._place(self.right, columns), by_effect)
+
+        return pullback
+
+    def _place(self, side: Encoded, span: slice) -> slice:
+        first = self.column * len(side.rows)
+        return slice(first + span.start, first + span.stop)

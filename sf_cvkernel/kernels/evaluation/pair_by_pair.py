@@ -13,12 +13,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from ... import limits
-from ...backends import Choice, Side, try_in_turn
-from ...circuit.batch import Batch
+from ...backends import Choice, Side, Simulation, try_in_turn
+from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
 from ...circuit.pairs import pattern_state
 from ...circuit.structure import factors
@@ -28,7 +29,8 @@ from ...readouts import Readout
 from ...readouts.draws import row_keys
 from ...states import Tile
 from .evaluator import Evaluator, Rows, Tables
-from .simulator import Simulator, tightened
+from .simulator import Simulator, symbol_slopes, tightened
+from .slopes import Pullback, Totals, leave_one_out
 
 _TERM_ROUNDING = 1e-15
 """What rounding may add to a sum, as a share of the sizes of its terms."""
@@ -110,11 +112,11 @@ class PairByPair(Evaluator):
         def describe(index: int) -> str:
             return f"{left.describe(i[index])} with {right.describe(j[index])}"
 
-        batch = Batch(data, len(i), describe)
+        batch = template.batch_of(data, len(i), describe)
         template.lowered.check(batch)
         return batch
 
-    def _ordered(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _ordered(self, left: Any, right: Any) -> tuple[Any, Any]:
         """The values of xi and of xj, from those of each pair's rows. All are (columns, pairs)."""
         if self.is_reversed:
             return right, left
@@ -153,6 +155,60 @@ class PatternProbabilities(PairByPair):
             magnified = rounding / np.maximum(probability, 1 / magnification)
             self.simulator.check_rounding(magnified.max())
         return probability
+
+    def pullback(self, left: Rows, right: Rows) -> Pullback:
+        """Each tile is simulated again and run backwards at once, so no state is kept."""
+        template = self.simulator.template
+        left_stem, right_stem = self._ordered("xi", "xj")
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            i, j = _all_pairs(rows, columns)
+            if self.is_symmetric and left is right and rows == columns:
+                weights = np.triu(weights) + np.tril(weights, -1).T
+            wanted = np.flatnonzero(weights)
+            if not len(wanted):
+                return
+            i, j = i[wanted], j[wanted]
+            batch = self._batch(left, i, right, j)
+            magnification = max(left.magnification, right.magnification)
+            by_symbol = self._symbol_slopes(batch, weights.ravel()[wanted], magnification)
+            totals.add_parameters(template.parameter_slopes(by_symbol))
+            for side, span, stem, index in (
+                (left, rows, left_stem, i),
+                (right, columns, right_stem, j),
+            ):
+                by_pair = template.row_slopes(by_symbol, (batch.size, side.width), stem)
+                sums = [np.bincount(index, column, span.stop)[span] for column in by_pair.T]
+                totals.add_rows(side, span, np.transpose(sums))
+
+        return pullback
+
+    def _symbol_slopes(self, batch: Batch, weights: np.ndarray, magnification: float) -> Slopes:
+        """The slopes of Σ weights · probabilities, by the data and the parameters."""
+        shares = [weights]
+        if len(self.groups) > 1:
+            sums = [self._signed_sum(group, batch, magnification)[0] for group in self.groups]
+            shares = leave_one_out(sums, weights)
+
+        def cotangent(
+            term: Term, share: np.ndarray, choice: Choice
+        ) -> dict[Simulation, np.ndarray]:
+            pattern, output = (
+                self.simulator.trace(choice, *side, magnification) for side in term.sides(batch)
+            )
+            tol = tightened(choice, magnification).tol / 2
+            pull = pattern.states.overlap_pullback(output.states, tol)
+            _, by_output = pull(slice(0, 1), slice(0, batch.size), term.sign * share[None])
+            return {output: by_output}
+
+        slopes: Slopes = {}
+        for group, share in zip(self.groups, shares, strict=True):
+            for term in group:
+                if term.network.outputs:
+                    found = try_in_turn(self.choices[term], partial(cotangent, term, share))
+                    for symbol, slope in symbol_slopes(batch, found).items():
+                        slopes[symbol] = slopes.get(symbol, 0.0) + slope
+        return slopes
 
     def _signed_sum(
         self, group: list[Term], batch: Batch, magnification: float

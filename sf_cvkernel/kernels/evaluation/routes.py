@@ -20,18 +20,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...circuit.expressions import Uses
+from ...circuit.expressions import Uses, uses
 from ...circuit.network import Network
 from ...circuit.structure import cut
 from ...readouts import Counts, Experiment, Readout
 from ..matrix import spans
-from ..pair_circuit import is_overlap, structure
 from .evaluator import Evaluator, Tables
 from .measurement import Measurement
 from .overlaps import Group, Overlaps, unconnected
 from .pair_by_pair import Observations, PatternProbabilities
 from .simulator import TIGHTEST_TOL, Simulator
-from .steps import LookedUp, Normalised, Product, WeightedSum, by_column
+from .steps import Constant, LookedUp, Normalised, Product, WeightedSum, by_column
 
 _NORMALISED_AT_ONCE = 32
 """Gaussian factors that share one normalisation: too few for their purities to underflow."""
@@ -92,10 +91,10 @@ def measurement(
     """One column's readout, on top of whatever gives the truth of its experiment."""
     if not simulator.template.is_pair:
         check_rows(simulator, tables)
-    is_reversible = experiment.is_faithful and is_overlap(simulator.template)
+    is_reversible = experiment.is_faithful and simulator.template.is_overlap
 
     if experiment.observed and (shots < math.inf or not experiment.terms):
-        is_symmetric = is_reversible or structure(experiment.observed).is_symmetric
+        is_symmetric = is_reversible or experiment.observed.is_symmetric
         simulator = simulator.running(experiment.observed)
         simulator.note_route("a pair circuit whose output state is simulated for each pair")
         states = Observations(simulator, tables, is_symmetric, readout)
@@ -109,9 +108,7 @@ def measurement(
         truth, is_symmetric = _probability(simulator.running(*templates), tables, is_reversible)
         parts = [truth]
     else:
-        is_symmetric = is_reversible or all(
-            structure(template).is_symmetric for template in templates
-        )
+        is_symmetric = is_reversible or all(template.is_symmetric for template in templates)
         parts = [_pair_by_pair(simulator.running(t), tables, is_symmetric) for t in templates]
     if weights != (1,):
         truth = WeightedSum(parts, weights)
@@ -128,16 +125,19 @@ def _probability(
         network = essential(template.network)
         return overlaps(simulator, network, network, tables), True
 
-    halves = structure(template).halves
+    halves = template.halves
     if halves is None:
-        is_symmetric = is_reversible or structure(template).is_symmetric
+        is_symmetric = is_reversible or template.is_symmetric
         return _pair_by_pair(simulator, tables, is_symmetric), is_symmetric
 
     check_rows(simulator, tables)
-    weight = halves.weight
+    weight = template.constants()[halves.weight]
     truth = overlaps(simulator.shared(weight), halves.state, halves.effect, tables)
     if halves.state != halves.effect:
-        truth = WeightedSum([truth], [weight])
+        if simulator.is_traced and uses(halves.weight):
+            truth = Product([truth, Constant(template, halves.weight)])
+        else:
+            truth = WeightedSum([truth], [weight])
         # Loss runs backwards as an amplifier, whose states can be far larger than the circuit's.
         if truth.seconds * tables.pairs > _NEGLIGIBLE_SECONDS:
             early, _ = cut(template.network.marginal(template.network.outputs).gates, Uses.ROW)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...backends import Accuracy, Backend, Choice, Side, Simulation, rank, simulate
-from ...circuit.batch import Batch
+from ...circuit.batch import Batch, Slopes
 from ...circuit.expressions import Expression
 from ...circuit.network import Network
 from ...circuit.template import Template
@@ -20,6 +20,9 @@ TIGHTEST_TOL = 1e-12
 
 _TRUNCATED_ROUNDING = 1e-14
 """About what rounding adds to an overlap in the number basis, however small the overlap is."""
+
+_DIFFERENCES_COST = 20
+"""About how many matrices a gradient from differences takes."""
 
 _HARMLESS_ROUNDING = 1e-9
 """Rounding that stays under this is never refused, whatever share of `tol` is left for it."""
@@ -54,8 +57,13 @@ class Simulator:
 
     @property
     def may_look_up(self) -> bool:
-        """Whether a table of distinct rows may stand in. `explain` would have to fill it."""
-        return self.notes is None
+        """Whether equal rows may be merged: not for their own slopes, nor for a quick `explain`."""
+        return self.notes is None and not self.is_traced
+
+    @property
+    def is_traced(self) -> bool:
+        """Whether the template was made for gradients."""
+        return self.template.differentiable is not None
 
     def runs_per_row(self, rows: Rows) -> int:
         """One, unless the circuit takes one column at a time."""
@@ -65,18 +73,20 @@ class Simulator:
 
     def batch(self, rows: Rows) -> Batch:
         """The circuit's settings for these rows. In a pair circuit, each is both xi and xj."""
-        stems = ["x"]
-        if self.template.is_pair:
-            stems = ["xi", "xj"]
         data: dict[Expression, np.ndarray] = {}
-        for stem in stems:
+        for stem in stems(self.template):
             batch = self.template.batch(rows.values, stem)
             data.update(batch.data)
-        return Batch(data, batch.size, rows.describe)
+        return self.template.batch_of(data, batch.size, rows.describe)
 
     def rank(self, sides: Sequence[Side], pairs: int) -> list[Choice]:
         """The backends that may run these sides and compare them, the cheapest first."""
-        return rank(self.backend, sides, pairs, self.accuracy)
+        choices = rank(self.backend, sides, pairs, self.accuracy)
+        if not self.is_traced:
+            return choices
+        # If the cheapest gives no gradients, its differences beat a much slower backend.
+        affordable = _DIFFERENCES_COST * choices[0].seconds + 0.1
+        return [choice for choice in choices if choice.seconds <= affordable]
 
     def run(
         self, choice: Choice, network: Network, batch: Batch, magnification: float, keep: bool
@@ -87,6 +97,15 @@ class Simulator:
         """
         accuracy = tightened(choice, magnification)
         simulation = simulate(choice.backend, network, batch, accuracy, keep)
+        if simulation.cutoff:
+            self.check_rounding(_TRUNCATED_ROUNDING * magnification)
+        return simulation
+
+    def trace(
+        self, choice: Choice, network: Network, batch: Batch, magnification: float
+    ) -> Simulation:
+        """`run`, for states that can be run backwards."""
+        simulation = choice.backend.differentiate(network, batch, tightened(choice, magnification))
         if simulation.cutoff:
             self.check_rounding(_TRUNCATED_ROUNDING * magnification)
         return simulation
@@ -122,6 +141,23 @@ class Simulator:
         self.notes.methods.append(Method(modes, backend.name, choice.reason, simulation.cutoff))
         self.notes.has_cancellation |= simulation.error > 0
         self.notes.is_bounded &= backend.bounds_error
+
+
+def stems(template: Template) -> tuple[str, ...]:
+    """How the circuit spells the data."""
+    if template.is_pair:
+        return "xi", "xj"
+    return ("x",)
+
+
+def symbol_slopes(batch: Batch, cotangents: Mapping[Simulation, np.ndarray]) -> Slopes:
+    """From the cotangents of states that `trace` made, the slopes by the data and parameters."""
+    by_argument: Slopes = {}
+    for simulation, cotangent in cotangents.items():
+        assert simulation.pullback is not None
+        for argument, slope in simulation.pullback(cotangent).items():
+            by_argument[argument] = by_argument.get(argument, 0.0) + slope
+    return batch.pull_back(by_argument)
 
 
 def tightened(choice: Choice, magnification: float) -> Accuracy:

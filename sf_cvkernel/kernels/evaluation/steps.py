@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...circuit.expressions import Value
 from ...circuit.template import Template
 from ...errors import DataError
 from ...states.base import Tile, product
 from ..matrix import spans
 from .evaluator import Evaluator, Rows, Step, Tables
+from .slopes import Pullback, Totals, product_pullback, pull_diagonal
 
 _USUAL_MAGNIFICATION = 100.0
 """Enough for any K(x, x) above 0.02, so that most rows are simulated only once."""
@@ -56,6 +58,9 @@ class OnColumns(Step):
     def prepare(self, rows: Rows) -> Any:
         return self.inner.prepare(rows.columns(self.span))
 
+    def pullback(self, left: Any, right: Any) -> Pullback:
+        return self.inner.pullback(left, right)
+
 
 @dataclass(frozen=True, eq=False)
 class _Combination(Evaluator):
@@ -73,6 +78,9 @@ class _Combination(Evaluator):
     def _tiles(self, left: list[Any], right: list[Any]) -> list[Tile]:
         return [part.compare(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
 
+    def _pullbacks(self, left: list[Any], right: list[Any]) -> list[Pullback]:
+        return [part.pullback(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
+
     def _diagonals(self, prepared: list[Any]) -> np.ndarray:
         """Shape (parts, n)."""
         return np.array([part.diagonal(a) for part, a in zip(self.parts, prepared, strict=True)])
@@ -86,6 +94,9 @@ class Product(_Combination):
 
     def diagonal(self, prepared: list[Any]) -> np.ndarray:
         return self._diagonals(prepared).prod(axis=0)
+
+    def pullback(self, left: list[Any], right: list[Any]) -> Pullback:
+        return product_pullback(self._tiles(left, right), self._pullbacks(left, right))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +123,41 @@ class WeightedSum(_Combination):
 
     def diagonal(self, prepared: list[Any]) -> np.ndarray:
         return (np.array(self.weights)[:, None] * self._diagonals(prepared)).sum(axis=0)
+
+    def pullback(self, left: list[Any], right: list[Any]) -> Pullback:
+        terms = list(zip(self.weights, self._pullbacks(left, right), strict=True))
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            for weight, pull in terms:
+                pull(rows, columns, weight * weights, totals)
+
+        return pullback
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Evaluator):
+    """The same value for every pair: an expression of the template's hyperparameters."""
+
+    template: Template
+    value: Value
+
+    def prepare(self, rows: Rows) -> np.ndarray:
+        return np.full(len(rows), float(self.template.constants()[self.value]))
+
+    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        return lambda rows, columns: np.outer(left[rows], np.ones(len(right[columns])))
+
+    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
+        return prepared
+
+    def pullback(self, left: np.ndarray, right: np.ndarray) -> Pullback:
+        by_symbol = self.template.constants().pull_back({self.value: 1.0})
+        slopes = self.template.parameter_slopes(by_symbol)
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            totals.add_parameters({name: weights.sum() * slope for name, slope in slopes.items()})
+
+        return pullback
 
 
 class WithDiagonal(NamedTuple):
@@ -152,6 +198,28 @@ class Normalised(Step):
 
     def diagonal(self, prepared: WithDiagonal) -> np.ndarray:
         return prepared.diagonal * np.square(prepared.diagonal**-0.5)
+
+    def pullback(self, left: WithDiagonal, right: WithDiagonal) -> Pullback:
+        values, pull = self.compare(left, right), self.inner.pullback(left.inner, right.inner)
+        pull_left, pull_right = own_pullbacks(self.inner, left, right, pull)
+        mine, theirs = left.diagonal**-0.5, right.diagonal**-0.5
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            pull(rows, columns, weights * np.outer(mine[rows], theirs[columns]), totals)
+            by_log = weights * values(rows, columns) / -2
+            pull_diagonal(pull_left, rows, by_log.sum(axis=1) / left.diagonal[rows], totals)
+            pull_diagonal(pull_right, columns, by_log.sum(axis=0) / right.diagonal[columns], totals)
+
+        return pullback
+
+
+def own_pullbacks(
+    inner: Evaluator, left: WithDiagonal, right: WithDiagonal, between: Pullback
+) -> tuple[Pullback, Pullback]:
+    """The pullback of each side against itself, given the one `between` them."""
+    if left is right:
+        return between, between
+    return inner.pullback(left.inner, left.inner), inner.pullback(right.inner, right.inner)
 
 
 def checked_diagonal(diagonal: np.ndarray, rows: Rows) -> np.ndarray:

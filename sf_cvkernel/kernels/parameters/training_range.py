@@ -9,9 +9,9 @@ import numpy as np
 
 from ...circuit import Circuit
 from ...errors import SettingsError, suggest
-from ..base import Trainable
 from .default_bounds import default_bounds, spoiling_parameters
 from .probing import COLUMN_SCALES, Bounds, physical_ranges
+from .trainable import Trainable
 
 __all__ = ["COLUMN_SCALES", "checked_bounds", "trainables"]
 
@@ -43,9 +43,8 @@ def trainables(
             raise SettingsError(
                 f"{name!r} cannot be trained: it cannot vary freely as a real number."
             )
-        current = np.array(available[name], dtype=float, ndmin=1)
         low, high = checked_bounds(name, bounds, within)
-        found.append(Trainable(name, current, low, high, is_scalar=name != COLUMN_SCALES))
+        found.append(Trainable.of(name, available[name], low, high))
     return found
 
 

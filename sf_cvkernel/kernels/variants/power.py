@@ -12,6 +12,7 @@ from ...backends import Choice
 from ...checks import whole_number
 from ...circuit.batch import Batch
 from ...circuit.network import Network
+from ...errors import UnsupportedError
 from ...parallel import thread_map
 from ...states import FockStates, States, Tile
 from ...states.base import Power
@@ -19,6 +20,7 @@ from ..evaluation.evaluator import Evaluator, Tables
 from ..evaluation.overlaps import Encoded, Overlaps, unconnected
 from ..evaluation.routes import check_rows, essential, feature_map, product_of
 from ..evaluation.simulator import Simulator, tightened
+from ..evaluation.slopes import Pullback
 from ..evaluation.steps import Normalised, by_column
 from ..kernel import CVKernel
 from ..matrix import spans
@@ -98,6 +100,9 @@ class Powers(Overlaps):
         if isinstance(states, FockStates):
             return _dense_power(states, self.power, accuracy.tol / 8)
         return states.power(self.power, accuracy.tol / 8)
+
+    def pullback(self, left: Encoded, right: Encoded) -> Pullback:
+        raise UnsupportedError("The powers of mixed states give no exact gradients.")
 
     def _tile(self, left: Encoded, right: Encoded, tol: float) -> Tile:
         mine, theirs = self._components(left), self._components(right)

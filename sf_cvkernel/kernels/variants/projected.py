@@ -9,20 +9,25 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from ...checks import positive_number
 from ...circuit.network import Network
 from ...circuit.template import Template
 from ...errors import SettingsError
 from ...states import Tile
-from ..base import Trainable
 from ..evaluation.evaluator import Evaluator, Rows, Step, Tables
 from ..evaluation.routes import check_rows, overlaps
 from ..evaluation.simulator import Simulator
-from ..evaluation.steps import WeightedSum, WithDiagonal, by_column
+from ..evaluation.slopes import Pullback, Totals, pull_diagonal
+from ..evaluation.steps import WeightedSum, WithDiagonal, by_column, own_pullbacks
 from ..kernel import CVKernel
+from ..parameters.trainable import Trainable
 from ..parameters.training_range import checked_bounds
 from .variant import Variant
+
+_GAMMA = "γ of the projection"
+"""Its name among the slopes, which no parameter of a circuit can have."""
 
 
 class ProjectedKernel(Variant):
@@ -74,8 +79,13 @@ class ProjectedKernel(Variant):
         if self.linear or np.array_equal(self.gamma_bounds, "fixed"):
             return super().trainables
         bounds = checked_bounds("gamma", self.gamma_bounds, (np.finfo(float).tiny, math.inf))
-        gamma = np.array([positive_number(self.gamma, "gamma")])
-        return [Trainable("gamma", gamma, *bounds), *super().trainables]
+        gamma = positive_number(self.gamma, "gamma")
+        return [Trainable.of("gamma", gamma, *bounds), *super().trainables]
+
+    def _chain(self, totals: Totals, data: dict[str, np.ndarray]) -> None:
+        by_gamma = totals.parameters.pop(_GAMMA, 0.0)
+        super()._chain(totals, data)
+        totals.parameters["gamma"] = by_gamma
 
     def _evaluator(self, simulator: Simulator, tables: Tables) -> Evaluator:
         template, gamma = simulator.template, positive_number(self.gamma, "gamma")
@@ -119,6 +129,20 @@ class Radial(Step):
 
     def diagonal(self, prepared: WithDiagonal) -> np.ndarray:
         return np.ones(len(prepared.diagonal))
+
+    def pullback(self, left: WithDiagonal, right: WithDiagonal) -> Pullback:
+        values, pull = self.compare(left, right), self.inner.pullback(left.inner, right.inner)
+        pull_left, pull_right = own_pullbacks(self.inner, left, right, pull)
+
+        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+            block = values(rows, columns)
+            totals.add_parameters({_GAMMA: np.vdot(weights, xlogy(block, block)) / self.gamma})
+            by_distance = -self.gamma * weights * block
+            pull(rows, columns, -2 * by_distance, totals)
+            pull_diagonal(pull_left, rows, by_distance.sum(axis=1), totals)
+            pull_diagonal(pull_right, columns, by_distance.sum(axis=0), totals)
+
+        return pullback
 
 
 def _subsystems(modes: Any, template: Template) -> tuple[tuple[int, ...], ...]:
