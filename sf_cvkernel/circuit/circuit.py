@@ -25,6 +25,7 @@ from .expressions import (
     name_and_index,
     outcome_mode,
     symbols,
+    uses,
 )
 from .instruction import Instruction
 from .operations import revision
@@ -104,6 +105,11 @@ class Circuit:
     def parameters(self) -> tuple[str, ...]:
         """The names of the hyperparameters: the placeholders that are not data."""
         return tuple(name for name in self.placeholders if not DATA_NAME.fullmatch(name))
+
+    @cached_property
+    def is_pair(self) -> bool:
+        """Whether it has placeholders for two rows."""
+        return bool(uses(*self.symbols) & Uses.OTHER_ROW)
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:

@@ -154,7 +154,7 @@ def placeholder(name: str) -> Expression:
 @lru_cache(maxsize=2**16)
 def name_and_index(symbol: Expression) -> tuple[str, tuple[int, ...]]:
     """The parts of a placeholder: ("w", (1, 2)) for ``{w[1, 2]}``, and ("r", ()) for ``{r}``."""
-    name, _, index = symbol.args[0][1:-1].partition("[")
+    name, _, index = symbol.args[0][1:-1].partition(".")[0].partition("[")
     return name, tuple(map(int, re.findall(r"[0-9]+", index)))
 
 

@@ -238,7 +238,7 @@ def _is_folded(
     if name in circuit.fixed_parameters:
         return True
     if differentiable is None:
-        return True  # SWITCH number in (0, 1)
+        return True
     return name not in differentiable
 
 

@@ -231,3 +231,52 @@ def test_an_exported_transform_on_descending_modes_is_right_on_the_stock_fock_ba
     text = f"float array S =\n  {rows}\nDgate(0.3) | 0\nDgate(0.1) | 1\n"
     program = load_circuit(text + "GaussianTransform(S) | [1, 0]").to_program()
     assert photon_means(program, cutoff=8) == pytest.approx([0.26**2, 0.18**2], abs=1e-8)
+
+
+def test_text_that_strawberry_fields_writes_is_read():
+    program = sf.Program(3)
+    with program.context as q:
+        ops.Fouriergate() | q[0]
+        ops.Del | q[1:]
+    written = sf.io.to_blackbird(program)
+    for circuit in (written, written.serialize()):
+        lines = load_circuit(circuit).instructions
+        assert [(line.name, line.modes) for line in lines] == [
+            ("Fouriergate", (0,)),
+            ("Del", (1, 2)),
+        ]
+
+
+@pytest.mark.parametrize("hbar", [1, 3.5])
+def test_a_program_means_the_same_light_at_any_hbar(hbar, monkeypatch):
+    circuit = load_circuit(
+        "Gaussian([[3, 0], [0, 1]], r=[1, 0.5]) | 0\nXgate(1) | 0\nZgate(0.5) | 1\n"
+        "S2gate(0.4) | [0, 1]\nMeasureHomodyne(0, select=0.7) | 1\nDgate(0.3*q1) | 0"
+    )
+
+    def photons():
+        return sf.Engine("gaussian").run(circuit.to_program()).state.mean_photon(0)
+
+    expected = photons()
+    monkeypatch.setattr(sf, "hbar", hbar)
+    np.testing.assert_allclose(photons(), expected, atol=5e-3)  # Stock homodyne adds some noise.
+    plain = load_circuit("Xgate(1) | 0\nVgate(0.1) | 0")
+    again = load_circuit(plain.to_program())
+    assert [line.args[0] for line in again.instructions] == pytest.approx([1, 0.1])
+
+
+def test_a_programs_kernel_is_that_of_the_states_that_a_stock_engine_makes(monkeypatch):
+    monkeypatch.setattr(sf, "hbar", 1)
+    program = sf.Program(1)
+    with program.context as q:
+        ops.Xgate(program.params("x")) | q[0]
+    state = sf.Engine("gaussian").run(program, args={"x": 1.0}).state
+    assert CVKernel(program)([[0.0]], [[1.0]]).item() == pytest.approx(state.fidelity_vacuum())
+
+
+@pytest.mark.parametrize("line", ["Photon(0.9) | 0", "Photon(g2=0.02) | 0", "PhaseNoise(0.1) | 0"])
+def test_noise_that_strawberry_fields_lacks_is_not_exported(line):
+    for export in (load_circuit(line).to_program, load_circuit(line).to_blackbird):
+        with pytest.raises(CircuitError, match=r":1: Ph\w+ cannot be exported: .* has no"):
+            export()
+    assert "Fock(1) | 0" in load_circuit("Photon() | 0").to_blackbird()

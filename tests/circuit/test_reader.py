@@ -298,3 +298,22 @@ def test_an_included_program_cannot_overwrite_the_outcome_that_it_is_given(tmp_p
 def test_a_graph_cannot_be_scaled_by_an_outcome():
     with pytest.raises(CircuitError, match=":4: GraphEmbed needs an unmeasured mean photon"):
         load_circuit("float array A =\n  1\nMeasureX | 1\nGraphEmbed(A, q1) | 0")
+
+
+@pytest.mark.parametrize(
+    "text", ["for int k in 0:2\n    Rgate(1) | k\n  Rgate(2) | 0", "float array A =\n    1\n  2"]
+)
+def test_a_line_indented_between_a_block_and_its_head_is_refused(text):
+    with pytest.raises(CircuitError, match=r"<circuit>:3: this line is indented less"):
+        load_circuit(text)
+
+
+@pytest.mark.parametrize("sum_", ["2.0--1.5+1j", "2.0 - -1.5+1j", "2.0-+1.5+1j", "--1.5+1j"])
+def test_a_signed_complex_number_after_a_minus_needs_brackets(sum_):
+    with pytest.raises(CircuitError, match="ambiguous"):
+        load_circuit(f"Dgate({sum_}) | 0")
+
+
+def test_several_modes_can_be_deleted_at_once():
+    kernel = CVKernel("Dgate({x}) | 0\nBSgate() | [0, 1]\nBSgate() | [0, 2]\nDel | [0, 1]")
+    assert kernel([[0.0]], [[2.0]]).item() == pytest.approx(np.exp(-1))

@@ -1,22 +1,35 @@
-"""Bounds within which an optimiser meets no unphysical gate and no huge state."""
+"""Bounds within which an optimiser meets no unphysical gate and no huge state.
+
+They follow from the gates' domains and from interval arithmetic on their arguments, for data in
+[-π/2, π/2]. Nothing is simulated.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, reduce
-from typing import Any
 
 import numpy as np
 
-from ...backends import Accuracy, Backend, find_backend
-from ...backends.selection import is_exact
-from ...circuit import Circuit
-from ...circuit.domains import INITIAL_SQUEEZING, SQUEEZING, Interval
-from ...circuit.expressions import Uses, Value, absolute, apply, uses
-from ...circuit.template import Template, as_template
-from ...errors import CVKernelError
-from ..exact import exact_matrix, is_overlap
-from ..job import Job
-from .probing import COLUMN_SCALES, Box, names_in, narrowed, physical_ranges, probed
+from ...backends import Backend
+from ...circuit.expressions import (
+    Expression,
+    Substitution,
+    Uses,
+    Value,
+    absolute,
+    apply,
+    component,
+    placeholder,
+    symbols,
+    walk,
+)
+from ...circuit.lowering import Lowered
+from ...circuit.network import Network
+from .narrowing import Box, Condition, Point, conditions, narrowed, range_at
+
+SCALE = placeholder("column scale")
+"""Stands for each of the kernel's `column_scales`."""
 
 _REACH = 3.0
 """Bounds reach this far from 0, or else twice as far as the starting value."""
@@ -27,154 +40,144 @@ _GROWTH = 0.5
 _GAUSSIAN_SQUEEZING, _PHOTON_SQUEEZING, _FOCK_SQUEEZING = 8.0, 3.5, 1.2
 """The r that squeezers in series may add up to: what each method does well and quickly."""
 
-_PASSIVE = {
-    *("Rgate", "BSgate", "MZgate", "sMZgate", "Interferometer"),
-    *("Kgate", "CKgate", "LossChannel", "PassiveChannel"),
-}
-_FRAGILE = {"herald_count", "herald_click", "cat", "gkp"}
-"""States that cease to exist, or to fit in memory, as some parameter goes to 0."""
 
+class DefaultBounds:
+    """The bounds of each symbol of a circuit, drawn round one point.
 
-def default_bounds(circuit: Circuit, values: Mapping[str, Any], backend: Any) -> Box:
-    """Bounds for each parameter that can vary.
-
-    They are drawn round the circuit's defaults, so that they stay put while an optimiser
-    moves. Only if the values lie outside those bounds are they drawn round the values.
+    Attributes
+    ----------
+    box
+        The bounds, of `SCALE` too if the centre has a value for it.
+    unproved
+        For each symbol whose bounds the user must give, the demand that could not be proved.
     """
-    requested = find_backend(backend or ("fock" if circuit.target == "fock" else "auto"))
-    physical, defaults = physical_ranges(circuit), circuit.defaults | {COLUMN_SCALES: 1.0}
-    free = [name for name, v in values.items() if physical.get(name, True) and np.isrealobj(v)]
-    own = {name: v if np.ndim(v) == 0 else np.abs(v).max() for name, v in values.items()}
-    usual = own | {name: defaults[name] for name in free if np.isrealobj(defaults.get(name, 1j))}
-    for centre in (usual, own):
-        box = dict(_box(circuit, tuple(centre.items()), tuple(free), requested))
-        if all(box[name][0] <= own[name] <= box[name][1] for name in box) and all(
-            own[name] == centre[name] for name in free if name not in box
-        ):
-            break
-    if COLUMN_SCALES in box and values[COLUMN_SCALES].min() < box[COLUMN_SCALES][0]:
-        high = box[COLUMN_SCALES][1]
-        box[COLUMN_SCALES] = -high if values[COLUMN_SCALES].min() < 0 else 0.0, high
-    return box
+
+    def __init__(self, lowered: Lowered, centre: Point, backend: Backend | None) -> None:
+        self.centre = centre
+        self.box: Box = {}
+        self.unproved: dict[Expression, str] = {}
+        self._scaled = Substitution({})
+        if SCALE in centre:
+            values = [requirement.value for requirement in lowered.requirements]
+            self._scaled = Substitution({x: x * SCALE for x in symbols(values, Uses.DATA)})
+
+        physical = physical_ranges(lowered)
+        for symbol, value in centre.items():
+            reach = max(_REACH, 2 * abs(value))
+            self.box[symbol] = (0.0 if symbol is SCALE else -reach, reach)
+            self._cut(symbol, *physical.get(symbol, (-reach, reach)))
+        for condition in conditions(lowered.parameter_requirements + lowered.requirements):
+            self._impose(condition)
+        self._keep_states_small(lowered.network, backend)
+
+    def _cut(self, symbol: Expression, low: float, high: float) -> None:
+        old_low, old_high = self.box[symbol]
+        self.box[symbol] = max(low, old_low), min(high, old_high)
+
+    def _impose(self, condition: Condition) -> None:
+        condition = replace(condition, value=self._scaled(condition.value))
+        involved = symbols([condition.value], Uses.PARAMETER)
+        if not involved:
+            return
+        found = narrowed(self.box, self.centre, condition)
+        if found is None:
+            self.unproved.update(dict.fromkeys(set(involved) - {SCALE}, condition.demand))
+        else:
+            self.box.update(found)
+
+    def _keep_states_small(self, network: Network, backend: Backend | None) -> None:
+        if _may_need_fock_basis(network, backend):
+            most_squeezing = _FOCK_SQUEEZING
+            for symbol in self._adding_photons(network):
+                reach = abs(self.centre[symbol]) + _GROWTH
+                self._cut(symbol, -reach, reach)
+        elif not network.is_gaussian or (backend is not None and backend.name.startswith("sf.")):
+            most_squeezing = _PHOTON_SQUEEZING  # Stock covariances lose digits sooner, too.
+        else:
+            most_squeezing = _GAUSSIAN_SQUEEZING
+
+        # These states cease to exist, or to fit in memory, as some parameter goes to 0.
+        if network.can_fail or network.names & {"cat", "gkp"}:
+            for symbol in self.box.keys() - {SCALE}:
+                self._cut(symbol, *_clear_of_edges(self.centre[symbol], *self.box[symbol]))
+
+        total = _total_squeezing(network)
+        _, at_centre = range_at(Condition(self._scaled(total), 0, np.inf), self.centre)
+        self._impose(Condition(total, 0, max(most_squeezing, np.max(at_centre) + _GROWTH)))
+
+    def _adding_photons(self, network: Network) -> set[Expression]:
+        active = [gate for gate in network.gates if not gate.primitive.is_passive]
+        sizes = [value for gate in active for value in gate.strengths or gate.args[:1]]
+        return unbounded_symbols(
+            self._scaled(size) for size in sizes if isinstance(size, Expression)
+        )
 
 
 @lru_cache(maxsize=64)
-def _box(
-    circuit: Circuit,
-    settings: tuple[tuple[str, Any], ...],
-    free: tuple[str, ...],
-    backend: Backend | None,
-) -> Box:
-    centre = dict(settings)
-    box = _physical_box(circuit, centre, free)
-    network = _nudged(circuit, centre, box).network
-    squeezing = _PHOTON_SQUEEZING if "fock" in network.names else _GAUSSIAN_SQUEEZING
-    if backend is not None and backend.name.startswith("sf."):
-        squeezing = _PHOTON_SQUEEZING  # Stock backends keep covariances, which lose digits sooner.
-    if "kerr" in backend.primitives if backend else not is_exact(None, network):
-        squeezing = _FOCK_SQUEEZING
-        for name in _adding_photons(circuit) & box.keys():
-            reach = abs(centre[name]) + _GROWTH
-            box[name] = max(box[name][0], -reach), min(box[name][1], reach)
-    if network.names & _FRAGILE:
-        for name in box.keys() - {COLUMN_SCALES}:
-            box[name] = _clear_of_edges(centre[name], *box[name])
-
-    total = _total_squeezing(circuit)
-    at_centre = np.nan_to_num(probed(total, centre)).max()
-    box = narrowed(box, centre, total, Interval("", 0, max(squeezing, at_centre + _GROWTH)))
-    return {name: (low, high) for name, (low, high) in box.items() if low < high}
+def bounds_round(
+    lowered: Lowered, centre: tuple[tuple[Expression, float], ...], backend: Backend | None
+) -> DefaultBounds:
+    """The `DefaultBounds` round these values, kept for the next call."""
+    return DefaultBounds(lowered, dict(centre), backend)
 
 
-def _physical_box(circuit: Circuit, centre: Mapping[str, Any], free: tuple[str, ...]) -> Box:
-    box = {}
-    for name in free:
-        reach = max(_REACH, 2 * abs(centre[name]))
-        low, high = physical_ranges(circuit).get(name) or (-reach, reach)
-        box[name] = 0.0 if name == COLUMN_SCALES else max(low, -reach), min(high, reach)
-    requirements = (r for line in circuit.instructions for r in line.requirements())
-    for value, interval in dict.fromkeys((r.value, r.interval) for r in requirements):
-        box = narrowed(box, centre, value, interval)
-    return box
+@lru_cache(maxsize=64)
+def physical_ranges(lowered: Lowered) -> Box:
+    """The ranges of the symbols that go straight into an operation."""
+    ranges: Box = {}
+    for requirement in lowered.parameter_requirements:
+        if requirement.value.function is None:
+            low, high = ranges.get(requirement.value, (-np.inf, np.inf))
+            interval = requirement.interval
+            ranges[requirement.value] = max(low, interval.low), min(high, interval.high)
+    return ranges
 
 
-def _nudged(circuit: Circuit, centre: Mapping[str, Any], box: Box) -> Template:
-    """The template just off the centre, where a gate of strength 0 or 1 no longer drops out."""
-    values = {name: centre[name] for name in circuit.parameters}
-    for name in values.keys() & box.keys():
-        values[name] += max((end - values[name] for end in box[name]), key=abs) / 1000
-    return as_template(circuit, values)
+def unbounded_symbols(values: Iterable[Value]) -> set[Expression]:
+    """The hyperparameters that enter the values other than as an angle."""
+
+    def is_oscillating(node: Expression) -> bool:
+        is_phase = node.function is np.exp and node.uses & Uses.COMPLEX
+        return bool(is_phase) or node.function in (np.sin, np.cos)
+
+    inside = walk(values, skip=is_oscillating)
+    return {node for node in inside if node.function is None and node.uses & Uses.PARAMETER}
 
 
-def _adding_photons(circuit: Circuit) -> set[str]:
-    return {
-        name
-        for line in circuit.instructions
-        for parameter, value in zip(line.operation.parameters, line.args, strict=True)
-        if line.name not in _PASSIVE and not parameter.name.startswith("phi")
-        for name in names_in(value)
-    }
+def _may_need_fock_basis(network: Network, backend: Backend | None) -> bool:
+    if backend is not None:
+        return backend.truncates
+    photons_only = all(
+        gate.is_gaussian or gate.name in ("fock", "imperfect") for gate in network.gates
+    )
+    return not (network.is_gaussian or photons_only)
 
 
 def _clear_of_edges(value: float, low: float, high: float) -> tuple[float, float]:
     """Bounds that stop short of 0 and of the physical limits, where a herald may never fire."""
-    low, high = value / 4 if value > 0 else low, value / 4 if value < 0 else high
-    return max(low, value - 0.9 * min(value - low, 1)), min(
-        high, value + 0.9 * min(high - value, 1)
-    )
+    least = value - 0.9 * min(value - low, 1)
+    most = value + 0.9 * min(high - value, 1)
+    if value > 0:
+        least = value - 0.9 * min(0.75 * value, value - low, 1)
+    elif value < 0:
+        most = value + 0.9 * min(-0.75 * value, high - value, 1)
+    return least, most
 
 
-def _total_squeezing(circuit: Circuit) -> Value:
-    """The largest sum of |r| along any path through the circuit."""
+def _total_squeezing(network: Network) -> Value:
+    """The largest sum of |r| along any path through the network."""
     totals: dict[int, Value] = defaultdict(float)
 
-    def largest(values: list[Value]) -> Value:
+    def largest(values: Iterable[Value]) -> Value:
         return reduce(lambda a, b: apply(np.maximum, a, b), dict.fromkeys(values))
 
-    for line in circuit.instructions:
-        total = largest([totals[mode] for mode in line.modes])
-        for parameter, value in zip(line.operation.parameters, line.args, strict=True):
-            if parameter.domain in (SQUEEZING, INITIAL_SQUEEZING) and parameter.name != "r_anc":
-                total = total + absolute(value)
-        totals.update(dict.fromkeys(line.modes, total))
-    return largest(list(totals.values()))
+    for gate in network.gates:
+        total = largest(totals[wire] for wire in gate.wires)
+        if gate.name == "squeeze" and not _comes_from_matrix(gate.args[0]):
+            total = total + absolute(gate.args[0])
+        totals.update(dict.fromkeys(gate.wires, total))
+    return largest([0.0, *totals.values()])
 
 
-@lru_cache(maxsize=64)
-def spoiling_parameters(circuit: Circuit) -> frozenset[str]:
-    """The parameters that can make a pair circuit's matrix indefinite, if its defaults do not.
-
-    A Gaussian process fails on an indefinite matrix. No structure tells which parameters
-    lead to one, so each is tried by itself, across its bounds, on a line of data.
-    A feedforward gain does so only in narrow pockets, which that misses and optimisers find.
-    """
-    defaults = circuit.defaults
-    if defaults.keys() != set(circuit.parameters) or not as_template(circuit, defaults).is_pair:
-        return frozenset()
-    if _is_indefinite(circuit, defaults):
-        return frozenset()
-    return _gains(circuit).union(
-        name
-        for name, bounds in default_bounds(circuit, defaults, "auto").items()
-        if any(_is_indefinite(circuit, defaults | {name: v}) for v in np.linspace(*bounds, 6))
-    )
-
-
-def _gains(circuit: Circuit) -> frozenset[str]:
-    """The parameters that enter nothing but feedforward."""
-    values = [value for line in circuit.instructions for value in line.args]
-    elsewhere = (names_in(value) for value in values if not uses(value) & Uses.OUTCOME)
-    return frozenset(circuit.parameters).difference(*elsewhere)
-
-
-def _is_indefinite(circuit: Circuit, values: Mapping[str, Any]) -> bool:
-    try:
-        job = Job(as_template(circuit, values), None, Accuracy())
-        if is_overlap(job):
-            return False
-        direction = np.linspace(1, 0.5, job.template.columns or 1)
-        rows = np.outer(np.linspace(-np.pi / 2, np.pi / 2, 24), direction)
-        gram = exact_matrix(job, rows, None).tile(slice(0, len(rows)), slice(0, len(rows)))
-    except CVKernelError:  # The circuit is meant for other data, so these show nothing.
-        return False
-    return bool(np.linalg.eigvalsh(gram)[0] < -len(rows) * job.accuracy.tol)
+def _comes_from_matrix(value: Value) -> bool:
+    return any(node.function is component for node in walk([value]))

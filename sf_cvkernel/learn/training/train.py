@@ -16,7 +16,7 @@ from ...checks import as_rows, check_column_names, whole_number
 from ...errors import SettingsError, suggest
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
-from ...kernels.parameters.probing import COLUMN_SCALES
+from ...kernels.parameters.training_range import COLUMN_SCALES
 from ...kernels.wrapper import Wrapper
 from ...limits import require_memory
 from ..data.inputs import column_names
