@@ -2,7 +2,7 @@
 
 from .base import Accuracy, Backend, Side, Simulation
 from .cache import simulate
-from .selection import Choice, choose, find_backend, first_that_works, rank, try_in_turn
+from .selection import Choice, find_backend, first_that_works, rank, try_in_turn
 
 __all__ = [
     "Accuracy",
@@ -10,7 +10,6 @@ __all__ = [
     "Choice",
     "Side",
     "Simulation",
-    "choose",
     "find_backend",
     "first_that_works",
     "rank",

@@ -6,12 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
-import numpy as np
-
-from ..circuit.batch import Batch
-from ..circuit.network import Network
 from ..errors import (
-    BackendError,
     CVKernelError,
     LimitError,
     RoundingError,
@@ -19,14 +14,21 @@ from ..errors import (
     UnsupportedError,
     suggest,
 )
-from ..states.hafnians import estimated_terms
-from ..states.photons import MOST_IN_ONE_MODE, hafnian_order, is_tractable
 from .base import Accuracy, Backend, Side
 from .fock import FockBackend
 from .gaussian.backend import GaussianBackend
-from .gaussian.propagation import propagate
-from .gaussian.tape import record
-from .photons.backend import PhotonBackend, photon_inputs
+from .photons.backend import PhotonBackend
+
+Result = TypeVar("Result")
+
+_STAND_IN_TOL = 1e-9
+"""Where `auto` gives up an exact method for speed, it asks at least this of the other."""
+
+_WORTH_TRUNCATING = 1.5
+"""How many times quicker a truncated basis must be before it replaces an exact method."""
+
+_NEGLIGIBLE_SECONDS = 0.01
+"""An exact method that is this quick is taken without asking what the others would cost."""
 
 
 def _named(backend: Backend) -> Backend:
@@ -35,24 +37,26 @@ def _named(backend: Backend) -> Backend:
 
 
 GAUSSIAN, PHOTONS, FOCK = map(_named, (GaussianBackend(), PhotonBackend(), FockBackend()))
-_OURS = {backend.name: backend for backend in (GAUSSIAN, PHOTONS, FOCK)}
-NAMES = ("auto", *_OURS, "sf.gaussian", "sf.fock", "sf.bosonic")
 
-Result = TypeVar("Result")
+AUTO = [GAUSSIAN, PHOTONS, FOCK]
+"""The backends that `auto` chooses from, the exact ones first."""
 
-_STAND_IN_TOL = 1e-9
-"""Where `auto` gives up an exact method for speed, it asks at least this of the other."""
-
-_NEGLIGIBLE_SECONDS = 0.01
+_STOCK_NAMES = ("sf.gaussian", "sf.fock", "sf.bosonic")
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A backend, what it is asked for, why it was chosen, and its own estimate on one core."""
+
     backend: Backend
     accuracy: Accuracy
     reason: str
     seconds: float = 0.0
-    """The backend's own estimate of the whole job, on one core."""
+
+
+def backend_names() -> list[str]:
+    """All that `find_backend` knows."""
+    return ["auto", *(backend.name for backend in AUTO), *_STOCK_NAMES]
 
 
 def find_backend(backend: Any) -> Backend | None:
@@ -63,9 +67,11 @@ def find_backend(backend: Any) -> Backend | None:
         from .stock.backend import stock_backend
 
         return stock_backend(backend)
-    if backend not in NAMES:
-        raise SettingsError(f"There is no backend {backend!r}. {suggest(backend, NAMES)}")
-    return _named_stock(backend) if backend.startswith("sf.") else _OURS.get(backend)
+    if backend in _STOCK_NAMES:
+        return _named_stock(backend)
+    if backend not in backend_names():
+        raise SettingsError(f"There is no backend {backend!r}. {suggest(backend, backend_names())}")
+    return next((ours for ours in AUTO if ours.name == backend), None)
 
 
 @cache
@@ -75,22 +81,77 @@ def _named_stock(name: str) -> Backend:
     return _named(stock_backend(name.removeprefix("sf.")))
 
 
-def is_exact(requested: Backend | None, network: Network) -> bool:
-    """Whether the network runs on compiled loops alone, at well under a microsecond a state."""
-    if requested is not None:
-        return not requested.is_costly
-    return any(network.names <= set(backend.primitives) for backend in (GAUSSIAN, PHOTONS))
-
-
 def rank(
     requested: Backend | None, sides: Sequence[Side], pairs: int, accuracy: Accuracy
 ) -> list[Choice]:
     """The backends to try for `pairs` overlaps between the sides' states, the cheapest first."""
-    choice = choose(requested, sides, pairs, accuracy)
-    choices = [replace(choice, seconds=choice.backend.cost(sides, pairs, accuracy) or 0.0)]
-    if requested is None and choice.backend is not FOCK:
-        choices.append(Choice(FOCK, accuracy, "", choices[0].seconds))
-    return choices
+    if requested is not None:
+        for network, _ in sides:
+            requested.check(network)
+        seconds = requested.cost(sides, pairs, accuracy)
+        return [Choice(requested, accuracy, "it was asked for", _finite(seconds))]
+
+    costs: dict[Backend, float] = {}
+    accuracies: dict[Backend, Accuracy] = {}
+    for backend in AUTO:
+        if not all(backend.can_run(network) for network, _ in sides):
+            continue
+        exact = min(
+            (cost for known, cost in costs.items() if not known.truncates), default=math.inf
+        )
+        accuracies[backend] = accuracy
+        if backend.truncates and exact < math.inf:
+            accuracies[backend] = Accuracy(min(accuracy.tol, _STAND_IN_TOL))
+        if GAUSSIAN in costs or exact < _NEGLIGIBLE_SECONDS:
+            continue
+        seconds = backend.cost(sides, pairs, accuracies[backend])
+        if seconds is None:
+            del accuracies[backend]
+        else:
+            costs[backend] = seconds
+    if not costs:
+        raise _nothing_runs(sides)
+
+    def handicapped(backend: Backend) -> float:
+        return costs.get(backend, math.inf) * _WORTH_TRUNCATING**backend.truncates
+
+    ranked = sorted(accuracies, key=handicapped)
+    reason, least = _reason(ranked[0], costs, sides), costs[ranked[0]]
+    return [Choice(b, accuracies[b], reason, _finite(costs.get(b, least))) for b in ranked]
+
+
+def _finite(seconds: float | None) -> float:
+    """A job that is past a backend's limits takes no time: it is refused at once."""
+    if seconds is None or seconds == math.inf:
+        return 0.0
+    return seconds
+
+
+def _reason(chosen: Backend, costs: dict[Backend, float], sides: Sequence[Side]) -> str:
+    """Why this backend comes first, in words that follow "because"."""
+    gates = [gate for network, _ in sides for gate in network.gates]
+    beyond = next((gate for gate in gates if not PHOTONS.runs(gate)), None)
+    reasons = []
+    if chosen is GAUSSIAN:
+        reasons.append("every gate is Gaussian")
+    elif chosen is PHOTONS:
+        reasons.append("the state is a sum of Gaussians times polynomials")
+    elif beyond is not None:
+        reasons.append(f"no exact method covers {beyond.origin}")
+    if len(costs) > 1:
+        estimates = [f"{seconds:.2g} s with {backend.name}" for backend, seconds in costs.items()]
+        reasons.append("the estimates are " + " and ".join(estimates).replace("inf s", "too long"))
+    return "; ".join(reasons) or "it alone can run the circuit"
+
+
+def _nothing_runs(sides: Sequence[Side]) -> UnsupportedError:
+    """Name, for each general backend, the first gate that it cannot run."""
+    gates = [gate for network, _ in sides for gate in network.gates]
+    problem = "No backend can run all of this circuit."
+    for backend in (PHOTONS, FOCK):
+        for origin in [gate.origin for gate in gates if not backend.runs(gate)][:1]:
+            problem += f' {origin} cannot run on "{backend.name}".'
+    return UnsupportedError(problem)
 
 
 def try_in_turn(choices: Sequence[Choice], work: Callable[[Choice], Result]) -> Result:
@@ -133,79 +194,5 @@ def first_that_works(
     return try_in_turn(rank(requested, sides, pairs, accuracy), work)
 
 
-def choose(
-    requested: Backend | None, sides: Sequence[Side], pairs: int, accuracy: Accuracy
-) -> Choice:
-    """The backend for `pairs` overlaps between the states of two sides, or of one with itself."""
-    networks = [network for network, _ in sides]
-    both = networks[0], networks[-1]
-    photons = tuple(n for network in both for n in photon_inputs(network).values())
-    pure = all(network.is_pure for network in networks)
-    if requested is not None:
-        for network in networks:
-            requested.check(network)
-        if requested is PHOTONS and not is_tractable(photons, pure):
-            raise BackendError(
-                'The circuit has too many photons for the backend "photons", which takes '
-                f'{MOST_IN_ONE_MODE} in one mode, or about as many in all. Use backend="auto".'
-            )
-        return Choice(requested, accuracy, "it was asked for")
-
-    if all(network.is_gaussian for network in networks):
-        return Choice(GAUSSIAN, accuracy, "every gate is Gaussian")
-    if beyond := [g for n in networks for g in n.gates if g.name not in PHOTONS.primitives]:
-        hardest = next((g for g in beyond if g.name != "herald_q"), beyond[0])
-        return Choice(FOCK, accuracy, f"no exact method covers {hardest.origin}")
-    if not is_tractable(photons, pure):
-        return Choice(FOCK, accuracy, "there are too many photons for the exact method")
-
-    reason = "number states pass through Gaussian gates"
-    exact = pairs * _photon_seconds(networks, photons, pure)
-    if exact < _NEGLIGIBLE_SECONDS or accuracy.cutoff is not None:
-        return Choice(PHOTONS, accuracy, reason)
-    truncated = _fock_seconds(sides, pairs, pure)
-    reason += f"; estimated {exact:.2g} s with photons and {truncated:.2g} s with fock"
-    if exact <= 1.5 * truncated:
-        return Choice(PHOTONS, accuracy, reason)
-    return Choice(FOCK, replace(accuracy, tol=min(accuracy.tol, _STAND_IN_TOL)), reason)
-
-
-# The constants below are seconds on one core of the benchmark machine. Only their ratios matter.
-
-
-def _photon_seconds(networks: Sequence[Network], photons: tuple[int, ...], pure: bool) -> float:
-    quadratures = 2 * len(networks[0].outputs)
-    size = quadratures + 2 * len(photons) + 1
-    if all(record(network).is_shared for network in networks):
-        elimination = 2.0 * size
-    else:
-        elimination = (size**3 - (size - quadratures) ** 3) / 6 + 2 * size**2
-    return 0.06e-9 * elimination + 0.3e-9 * estimated_terms(hafnian_order(photons, pure)) + 1e-9
-
-
-def _fock_seconds(sides: Sequence[Side], pairs: int, pure: bool) -> float:
-    seconds, smallest = 0.0, math.inf
-    for network, batch in sides:
-        modes, top = len(network.outputs), _top_photons(network, batch)
-        if top > 1000:
-            return math.inf
-        basis = float(min(math.comb(top + modes, modes), 10**12))
-        entries = basis if pure else basis**2 / 3
-        per_gate = 1e-4 + batch.size * entries * (8e-9 + 0.1e-9 * top)
-        seconds += per_gate * len(network.gates)
-        smallest = min(smallest, basis)
-    compared = smallest / 2 ** min(modes, 4)
-    return seconds + pairs * (2e-9 + (0.08e-9 * 2 * compared if pure else 0.02e-9 * compared**2))
-
-
-def _top_photons(network: Network, batch: Batch) -> int:
-    """About the largest total photon number that the Fock basis would need."""
-    photons = sum(photon_inputs(network).values())
-    if network.names <= {"fock", "rotate", "split", "loss"}:
-        return photons
-    sample = batch.take(np.arange(0, batch.size, math.ceil(batch.size / 256)))
-    states, _ = propagate(network, sample)
-    widest = np.linalg.eigvalsh(states.covariance.transpose(2, 0, 1)).max()
-    tail = 44 / math.log((widest + 1) / (widest - 1 + 1e-9)) if widest < 1e4 else 1e4
-    amplitude = math.sqrt(np.square(states.mean).sum(axis=0).max()) / 2
-    return round(min((amplitude + math.sqrt(photons * widest) + 3.5) ** 2 + tail, 1e4))
+def is_exact(requested: Backend | None, network: Any) -> bool:
+    return all(gate.is_gaussian or gate.name in ("fock", "herald_q") for gate in network.gates)

@@ -3,13 +3,11 @@
 from .base import Moments, Power, States, Tile, TilePullback, overlap_product
 from .fock import FockStates
 from .gaussian import GaussianStates
-from .mixtures import GaussianMixtures
 from .photons import PhotonStates
 from .sums import GaussianSums
 
 __all__ = [
     "FockStates",
-    "GaussianMixtures",
     "GaussianStates",
     "GaussianSums",
     "Moments",

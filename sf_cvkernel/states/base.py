@@ -155,3 +155,8 @@ def product(tiles: Sequence[Tile]) -> Tile:
         return block
 
     return tiles[0] if len(tiles) == 1 else tile
+
+
+def transposed(tile: Tile) -> Tile:
+    """The matrix with its rows and columns exchanged."""
+    return lambda rows, columns: np.ascontiguousarray(tile(columns, rows).T)

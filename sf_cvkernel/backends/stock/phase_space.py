@@ -3,15 +3,16 @@
 import numpy as np
 
 from ...circuit.batch import Batch
+from ...circuit.decompositions import dilated
 from ...circuit.network import Network
 from ...circuit.primitives import Gate
-from ...states import GaussianMixtures
+from ...states.sums import from_gaussians
 from ...strawberry import LOCK
 from ..base import Accuracy, Simulation
 from ..gaussian.backend import GaussianBackend, conditioned
-from . import states as stock_states
 from .engine import StockBackend
 from .programs import has_stock_form
+from .states import gaussian_states, gaussians
 
 
 class StockPhaseSpace(StockBackend):
@@ -25,14 +26,14 @@ class StockPhaseSpace(StockBackend):
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         if not network.wires:  # A stock program needs a mode.
             return GaussianBackend().simulate(network, batch, accuracy)
+        network = dilated(network)
         mode = network.wires.index
-        heralded = [2 * mode(gate.wires[0]) for gate in network.heralds]
-        quadratures = heralded + [2 * mode(wire) + k for wire in network.outputs for k in (0, 1)]
+        quadratures = [2 * mode(gate.wires[0]) for gate in network.heralds]
+        quadratures += [2 * mode(wire) + axis for wire in network.outputs for axis in (0, 1)]
         with LOCK:
-            members = [stock_states.mixture(s, quadratures) for s in self.run(network, batch)]
+            members = [gaussians(state, quadratures) for state in self.run(network, batch)]
         if network.is_gaussian:
-            return Simulation(conditioned(stock_states.from_mixtures(members), network, batch))
-        for value in batch.all([gate.args[0] for gate in network.heralds]):
-            outcomes = np.broadcast_to(value, batch.size)
-            members = [m.conditioned(q) for m, q in zip(members, outcomes, strict=True)]
-        return Simulation(GaussianMixtures(tuple(members)))
+            return Simulation(conditioned(gaussian_states(members), network, batch))
+        values = batch.all([gate.args[0] for gate in network.heralds])
+        states = from_gaussians(members, [np.broadcast_to(value, batch.size) for value in values])
+        return Simulation(states, error=states.rounding.of_overlap(states.rounding, 1.0))

@@ -17,7 +17,7 @@ from ...strawberry import sf
 from ..fock.register import Register
 from ..fock.run import PREPARATIONS as FOCK_PREPARATIONS
 
-_REWRITTEN = ("displace", "shift", "cubic", "gkp")
+_REWRITTEN = ("displace", "shift", "amplify", "noise", "cubic", "gkp")
 """The primitives that are built here, since no stock operation has just their arguments."""
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...circuit.domains import square_density
 from ...errors import BackendError
-from ...states import GaussianMixtures, GaussianStates, States
-from ...states.mixtures import Mixture
+from ...states import GaussianStates, States
+from ...states.sums import Gaussians, from_gaussians
 from ..fock.preparations import grid
 from ..fock.register import Register
 
@@ -26,7 +26,7 @@ def fock_register(state: Any) -> Register:
     return Register(wires, basis, square_density(tensor)[..., None], pure=False)
 
 
-def mixture(state: Any, quadratures: Sequence[int]) -> Mixture:
+def gaussians(state: Any, quadratures: Sequence[int]) -> Gaussians:
     """These quadratures of a Gaussian or bosonic state, numbered q₀, p₀, q₁, p₁, ..."""
     index = np.array(quadratures, dtype=int)
     if hasattr(state, "weights"):
@@ -35,30 +35,27 @@ def mixture(state: Any, quadratures: Sequence[int]) -> Mixture:
         )
     elif hasattr(state, "cov"):
         weights, means, covariances = np.ones(1), state.means()[None], state.cov()[None]
-        index = index // 2 + state.num_modes * (index % 2)
+        index = index // 2 + state.num_modes * (index % 2)  # It has all q, and then all p.
     else:
         raise BackendError(f"A {type(state).__name__} is not a Gaussian, bosonic or Fock state.")
-    scale, present = 2 / state.hbar, weights != 0
-    return Mixture(
-        weights[present],
-        means[present][:, index] * np.sqrt(scale),
-        covariances[present][:, index[:, None], index] * scale,
+    scale = 2 / state.hbar
+    return Gaussians(
+        weights, means[:, index] * np.sqrt(scale), covariances[:, index[:, None], index] * scale
     )
 
 
-def from_mixtures(members: Sequence[Mixture]) -> GaussianStates:
-    """Mixtures of one Gaussian each."""
+def gaussian_states(members: Sequence[Gaussians]) -> GaussianStates:
+    """A batch of states that are one Gaussian each."""
     means = np.concatenate([member.means.real for member in members])
-    return GaussianStates.from_covariance(
-        means, np.concatenate([m.covariances.real for m in members])
-    )
+    covariances = np.concatenate([member.covariances.real for member in members])
+    return GaussianStates.from_covariance(means, covariances)
 
 
 def with_vacuum(state: Any) -> tuple[States, States]:
     """A Gaussian or bosonic state as a batch of one, and the vacuum in the same form."""
     size = 2 * state.num_modes
-    member = mixture(state, range(size))
+    member = gaussians(state, range(size))
     if len(member.weights) == 1:
-        return from_mixtures([member]), GaussianStates.vacuum(state.num_modes)
-    empty = Mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
-    return GaussianMixtures((member,)), GaussianMixtures((empty,))
+        return gaussian_states([member]), GaussianStates.vacuum(state.num_modes)
+    vacuum = Gaussians(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
+    return from_gaussians([member]), from_gaussians([vacuum])

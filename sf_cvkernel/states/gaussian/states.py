@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...errors import BackendError
-from ..base import Moments, Power, States, Tile, TilePullback, product
+from ..base import Moments, Power, States, Tile, TilePullback, product, transposed
 from ..packing import spread, take_shared
 from . import counts, powers
 from .band import Band
@@ -169,12 +169,18 @@ class GaussianStates(States):
         return product(self.overlap_factors([(self, other)], 1, tol))
 
     @classmethod
-    def overlap_factors(cls, pairs: Sequence[Pair], columns: int, tol: float) -> list[Tile]:
+    def overlap_factors(
+        cls, pairs: Sequence[tuple[GaussianStates, States]], columns: int, tol: float
+    ) -> list[Tile]:
         """Factors that the same loop can do share one pass, and one exponential."""
         passes: dict[tuple[Route, Band | None], list[Pair]] = defaultdict(list)
+        factors: list[Tile] = []
         for left, right in pairs:
-            passes[route(left, right, tol)].append((left, right))
-        return [run(members, columns) for (run, _), members in passes.items()]
+            if isinstance(right, GaussianStates):
+                passes[route(left, right, tol)].append((left, right))
+            else:  # A more general kind of state knows how to meet a Gaussian one.
+                factors += map(transposed, right.overlap_factors([(right, left)], columns, tol))
+        return factors + [run(members, columns) for (run, _), members in passes.items()]
 
     def log_overlap_pullback(self, other: GaussianStates) -> TilePullback:
         return log_pullback(self, other)
