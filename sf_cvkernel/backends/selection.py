@@ -192,7 +192,3 @@ def first_that_works(
 ) -> Result:
     """``work(choice)`` for the backend asked for, or for the cheapest that does not refuse it."""
     return try_in_turn(rank(requested, sides, pairs, accuracy), work)
-
-
-def is_exact(requested: Backend | None, network: Any) -> bool:
-    return all(gate.is_gaussian or gate.name in ("fock", "herald_q") for gate in network.gates)

@@ -13,7 +13,7 @@ import numpy as np
 from ... import limits
 from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
-from ...circuit.primitives import GAUSSIAN, Gate
+from ...circuit.primitives import Gate
 from ...errors import RoundingError
 from ...states.gaussian import GaussianStates
 from ...states.gaussian.slopes import by_moments
@@ -27,7 +27,6 @@ class GaussianBackend(Backend):
     """Gaussian states through Gaussian channels, with homodyne heralds."""
 
     name = "gaussian"
-    primitives = GAUSSIAN | {"herald_q"}
     is_costly = False
 
     def runs(self, gate: Gate) -> bool:
