@@ -142,6 +142,7 @@ def _symbol_kind(spelling: str) -> Uses:
     return Uses.PARAMETER
 
 
+@lru_cache(maxsize=4096)
 def symbol(spelling: str) -> Expression:
     """The symbol that Blackbird spells this way: ``{r}``, ``q0`` or ``alpha``."""
     return _node(None, (spelling,))

@@ -45,12 +45,12 @@ def test_a_template_reads_back_from_its_text_and_its_pickle(name):
 @pytest.mark.parametrize("name", bundled_circuits())
 def test_every_bound_bundled_circuit_runs_on_the_stock_tools(name):
     circuit = load_circuit(name)
+    if "modes" in circuit.parameters:
+        circuit = circuit.bind(modes=2)
     data = [n for n in circuit.placeholders if n not in circuit.parameters]
     plain = circuit.bind(**{n: 0.1 * k + 0.2 for k, n in enumerate(data)})
-    is_gaussian = (
-        CVKernel(name)
-        .job()
-        .template.network.names.isdisjoint({"fock", "cat", "kerr", "herald_count"})
+    is_gaussian = CVKernel(name).template.network.names.isdisjoint(
+        {"fock", "cat", "kerr", "herald_count"}
     )
     for program in (plain.to_program(), through_stock_text(plain)):
         options = {} if is_gaussian else {"cutoff_dim": 2 if len(circuit.modes) > 2 else 6}

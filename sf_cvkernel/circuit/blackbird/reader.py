@@ -188,12 +188,15 @@ class _Reader:
 
     def _run(self, block: Block) -> None:
         for place, line, body in block:
+            parts = line.parts if body is None else [*line.parts, body]
             with located(place, self.source):
-                self.budget.spend(steps=1)
-                _RULES[line.rule](self, place, *line.parts, *([] if body is None else [body]))
+                self.budget.spend(steps=3)
+                _RULES[line.rule](self, place, *parts)
 
     def _value(self, value: Value) -> Value:
         """The value with its variables filled in."""
+        if isinstance(value, Expression) and type(self.variables.get(value)) is float:
+            return self.variables[value]  # Most often it is just a loop's counter.
         steps = list(walk([value], skip=lambda node: not node.uses & Uses.VARIABLE))
         names = [node for node in steps if node.function is None]
         for name in names:
