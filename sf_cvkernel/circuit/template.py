@@ -27,8 +27,8 @@ from .kernel_form import CLICK, KernelForm, kernel_form, without_gates
 from .lowering import Lowered
 from .network import Network
 from .operations import revision
-from .pairs import Halves, halves, is_symmetric
 from .parameters import Layout, Values, checked_value, layout_of, replacements
+from .structure import Halves, halves, is_symmetric
 
 __all__ = ["CLICK", "Template", "as_template"]
 

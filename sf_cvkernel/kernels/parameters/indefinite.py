@@ -19,9 +19,8 @@ from ...circuit import Circuit
 from ...circuit.batch import Batch
 from ...circuit.expressions import Expression, Uses, Value, name_and_index, symbols, uses, walk
 from ...circuit.network import Network
-from ...circuit.pairs import halves
 from ...circuit.primitives import Gate
-from ...circuit.structure import cut
+from ...circuit.structure import cut, halves
 from ...circuit.template import Template
 
 

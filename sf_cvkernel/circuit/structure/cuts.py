@@ -1,13 +1,14 @@
 """The ways to cut a network: in time, and into groups of modes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Protocol, TypeVar
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from .network import Network
-from .primitives import Gate
+from ..expressions import Uses
+from ..network import Network
+from ..primitives import Gate
 
 
 class Step(Protocol):
@@ -34,6 +35,26 @@ def cut(steps: Iterable[AnyStep], kind: int) -> tuple[tuple[AnyStep, ...], tuple
         else:
             early.append(step)
     return tuple(early), tuple(late)
+
+
+def closing(network: Network, belongs: Callable[[Gate], bool]) -> tuple[Network, Network]:
+    """The network in two parts. The second has all the gates of a kind that can come last."""
+    head, tail = [], []
+    free = set(network.outputs)
+    for gate in reversed(network.gates):
+        if belongs(gate) and free.issuperset(gate.wires):
+            tail.append(gate)
+        else:
+            free.difference_update(gate.wires)
+            head.append(gate)
+    return Network(tuple(head[::-1]), network.outputs), Network(tuple(tail[::-1]), network.outputs)
+
+
+@lru_cache(maxsize=256)
+def without_closing_constants(network: Network) -> Network:
+    """Drop the last unitaries that no data enter: they change no overlap."""
+    head, _ = closing(network, lambda gate: gate.is_unitary and not gate.uses & Uses.DATA)
+    return head
 
 
 def groups(*networks: Network) -> list[tuple[Network, ...]]:

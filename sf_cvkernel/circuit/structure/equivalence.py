@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .expressions import Expression, Value, walk
-from .network import Network
+from ..expressions import Expression, Value, walk
+from ..network import Network
 
 Form = tuple[int, Any]
 """A sign and a shape, alike for values that differ by the order and signs of their parts."""
