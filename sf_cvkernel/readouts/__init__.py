@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from ..lazy import loader
 from .base import Readout
-from .detectors import READOUTS, Clicks, Counts, Homodyne, Parity, find_readout
+from .detectors import READOUTS, Clicks, Counts, Parity, find_readout
 from .experiment import Experiment
+from .homodyne import Homodyne
 from .tomogram import Tomogram, state_overlaps, tomography
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..compiling import compiled
-from ..states import FockStates, GaussianStates, States
+from ..states import GaussianStates, States
 from ..states.gaussian import spread
 
 _ROUND = 1e-9
@@ -14,9 +14,7 @@ _ROUND = 1e-9
 
 def principal_axes(states: States) -> np.ndarray:
     """q, p, Vq and Vp, of shape (4, n), with each state turned so that q is its narrow axis."""
-    if isinstance(states, FockStates):
-        states = _from_moments(states)
-    elif not isinstance(states, GaussianStates):
+    if not isinstance(states, GaussianStates):
         states = GaussianStates.from_covariance(*states.moments())
     axes = np.empty((4, len(states)))
     root = spread(states.root, len(states))
@@ -37,21 +35,3 @@ def _turn(mean: np.ndarray, root: np.ndarray, axes: np.ndarray) -> None:
         axes[0, k], axes[1, k] = q, p
         # The narrow variance comes from the determinant, since centre - radius cancels.
         axes[2, k], axes[3, k] = (a * c) ** 2 / (centre + radius), centre + radius
-
-
-def _from_moments(states: FockStates) -> GaussianStates:
-    """The Gaussian states with the same ⟨a⟩, ⟨a²⟩ and ⟨a†a⟩."""
-    levels = np.arange(states.support.max() + 1)
-    band = np.concatenate([np.stack([levels, levels + k], axis=1) for k in range(-2, 3)])
-    states = states.mixed(band[band[:, 1] >= 0])
-    rows, columns = states.support.T
-    top, gap = np.maximum(rows, columns), np.abs(rows - columns)
-    part = (1 + 1j * np.sign(rows - columns)) / 2  # The values are Re ρ + Im ρ.
-    amplitude = states.values @ (part * np.sqrt(top) * (gap == 1))
-    pairing = states.values @ (part * np.sqrt(top * (top - 1)) * (gap == 2)) - amplitude**2
-    photons = states.values @ (top * (gap == 0)) - np.abs(amplitude) ** 2
-    traceless = np.array([[pairing.real, pairing.imag], [pairing.imag, -pairing.real]]).T
-    covariance = 2 * traceless + (2 * photons + 1)[:, None, None] * np.eye(2)
-    return GaussianStates.from_covariance(
-        2 * np.stack([amplitude.real, amplitude.imag], axis=1), covariance
-    )

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import limits
-from ..checks import whole_number
+from ..checks import positive_number, whole_number
 from ..circuit.template import CLICK, Template
 from ..errors import LimitError, SettingsError
 from ..states import States
 from . import shot_loops
-from .experiment import Experiment, as_pair_circuit
+from .experiment import Experiment, as_pair_circuit, has_distinguishable_photons
 
 
 class Readout:
@@ -30,11 +31,13 @@ class Readout:
 
     def experiment(self, template: Template) -> Experiment:
         """What to simulate for this kernel. It refuses a circuit that the detector cannot read."""
-        as_pair_circuit(template, self.name)
+        pair = as_pair_circuit(template, self.name)
+        if has_distinguishable_photons(template):
+            return Experiment.of(pair, is_faithful=template.is_pair)
         return Experiment.of(template)
 
-    def observe(self, states: States, template: Template) -> np.ndarray:
-        """The truth as (k, settings), from the output states of an `Experiment.observed`."""
+    def observe(self, states: States) -> np.ndarray:
+        """The truth as (..., settings), from the output states of an `Experiment.observed`."""
         raise NotImplementedError
 
     def expectation(self, truth: np.ndarray) -> np.ndarray:
@@ -80,3 +83,13 @@ class Readout:
         if shots != math.inf and whole_number(shots, "shots", self.fewest_shots) > limits.SHOTS:
             raise LimitError(f"shots may be {limits.SHOTS:.0e} at most, or inf.")
         return float(shots)
+
+
+@dataclass(frozen=True)
+class Detector(Readout):
+    """A readout whose detectors see each photon with the chance `efficiency`."""
+
+    efficiency: float = 1.0
+
+    def __post_init__(self) -> None:
+        positive_number(self.efficiency, "efficiency", 1)

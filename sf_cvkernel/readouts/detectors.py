@@ -1,4 +1,4 @@
-"""The detectors that a kernel can be read out with, and the statistics of their estimates."""
+"""The detectors that see photons: counters, threshold detectors, and the swap test's parity."""
 
 from __future__ import annotations
 
@@ -12,27 +12,96 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import limits
-from ..checks import positive_number
 from ..circuit.template import CLICK, Template
 from ..errors import LimitError, SettingsError, suggest
-from ..states import States
-from . import shot_loops
-from .axes import principal_axes
-from .base import Readout
-from .experiment import Experiment, as_pair_circuit, refusal, with_loss
-from .tomogram import middle_slope, relative_variance
+from .base import Detector, Readout
+from .counting import PARITY, AllArrive, Coincidences, Corrected, undone
+from .experiment import (
+    Experiment,
+    as_pair_circuit,
+    has_extra_photons,
+    keeps_every_photon,
+    refusal,
+    refuse_distinguishable_photons,
+    swap_test,
+    wants_every_photon,
+    with_loss,
+)
+from .homodyne import Homodyne
 
 
 @dataclass(frozen=True)
-class Counts(Readout):
-    """Ideal photon-number detectors: the share of shots that show the readout pattern."""
+class Counts(Detector):
+    """Photon-number detectors: the share of shots that show the readout pattern.
+
+    Parameters
+    ----------
+    efficiency
+        The chance that a photon is seen. Unless it is corrected, it defines another kernel.
+    corrected
+        Undo that loss without bias, at the price of a larger error.
+    coincidences
+        Keep only the shots that show as many photons as the pattern has. `shots` counts those.
+
+    Examples
+    --------
+    >>> from sf_cvkernel import CVKernel
+    >>> kernel = CVKernel("coherent", readout=Counts(0.5, corrected=True), shots=10_000)
+    >>> kernel.expectation([[0.0]], [[1.0]]).round(3), kernel.standard_error([[0]], [[1]]).round(4)
+    (array([[0.368]]), array([[0.0093]]))
+    """
 
     name: ClassVar[str] = "counts"
+    corrected: bool = False
+    coincidences: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.corrected and self.coincidences:
+            raise SettingsError("corrected and coincidences both undo loss. Choose one of them.")
+
+    def experiment(self, template: Template) -> Experiment:
+        ideal = super().experiment(template)
+        if self.efficiency == 1 and not self.coincidences:
+            return ideal
+        pair = as_pair_circuit(template, self.name)
+        if self.coincidences and (CLICK in pair.pattern or not any(pair.pattern)):
+            raise SettingsError(
+                f"{template.circuit.source}: coincidences need a pattern of photon numbers that is "
+                "not the vacuum, as number states at the inputs or MeasureFock(select=...) give."
+            )
+
+        if keeps_every_photon(pair):  # Then loss can only spoil the shot.
+            chance = self.efficiency ** sum(pair.pattern)
+            if self.coincidences:
+                return ideal
+            if self.corrected:
+                return replace(ideal, statistics=AllArrive(chance))
+            ((_, lossless),) = ideal.terms
+            return Experiment(((chance, lossless),))
+        if self.corrected:
+            statistics = Corrected(pair.pattern, self.efficiency, pair.network.is_gaussian)
+            return replace(ideal, observed=pair, statistics=statistics)
+        lossy = with_loss(pair, self.efficiency)
+        if self.coincidences:
+            return Experiment(observed=lossy, statistics=Coincidences(pair.pattern))
+        return Experiment.of(lossy, is_faithful=False)
+
+    def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
+        if self.corrected:
+            detectors = zip(counts.T, pattern, strict=True)
+            return np.prod([undone(n, wanted, self.efficiency) for n, wanted in detectors], axis=0)
+        values = super().shot_values(counts, pattern)
+        if self.coincidences:
+            values[counts.sum(axis=1) != sum(pattern)] = np.nan
+        return values
 
 
 @dataclass(frozen=True)
-class Clicks(Readout):
+class Clicks(Detector):
     """Threshold detectors. Their faults are not corrected, so they define another kernel.
+
+    They can look for single photons where no gate adds any: N clicks then mean N lone photons.
 
     Parameters
     ----------
@@ -51,11 +120,10 @@ class Clicks(Readout):
     """
 
     name: ClassVar[str] = "clicks"
-    efficiency: float = 1.0
     dark_counts: float = 0.0
 
     def __post_init__(self) -> None:
-        positive_number(self.efficiency, "efficiency", 1)
+        super().__post_init__()
         if not (isinstance(self.dark_counts, Real) and 0 <= self.dark_counts <= 1):
             raise SettingsError(
                 "dark_counts is a mean number for each shot, in [0, 1], "
@@ -65,8 +133,13 @@ class Clicks(Readout):
     def experiment(self, template: Template) -> Experiment:
         pair = as_pair_circuit(template, self.name)
         if max(pair.pattern) > 0:
-            problem = "cannot tell photon numbers apart, but the circuit is projected on some"
-            raise refusal(pair, self.name, problem)
+            if max(pair.pattern) > 1 or not wants_every_photon(pair):
+                problem = "cannot tell photon numbers apart, but the circuit is projected on some"
+                raise refusal(pair, self.name, problem)
+            if not (self.dark_counts or has_extra_photons(pair)):
+                return Counts(self.efficiency).experiment(template)
+            clicks = replace(pair, pattern=tuple(CLICK * bool(n) for n in pair.pattern))
+            return replace(self.experiment(clicks), is_faithful=False)
         if self.efficiency < 1:
             template = with_loss(pair, self.efficiency)
         is_faithful = self.efficiency == 1 and not self.dark_counts
@@ -92,19 +165,35 @@ class Clicks(Readout):
 
 
 @dataclass(frozen=True)
-class Parity(Readout):
+class Parity(Detector):
     """The swap test: two states meet on balanced beam splitters.
 
     The mean photon-number parity of the difference ports is tr ρρ′, for mixed states too.
     An estimate can be negative.
+
+    Parameters
+    ----------
+    efficiency
+        The chance that a photon is seen. Uncorrected, it gives the overlap of the lossy states.
+    corrected
+        Undo that loss without bias, at the price of a larger error.
     """
 
     name: ClassVar[str] = "parity"
+    corrected: bool = False
 
     def experiment(self, template: Template) -> Experiment:
         if template.is_pair:
             raise refusal(template, self.name, "needs a feature map, but this is a pair circuit")
-        return Experiment.of(template)
+        refuse_distinguishable_photons(template)
+        if self.efficiency == 1:
+            return Experiment.of(template)
+        if not self.corrected:  # Equal losses pass through a beam splitter.
+            return Experiment.of(with_loss(template, self.efficiency), is_faithful=False)
+        test = swap_test(template)
+        signs = (PARITY,) * len(test.pattern)
+        statistics = Corrected(signs, self.efficiency, test.network.is_gaussian)
+        return replace(Experiment.of(template), observed=test, statistics=statistics)
 
     def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
         return 4 * super().variance((1 + truth) / 2, shots)
@@ -113,68 +202,10 @@ class Parity(Readout):
         return 2 * super().estimate((1 + truth) / 2, shots, keys) - 1
 
     def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
-        return (-1.0) ** counts.sum(axis=1)
-
-
-@dataclass(frozen=True)
-class Homodyne(Readout):
-    """Gaussian tomography at 0, π/4 and π/2, with `shots` at each angle.
-
-    The angles count from the output's squeezed axis, as in Anai et al., who drop the phase
-    shifts that the vacuum does not feel. The `truth` is a state's q, p, Vq and Vp on those axes.
-    Past their 16 dB of antisqueezing, π/4 would bias the estimate, and a smaller angle is used.
-
-    Parameters
-    ----------
-    efficiency
-        The detector's transmissivity. It is not corrected, so it defines another kernel.
-    """
-
-    name: ClassVar[str] = "homodyne"
-    fewest_shots: ClassVar[int] = 3
-    efficiency: float = 1.0
-
-    def __post_init__(self) -> None:
-        positive_number(self.efficiency, "efficiency", 1)
-
-    def experiment(self, template: Template) -> Experiment:
-        pair = as_pair_circuit(template, self.name)
-        network = pair.network.marginal(pair.network.outputs)
-        for step in network.gates:
-            if not (step.is_gaussian or step.name == "herald_q"):
-                problem = f"is Gaussian tomography, but {step.origin} is not Gaussian"
-                raise refusal(pair, self.name, problem)
-        if len(network.outputs) > 1:
-            problem = f"measures one output mode, but the circuit has {len(network.outputs)}"
-            raise refusal(pair, self.name, problem)
-        if any(pair.pattern):
-            problem = "finds the vacuum probability, but the circuit selects photons"
-            raise refusal(pair, self.name, problem)
-        if self.efficiency == 1:
-            return Experiment.of(template, observed=pair)
-        pair = with_loss(pair, self.efficiency)
-        return Experiment.of(pair, is_faithful=False, observed=pair)
-
-    def observe(self, states: States, template: Template) -> np.ndarray:
-        return principal_axes(states)
-
-    def expectation(self, truth: np.ndarray) -> np.ndarray:
-        widths = truth[2:] + 1
-        distance = (truth[:2] ** 2 / widths).sum(axis=0)
-        return 2 * np.exp(-distance / 2) / np.sqrt(widths.prod(axis=0))
-
-    def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
-        q, p, vq, vp = truth
-        slope = middle_slope(vq, vp)
-        angles = 0.0, np.arctan(slope), math.pi / 2
-        variances = vq, (vq + slope**2 * vp) / (1 + slope**2), vp
-        relative = relative_variance((q, p, vq, vp, 0.0), angles, [shots] * 3, variances)
-        return self.expectation(truth) ** 2 * relative
-
-    def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:
-        result = np.empty(len(keys))
-        shot_loops.tomograms(truth, keys, float(shots), result)
-        return result
+        efficiency = 1.0
+        if self.corrected:
+            efficiency = self.efficiency
+        return undone(counts.sum(axis=1), PARITY, efficiency)
 
 
 READOUTS: dict[str, type[Readout]] = {

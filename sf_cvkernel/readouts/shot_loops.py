@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..compiling import compiled
-from .draws import binomial, normal_moments, scrambled
+from .draws import binomial, normal_moments, normals, scrambled
 from .tomogram import middle_slope, possible_covariance, vacuum_overlap
 
 
@@ -17,15 +17,28 @@ def frequencies(chances: np.ndarray, keys: np.ndarray, shots: float, result: np.
 
 
 @compiled
-def tomograms(axes: np.ndarray, keys: np.ndarray, shots: float, result: np.ndarray) -> None:
+def standard_normals(keys: np.ndarray, result: np.ndarray) -> None:
+    """A normal number of variance 1 for each key."""
+    for k in range(len(keys)):
+        _, result[k], _ = normals(scrambled(keys[k]))
+
+
+@compiled
+def tomograms(
+    axes: np.ndarray, keys: np.ndarray, shots: float, noise: float, result: np.ndarray
+) -> None:
     """The vacuum probability that `tomogram.fit` finds from shots at 0, φ and π/2.
 
     `axes` holds each state's q, p, Vq and Vp along its principal axes, where Vqp = 0.
-    The quadrature at φ is taken as q + tp, with t = tan φ from `middle_slope`.
+    The quadrature at φ is taken as q + tp, with t = tan φ from `middle_slope`. The samples
+    carry a known variance `noise`, which is taken off again. Lest chance make V + 1 singular,
+    V is kept above -1/2.
     """
+    early, late = max(noise - 0.5, 0.0), min(noise, 0.5)
     for k in range(len(keys)):
         q, p, vq, vp = axes[0, k], axes[1, k], axes[2, k], axes[3, k]
         t = middle_slope(vq, vp)
+        vq, vp = vq + noise, vp + noise
         between = vq + t * t * vp
         counter, q_error, q_ratio = normal_moments(scrambled(keys[k]), shots)
         counter, p_error, p_ratio = normal_moments(counter, shots)
@@ -36,6 +49,7 @@ def tomograms(axes: np.ndarray, keys: np.ndarray, shots: float, result: np.ndarr
         vq, vp, diagonal = vq * q_ratio, vp * p_ratio, between * diagonal_ratio
         between = vq + t * t * vp
         share = misfit / (diagonal + between)
-        vqp = possible_covariance(vq, vp, (diagonal - between) / (2 * t))
         q, p = q + q_error + share * vq, p + p_error + share * t * vp
-        result[k] = vacuum_overlap(q, p, vq, vp, vqp)
+        vq, vp = max(vq - early, 0.0), max(vp - early, 0.0)
+        vqp = possible_covariance(vq, vp, (diagonal - between) / (2 * t))
+        result[k] = vacuum_overlap(q, p, vq - late, vp - late, vqp)

@@ -263,7 +263,7 @@ class Observations(PairByPair):
     def _values(self, batch: Batch, magnification: float) -> np.ndarray:
         def observe(choice: Choice) -> np.ndarray:
             output = self.simulator.run(choice, self.network, batch, magnification, keep=False)
-            truth = self.readout.observe(output.states, self.simulator.template)
+            truth = self.readout.observe(output.states)
             self.simulator.note(choice, self.network, output)
             return truth
 

@@ -24,6 +24,7 @@ from ...circuit.expressions import Uses, uses
 from ...circuit.network import Network
 from ...circuit.structure import cut
 from ...readouts import Counts, Experiment, Readout
+from ...readouts.experiment import refuse_distinguishable_photons
 from ..matrix import spans
 from .evaluator import Evaluator, Tables
 from .measurement import Measurement
@@ -42,6 +43,7 @@ essential = lru_cache(maxsize=64)(Network.without_closing_constants)
 
 def feature_map(simulator: Simulator, tables: Tables, normalize: bool) -> Evaluator:
     """tr ρ(x)ρ(x′). All the columns are simulated as one batch, and compared in one pass."""
+    refuse_distinguishable_photons(simulator.template)
     network = essential(simulator.template.network)
     at_once = tables.left.width
     if normalize:
@@ -62,15 +64,13 @@ def measured(
     """A readout's estimate. Each column is an experiment of its own, with its own shots."""
     columns = simulator.runs_per_row(tables.left)
     salts = np.random.SeedSequence(seed).generate_state(columns, np.uint64)
-    if shots < math.inf and simulator.accuracy.cutoff is None:
-        # Truncation varies with the batch, and must stay far too small to change a count.
-        simulator = simulator.shared(min(1e4, simulator.accuracy.tol / TIGHTEST_TOL))
-    simulator = simulator.shared(columns)
     experiment = readout.experiment(simulator.template)
 
     def column(part: Tables) -> Evaluator:
         salt = salts[part.left.first_column or 0]
-        evaluator: Evaluator = measurement(simulator, part, experiment, readout, shots, salt)
+        evaluator: Evaluator = measurement(
+            simulator, part, experiment, readout, shots, salt, columns
+        )
         if normalize:
             evaluator = Normalised(evaluator)
         if simulator.may_look_up and LookedUp.pays(evaluator, part):
@@ -87,10 +87,16 @@ def measurement(
     readout: Readout,
     shots: float,
     salt: np.uint64,
+    columns: int,
 ) -> Measurement:
-    """One column's readout, on top of whatever gives the truth of its experiment."""
+    """The readout of one of the `columns`, on top of whatever gives its experiment's truth."""
+    if shots < math.inf and simulator.accuracy.cutoff is None:
+        # Truncation varies with the batch, and must stay far too small to change a count.
+        simulator = simulator.shared(min(1e4, simulator.accuracy.tol / TIGHTEST_TOL))
+    simulator = simulator.shared(columns)
     if not simulator.template.is_pair:
         check_rows(simulator, tables)
+    readout = experiment.statistics or readout
     is_reversible = experiment.is_faithful and simulator.template.is_overlap
 
     if experiment.observed and (shots < math.inf or not experiment.terms):

@@ -37,8 +37,7 @@ def standard_errors(
     parts = split_columns(simulator.template, tables)
     factors, seconds = [], 0.0
     for part in parts:
-        share = simulator.shared(len(parts))
-        column = measurement(share, part, experiment, readout, shots, np.uint64(0))
+        column = measurement(simulator, part, experiment, readout, shots, np.uint64(0), len(parts))
         factors.append(_moments(column, part, normalize))
         seconds += column.seconds
 

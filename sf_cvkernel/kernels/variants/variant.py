@@ -7,6 +7,7 @@ from abc import abstractmethod
 import numpy as np
 
 from ...errors import CircuitError, SettingsError
+from ...readouts.experiment import refuse_distinguishable_photons
 from ..evaluation.evaluator import Evaluator, Plan, Tables
 from ..evaluation.simulator import Simulator
 from ..kernel import CVKernel
@@ -36,5 +37,6 @@ class Variant(Wrapper):
                 f"{name} needs a feature map, but {kernel.loaded_circuit.source} is a pair "
                 "circuit, which gives a row no state of its own."
             )
+        refuse_distinguishable_photons(simulator.template)
         tables = kernel.tables(X, Y)
         return Plan(self._evaluator(simulator, tables), tables)

@@ -1,0 +1,182 @@
+"""Statistics of photon counters that discard shots, or that undo a known loss.
+
+After a detector of efficiency η shows n photons, these values have the mean that an ideal
+detector would have given, because a binomial thinning takes uⁿ to (1 - η + ηu)ᵐ:
+
+    k photons:  C(n, k) η⁻ᵏ (1 - 1/η)ⁿ⁻ᵏ         parity:  (1 - 2/η)ⁿ
+
+Their squares grow with n, so the variance is infinite if the photon numbers fall off too slowly.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.special import comb
+
+from ..circuit.template import CLICK
+from ..errors import DataError, LimitError, SettingsError
+from ..states import States
+from . import shot_loops
+from .base import Readout
+
+PARITY = -2
+"""In a pattern: the sign (-1)ⁿ, in place of one photon number."""
+
+_MOST_PATTERNS = 20_000
+
+_RAREST = 1e-11
+"""Below this, a simulated probability may be truncation or rounding."""
+
+_MISSING_PROBABILITY, _MISSING_VARIANCE = 1e-9, 1e-3
+"""What a sum over photon numbers may leave out: of the probability, and of the mean square."""
+
+
+def undone(counts: np.ndarray, wanted: int, efficiency: float) -> np.ndarray:
+    """One detector's unbiased value for each count. `wanted` is an entry of a pattern."""
+    counts = np.asarray(counts, dtype=int)
+    if wanted == PARITY:
+        return (1 - 2 / efficiency) ** counts
+    if wanted == CLICK:
+        return 1 - undone(counts, 0, efficiency)
+    extra = np.maximum(counts - wanted, 0)
+    return comb(counts, wanted) * efficiency**-wanted * (1 - 1 / efficiency) ** extra
+
+
+def patterns_of(total: int, modes: int) -> np.ndarray:
+    """Every way to put `total` photons in these modes, as (patterns, modes)."""
+    if math.comb(total + modes - 1, total) > _MOST_PATTERNS:
+        raise LimitError(
+            f"The readout would sum over {total} photons in {modes} modes, which is more than "
+            f"{_MOST_PATTERNS:,} patterns."
+        )
+    places = np.array(list(combinations_with_replacement(range(modes), total)), dtype=int)
+    return (places[:, :, None] == np.arange(modes)).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Coincidences(Readout):
+    """The share of the pattern, among the shots that show as many photons as it has."""
+
+    pattern: tuple[int, ...]
+
+    def observe(self, states: States) -> np.ndarray:
+        patterns = patterns_of(sum(self.pattern), len(self.pattern))
+        probabilities = states.probabilities(patterns)
+        accepted = probabilities.sum(axis=1)
+        if not accepted.min() > _RAREST:
+            raise DataError(
+                f"A coincidence of {sum(self.pattern)} photons has the probability "
+                f"{accepted.min():.1g} for some pair of rows, which is too rare to select."
+            )
+        (wanted,) = probabilities[:, (patterns == self.pattern).all(axis=1)].T
+        return wanted / accepted
+
+
+@dataclass(frozen=True)
+class AllArrive(Readout):
+    """Corrected counts of a fixed number of photons, which all arrive with this `chance`."""
+
+    chance: float
+
+    def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
+        return super().variance(self.chance * truth, shots) / self.chance**2
+
+    def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:
+        return super().estimate(self.chance * truth, shots, keys) / self.chance
+
+
+@dataclass(frozen=True)
+class Corrected(Readout):
+    """The mean of `undone` over the shots. The truth is one shot's mean and mean square.
+
+    An estimate is drawn from the normal distribution with the true mean and variance.
+
+    Attributes
+    ----------
+    is_gaussian
+        Whether the circuit makes Gaussian states.
+    """
+
+    pattern: tuple[int, ...]
+    efficiency: float
+    is_gaussian: bool
+
+    def observe(self, states: States) -> np.ndarray:
+        if self.is_gaussian and set(self.pattern) in ({0}, {PARITY}):
+            return self._in_closed_form(states)
+        return self._over_photon_numbers(states)
+
+    def expectation(self, truth: np.ndarray) -> np.ndarray:
+        return truth[0]
+
+    def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
+        mean, mean_square = truth
+        return np.maximum(mean_square - mean**2, 0) / shots
+
+    def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:
+        noise = np.empty(len(keys))
+        shot_loops.standard_normals(keys, noise)
+        return self.expectation(truth) + noise * np.sqrt(self.variance(truth, shots))
+
+    def _in_closed_form(self, states: States) -> np.ndarray:
+        """A shot's value is uᴺ for N photons in all, so both moments are generating functions.
+
+        With s = 1 - z and S = 2 + s(V - 1), ⟨zᴺ⟩ = exp(-s μᵀS⁻¹μ/2) / √det(S/2) while S > 0.
+        """
+        mean, covariance = states.moments()
+        variances, axes = np.linalg.eigh(covariance)
+        squares = np.einsum("na,nab->nb", mean, axes) ** 2
+        ratio = float(undone(np.array(1), self.pattern[0], self.efficiency))
+        moments = []
+        for power in (1, 2):
+            s = self.efficiency * (1 - ratio**power)
+            widths = 2 + s * (variances - 1)
+            if widths.min() <= 0:
+                raise self._too_noisy()
+            logarithm = -(s * squares / widths + np.log(widths / 2)).sum(axis=1) / 2
+            if logarithm.max() > math.log(1e100):
+                raise self._too_noisy()
+            moments.append(np.exp(logarithm))
+        return np.array(moments)
+
+    def _over_photon_numbers(self, states: States) -> np.ndarray:
+        """Sum by rising total photon number, for each state until the rest cannot matter."""
+        moments, missing = np.zeros((2, len(states))), np.ones(len(states))
+        is_open, total = np.ones(len(states), bool), 0
+        while is_open.any():
+            patterns = patterns_of(total, len(self.pattern))
+            probabilities = states.probabilities(patterns) * is_open[:, None]
+            values, squares = self._conditional_moments(patterns)
+            moments += [probabilities @ values, probabilities @ squares]
+            missing -= probabilities.sum(axis=1)
+            total += 1
+
+            # Squeezed light skips odd totals, so the rest may start two photons up.
+            _, later = self._conditional_moments(patterns_of(total + 1, len(self.pattern)))
+            allowed = _MISSING_VARIANCE * np.maximum(moments[1], 1) / max(later.max(), 1)
+            is_open &= np.maximum(missing, _RAREST) > np.minimum(allowed, _MISSING_PROBABILITY)
+            if (is_open & (allowed < _RAREST)).any():  # Even unseen rarities would matter.
+                raise self._too_noisy()
+        return moments
+
+    def _conditional_moments(self, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A shot's mean and mean square, if these photon numbers (P, M) meet the detectors."""
+        eta, seen = self.efficiency, np.arange(patterns.max() + 1)
+        arrived = seen[:, None]
+        thinning = comb(arrived, seen) * eta**seen * (1 - eta) ** np.maximum(arrived - seen, 0)
+        values, squares = np.ones(len(patterns)), np.ones(len(patterns))
+        for wanted, photons in zip(self.pattern, patterns.T, strict=True):
+            values *= undone(photons, wanted, 1.0)
+            squares *= (thinning @ undone(seen, wanted, eta) ** 2)[photons]
+        return values, squares
+
+    def _too_noisy(self) -> SettingsError:
+        return SettingsError(
+            f"Undoing an efficiency of {self.efficiency:g} would give some pair of rows an "
+            "infinite variance, or one too large to compute: its rare shots with many photons "
+            "outweigh all the others. Use weaker gates or a better detector, or corrected=False."
+        )
