@@ -7,6 +7,7 @@ from .cluster import gram_array
 from .disk import write_gram
 from .explanation import Explanation
 from .kernel import CVKernel
+from .variants.fidelity import FidelityKernel
 from .variants.power import PowerKernel
 from .variants.projected import ProjectedKernel
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CVKernel",
     "Explanation",
+    "FidelityKernel",
     "Lattice",
     "MeasuredKernel",
     "PowerKernel",

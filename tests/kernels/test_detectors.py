@@ -127,7 +127,9 @@ def test_corrected_shots_are_unbiased_and_have_the_stated_error(case):
 def test_95_percent_intervals_of_corrected_estimates_cover_the_lossless_kernel(circuit, readout):
     left, right = np.linspace([0], [0.4], 60), np.linspace([0.6], [1], 60)
     kernel = sampled(circuit, readout, shots=10_000)
-    misses = (kernel(left, right) - CVKernel(circuit)(left, right)) / kernel.standard_error(left, right)
+    misses = (kernel(left, right) - CVKernel(circuit)(left, right)) / kernel.standard_error(
+        left, right
+    )
     assert abs(misses.mean()) < 0.08
     assert 0.935 < np.mean(np.abs(misses) < 1.96) < 0.965
 

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import BackendError, CircuitError, SettingsError
-from sf_cvkernel.kernels import PowerKernel, ProjectedKernel, gram_array
+from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel, gram_array
 
 HEAD = "name test\nversion 1.0\n"
 TWO_MODES = """
@@ -97,6 +97,32 @@ def test_powers_match_dense_matrices(case, power):
     assert_gives(PowerKernel(CVKernel(circuit, normalize=True), power), X, unit_diagonal(expected))
 
 
+def test_fidelities_match_dense_matrices(case):
+    circuit, X, states = case
+    weights, vectors = np.linalg.eigh(states)
+    roots = vectors * np.sqrt(np.maximum(weights, 0))[:, None] @ vectors.conj().swapaxes(1, 2)
+    expected = np.linalg.svd(roots[:, None] @ roots, compute_uv=False).sum(axis=-1) ** 2
+    assert_gives(FidelityKernel(CVKernel(circuit)), X, expected)
+
+
+@given(st.floats(0, 30), st.floats(0, 3), st.booleans())
+def test_squeezed_thermal_states_have_their_closed_form_fidelity(photons, r, is_joined):
+    circuit = "Thermal({n}*{x}) | 0\nSgate({r}, 0.3) | 0\n"
+    if is_joined:  # A unitary that changes nothing, but brings in a mode that is pure.
+        circuit += "Sgate({r}) | 1\nBSgate(0.7 + 0*{x}, 0.2) | [0, 1]"
+    X = np.array([[0.0], [0.3], [1.0]])
+    n = photons * X
+    expected = (np.sqrt((n + 1) * (n.T + 1)) - np.sqrt(n * n.T)) ** -2
+    assert_gives(FidelityKernel(CVKernel(circuit, {"n": photons, "r": r})), X, expected)
+
+
+def test_the_fidelity_of_pure_states_is_their_overlap_and_only_then_sure_to_be_definite(rng):
+    X, pure = rng.normal(size=(4, 2)), CVKernel("single_photon")
+    np.testing.assert_array_equal(FidelityKernel(pure)(X), pure(X))
+    assert FidelityKernel(pure).is_positive_semidefinite
+    assert not FidelityKernel(pure.set_params(eta=0.9)).is_positive_semidefinite
+
+
 @pytest.mark.parametrize("normalize", [False, True])
 def test_projections_match_partial_traces_of_dense_matrices(case, normalize):
     circuit, X, states = case
@@ -136,7 +162,7 @@ def test_variants_agree_across_backends(backend):
     exact, other = (
         CVKernel("displaced_squeezed", {"eta": 0.6, "r": 0.2}, backend=b) for b in (None, backend)
     )
-    for variant in (PowerKernel, ProjectedKernel):
+    for variant in (PowerKernel, ProjectedKernel, FidelityKernel):
         np.testing.assert_allclose(variant(other)(X), variant(exact)(X), rtol=0, atol=1e-6)
 
 

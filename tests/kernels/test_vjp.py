@@ -6,7 +6,7 @@ from references import GAUSSIAN_GATES, random_lines
 
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import DataError
-from sf_cvkernel.kernels import PowerKernel, ProjectedKernel
+from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel
 from sf_cvkernel.readouts import Clicks, Homodyne
 
 X = np.array([[-0.7, 0.2], [0.1, 0.0], [0.1, 0.0], [0.6, -0.5]])
@@ -174,6 +174,8 @@ KERNELS = {
     "projected": ProjectedKernel(tunable(MIXED, column_scales=[1.0, 0.5]), gamma=0.7),
     "projected, normalised": ProjectedKernel(tunable(MIXED, eta=1.0, normalize=True)),
     "projected columns": ProjectedKernel(CVKernel("coherent"), linear=True),
+    "power": PowerKernel(tunable(MIXED), 3),
+    "normalised power": PowerKernel(tunable(MIXED, normalize=True)),
     "power of a pure state": PowerKernel(CVKernel()),
 }
 
@@ -189,7 +191,8 @@ def test_every_route_has_exact_slopes(case, others):
     [
         tunable("Sgate({r}, {x}) | 0\nLossChannel({eta}) | 0", eta=0.0),
         tunable(CLOSING_LOSS, eta=1.0),
-        PowerKernel(tunable(MIXED), 3),
+        PowerKernel(CVKernel("single_photon", {"eta": 0.7}), 3),
+        FidelityKernel(tunable(MIXED)),
     ],
 )
 def test_slopes_are_right_where_the_reverse_pass_may_not_tell(kernel):

@@ -51,8 +51,8 @@ class Encoded:
 
     rows: Rows
     backend: str
-    states: list[Any]
-    effects: list[Any]
+    states: list[Simulation]
+    effects: list[Simulation]
     trace: tuple[Template, Batch] | None
     """For gradients, the template and the settings that the states came from."""
 
@@ -134,7 +134,7 @@ class Overlaps(Evaluator):
 
     def _simulate(
         self, choice: Choice, network: Network, batch: Batch, magnification: float
-    ) -> Any:
+    ) -> Simulation:
         if self.simulator.is_traced:
             return self.simulator.trace(choice, network, batch, magnification)
         simulation = self.simulator.run(choice, network, batch, magnification, keep=True)

@@ -34,8 +34,7 @@ def mixture_power(network: Network, batch: Batch, accuracy: Accuracy, n: int) ->
     mixtures = simulate(FOCK, head, batch, accuracy).states
     assert isinstance(mixtures, FockStates)
     patterns, chances = mixtures.populations()
-    is_diagonal = len(patterns) == (1 if mixtures.pure else len(mixtures.support))
-    if not is_diagonal or len(patterns) > _MOST_COMPONENTS:
+    if len(patterns) > _MOST_COMPONENTS or len(mixtures.mixed().support) > len(patterns):
         return None
     components = []
     for pattern in patterns.tolist():

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from ... import limits
-from ...backends import Choice
+from ...backends import Choice, Simulation
 from ...checks import whole_number
-from ...circuit.batch import Batch
+from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
-from ...errors import UnsupportedError
-from ...parallel import thread_map
-from ...states import FockStates, States, Tile
-from ...states.base import Power
+from ...states.base import Power, Tile, TilePullback
 from ..evaluation.evaluator import Evaluator, Tables
-from ..evaluation.overlaps import Encoded, Overlaps, unconnected
-from ..evaluation.routes import check_rows, essential, feature_map, product_of
+from ..evaluation.overlaps import Overlaps
+from ..evaluation.routes import feature_map
 from ..evaluation.simulator import Simulator, tightened
-from ..evaluation.slopes import Pullback
-from ..evaluation.steps import Normalised, by_column
 from ..kernel import CVKernel
-from ..matrix import spans
 from .number_mixtures import mixture_power
-from .variant import Variant
+from .variant import Derived, Variant, by_mixed_group
 
 
 class PowerKernel(Variant):
@@ -55,34 +50,18 @@ class PowerKernel(Variant):
 
     def _evaluator(self, simulator: Simulator, tables: Tables) -> Evaluator:
         power, normalize = whole_number(self.power, "power", 1, limits.POWER), self.kernel.normalize
-        network = essential(simulator.template.network)
-        groups = unconnected(network, network)
-        if power == 1 or all(group.state.is_pure for group in groups):
+        if power == 1:
             return feature_map(simulator, tables, normalize)
-
         # ‖ρⁿ - σⁿ‖ ≤ n ‖ρ - σ‖, so the power magnifies truncation errors at most n times.
-        simulator = simulator.shared(simulator.runs_per_row(tables.left) * len(groups) * power)
-
-        def column(part: Tables) -> Evaluator:
-            check_rows(simulator, part)
-            factors = []
-            for group in groups:
-                factor = Overlaps.of(simulator, [group], part)
-                if group.state.outputs and not group.state.is_pure:
-                    factor = Powers(**vars(factor), power=power, has_unit_trace=normalize)
-                if normalize:
-                    factor = Normalised(factor)
-                factors.append(factor)
-            return product_of(factors)
-
-        return product_of(by_column(simulator.template, tables, column))
+        mixed = partial(Powers, power=power, has_unit_trace=normalize)
+        return by_mixed_group(simulator.shared(power), tables, normalize, mixed)
 
 
 @dataclass(frozen=True, eq=False)
 class Powers(Overlaps):
     """tr ρⁿρ′ⁿ for one mixed group of modes, in one column.
 
-    With `has_unit_trace`, ρⁿ is divided by its trace, which would underflow and cancels anyway.
+    With `has_unit_trace`, ρⁿ is divided by its trace, which could underflow and cancels anyway.
     """
 
     power: int
@@ -90,22 +69,30 @@ class Powers(Overlaps):
 
     def _simulate(
         self, choice: Choice, network: Network, batch: Batch, magnification: float
-    ) -> Power:
+    ) -> Simulation:
         accuracy = tightened(choice, magnification)
         if choice.backend.name == "photons":
             power = mixture_power(network, batch, accuracy, self.power)
             if power is not None:
-                return power
-        states = super()._simulate(choice, network, batch, magnification).states
-        if isinstance(states, FockStates):
-            return _dense_power(states, self.power, accuracy.tol / 8)
-        return states.power(self.power, accuracy.tol / 8)
+                return Simulation(_Raised(power, self.has_unit_trace))
+        simulation = super()._simulate(choice, network, batch, magnification)
+        raised = _Raised(simulation.states.power(self.power, accuracy.tol / 8), self.has_unit_trace)
+        if simulation.pullback is None:
+            return Simulation(raised)
+        return Simulation(raised, pullback=partial(raised.pull_back, simulation))
 
-    def pullback(self, left: Encoded, right: Encoded) -> Pullback:
-        raise UnsupportedError("The powers of mixed states give no exact gradients.")
 
-    def _tile(self, left: Encoded, right: Encoded, tol: float) -> Tile:
-        mine, theirs = self._components(left), self._components(right)
+class _Raised(Derived):
+    """ρⁿ as a weighted sum of states. Its cotangent is theirs, and then the slope by the weight."""
+
+    def __init__(self, power: Power, has_unit_trace: bool) -> None:
+        self.power, self.has_unit_trace, self.size = power, has_unit_trace, len(power.trace)
+        self.weights = power.shares
+        if not has_unit_trace:
+            self.weights = power.shares * power.trace
+
+    def overlaps(self, other: _Raised, tol: float) -> Tile:
+        mine, theirs = (zip(s.weights, s.power.components, strict=True) for s in (self, other))
         terms = [(a.overlaps(b, tol), u, v) for (u, a), (v, b) in product(mine, theirs)]
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
@@ -119,24 +106,26 @@ class Powers(Overlaps):
 
         return tile
 
-    def _components(self, side: Encoded) -> list[tuple[np.ndarray, States]]:
-        """ρⁿ as states, each with its weight in every row."""
-        (power,) = side.states
-        weights = power.shares
-        if not self.has_unit_trace:
-            weights = weights * power.trace
-        return list(zip(weights, power.components, strict=True))
+    def overlap_pullback(self, other: _Raised, tol: float) -> TilePullback:
+        if self.power.pullback is None:
+            return super().overlap_pullback(other, tol)
+        (mine,), (theirs,) = self.power.components, other.power.components
+        (u,), (v,) = self.weights, other.weights
+        overlaps, pull = mine.overlaps(theirs, tol), mine.overlap_pullback(theirs, tol)
 
+        def pullback(
+            rows: slice, columns: slice, weights: np.ndarray
+        ) -> tuple[np.ndarray, np.ndarray]:
+            by_mine, by_theirs = pull(rows, columns, weights * np.outer(u[rows], v[columns]))
+            terms = weights * overlaps(rows, columns)
+            by_u, by_v = terms @ v[columns], u[rows] @ terms
+            return np.column_stack([by_mine, by_u]), np.column_stack([by_theirs, by_v])
 
-def _dense_power(states: FockStates, n: int, tol: float) -> Power:
-    def chunk(rows: slice) -> tuple[FockStates, np.ndarray]:
-        basis, densities = states.take(rows).densities()
-        norms = np.linalg.norm(densities, axis=(1, 2), keepdims=True)  # Against underflow.
-        raised = np.linalg.matrix_power(densities / norms, n)
-        traces = np.einsum("naa->n", raised).real
-        unit = FockStates.from_densities(basis, raised.transpose(1, 2, 0) / traces, tol)
-        return unit, traces * norms.ravel() ** n
+        return pullback
 
-    size = max(1, 2**18 // len(states.populations()[0]) ** 2)
-    parts, traces = zip(*thread_map(chunk, spans(len(states), size)), strict=True)
-    return Power.of(FockStates.join(parts), np.concatenate(traces))
+    def pull_back(self, simulation: Simulation, cotangent: np.ndarray) -> Slopes:
+        """Carry this cotangent to ρ, and on through the `simulation` that made it."""
+        assert self.power.pullback is not None
+        assert simulation.pullback is not None
+        by_trace = cotangent[:, -1].real * (not self.has_unit_trace)
+        return simulation.pullback(self.power.pullback(cotangent[:, :-1], by_trace))

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
 from ...errors import CircuitError, SettingsError
 from ...readouts.experiment import refuse_distinguishable_photons
+from ...states import States
 from ..evaluation.evaluator import Evaluator, Plan, Tables
+from ..evaluation.overlaps import Overlaps, unconnected
+from ..evaluation.routes import check_rows, essential, feature_map, product_of
 from ..evaluation.simulator import Simulator
+from ..evaluation.steps import Normalised, by_column
 from ..kernel import CVKernel
 from ..wrapper import Wrapper
 
@@ -26,6 +32,11 @@ class Variant(Wrapper):
         return True
 
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
+        simulator, tables = self._simulator(), self.kernel.tables(X, Y)
+        return Plan(self._evaluator(simulator, tables), tables)
+
+    def _simulator(self) -> Simulator:
+        """That of `kernel`, if it is a feature map with the exact readout."""
         name, kernel = type(self).__name__, self._inner()
         if not isinstance(kernel, CVKernel) or kernel.readout != "exact" or kernel.shots:
             raise SettingsError(
@@ -38,5 +49,52 @@ class Variant(Wrapper):
                 "circuit, which gives a row no state of its own."
             )
         refuse_distinguishable_photons(simulator.template)
-        tables = kernel.tables(X, Y)
-        return Plan(self._evaluator(simulator, tables), tables)
+        return simulator
+
+
+def by_mixed_group(
+    simulator: Simulator, tables: Tables, normalize: bool, mixed: Callable[..., Evaluator]
+) -> Evaluator:
+    """A product over columns and groups of modes, in which the pure groups give their overlap.
+
+    For each of the others, `mixed` gets the attributes of its `Overlaps`.
+    """
+    network = essential(simulator.template.network)
+    if network.is_pure:
+        return feature_map(simulator, tables, normalize)
+    groups = unconnected(network, network)
+    simulator = simulator.shared(simulator.runs_per_row(tables.left) * len(groups))
+
+    def column(part: Tables) -> Evaluator:
+        check_rows(simulator, part)
+        factors = []
+        for group in groups:
+            factor = Overlaps.of(simulator, [group], part)
+            if group.state.outputs and not group.state.is_pure:
+                factor = mixed(**vars(factor))
+            if normalize:
+                factor = Normalised(factor)
+            factors.append(factor)
+        return product_of(factors)
+
+    return product_of(by_column(simulator.template, tables, column))
+
+
+class Derived(States):
+    """What a variant makes of one column's states. It is only ever compared, and as a whole."""
+
+    size: int
+    nbytes = 0
+
+    def __len__(self) -> int:
+        return self.size
+
+    def column(self, index: int, columns: int) -> Self:
+        return self
+
+    def take(self, index: slice | np.ndarray) -> Self:
+        raise NotImplementedError
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        raise NotImplementedError
