@@ -3,7 +3,6 @@
 from .base import Moments, Power, States, Tile, TilePullback, overlap_product
 from .fock import FockStates
 from .gaussian import GaussianStates
-from .photons import PhotonStates
 from .sums import GaussianSums
 
 __all__ = [
@@ -11,7 +10,6 @@ __all__ = [
     "GaussianStates",
     "GaussianSums",
     "Moments",
-    "PhotonStates",
     "Power",
     "States",
     "Tile",

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..loops.lanes import padded
+from ..loops.programs import spanned
 from .formula import BOTH, INPUT, LEFT, RIGHT, SHARED, UNIT, Formula, Number
 from .programs import Program, Stage
 
@@ -83,7 +83,7 @@ class _Function:
         if not len(program.outputs):
             return given
         scalars, lanes = self._reads[side]
-        results = np.empty((len(program.outputs), padded(count)))
+        results = np.empty((len(program.outputs), spanned(count)))
         program.fill(shared[scalars].reshape(1, -1), given[lanes], 0, results)
         return np.concatenate([given, results[:, :count]])
 
@@ -176,9 +176,9 @@ class PairFunction(_Function):
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
             count, span = rows.stop - rows.start, columns.stop - columns.start
-            if count > 1 and count * padded(span) * self.products > _PRODUCTS_PER_CALL:
+            if count > 1 and count * spanned(span) * self.products > _PRODUCTS_PER_CALL:
                 return _from_halves(tile, rows, columns, is_symmetric and rows == columns)
-            block = np.empty((len(program.outputs) * count, padded(span)))
+            block = np.empty((len(program.outputs) * count, spanned(span)))
             for factor in range(factors):
                 first = factor * height + rows.start
                 start = factor * width + columns.start
@@ -234,9 +234,9 @@ def _from_halves(
 ) -> np.ndarray:
     """A block from its upper and its lower rows."""
     count = rows.stop - rows.start
-    split = padded(count // 2) if padded(count // 2) < count else count // 2
+    split = spanned(count // 2) if spanned(count // 2) < count else count // 2
     upper, lower = slice(rows.start, rows.start + split), slice(rows.start + split, rows.stop)
-    if is_diagonal and padded(split) == split:
+    if is_diagonal and spanned(split) == split:
         corner = tile(upper, lower)
         return np.block([[tile(upper, upper), corner], [corner.T, tile(lower, lower)]])
     span = columns.stop - columns.start

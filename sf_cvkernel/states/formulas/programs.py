@@ -11,8 +11,7 @@ import numpy as np
 from ..loops import precise
 from ..loops import programs as loops
 from ..loops.lanes import padded, scratch
-from ..loops.programs import COSINE, EXPONENTIAL, INVERSE_ROOT, SINE
-from ..packing import zero_padded
+from ..loops.programs import COSINE, EXPONENTIAL, INVERSE_ROOT, SINE, spanned
 from .formula import INPUT, LEFT, ONE, SHARED, UNIT, ZERO, Formula, Number
 
 
@@ -169,7 +168,7 @@ class Program:
     ) -> None:
         """See `loops.programs.fill`. The columns of `results` are padded."""
         tables = self.steps, self.operands, self.factors, self.outputs
-        memory = scratch(self.registers)
+        memory = scratch(2 * self.registers)
         loops.fill(*tables, scalars, lanes, start, is_symmetric, multiplies, memory, results)
 
     def precisely(self, scalars: np.ndarray, lanes: np.ndarray) -> np.ndarray:
@@ -193,14 +192,13 @@ class Program:
         They are (rows, scalars - 1) and (lanes, columns).
         """
         _, rows, columns = weights.shape
-        wide = zero_padded(weights.reshape(-1, columns))
+        wide = np.zeros((len(weights) * rows, spanned(columns)))
+        wide[:, :columns] = weights.reshape(-1, columns)
         by_scalars = np.zeros((rows, scalars.shape[1] - 1))
-        by_lanes = np.zeros((len(lanes), padded(columns)))
+        by_lanes = np.zeros((len(lanes), spanned(columns)))
         tables = self.steps, self.operands, self.factors, self.outputs
-        memory = scratch(self.registers)
-        loops.accumulate(
-            *tables, scalars, lanes, 0, is_triangular, wide, memory, by_scalars, by_lanes
-        )
+        memory = scratch(2 * self.registers)
+        loops.accumulate(*tables, scalars, lanes, is_triangular, wide, memory, by_scalars, by_lanes)
         return by_scalars, by_lanes[:, :columns]
 
 

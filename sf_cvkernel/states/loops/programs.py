@@ -1,8 +1,9 @@
-"""The tuned loops that run a recorded formula on `WIDTH` states or pairs at a time.
+"""The tuned loops that run a recorded formula on `SPAN` states or pairs at a time.
 
 A program reads `scalars`, which hold one row's numbers, and registers, which hold a number for
-each of `WIDTH` columns. Register 0 holds ones, and the rows of `lanes` are loaded after it.
-`formulas.programs.Program` describes the tables.
+each column. Register 0 holds ones, and the rows of `lanes` are loaded after it.
+`formulas.programs.Program` describes the tables. Every step is taken for two banks of registers,
+`near` and `far`, because looking its operands up costs as much as one bank's arithmetic.
 """
 
 import math
@@ -27,10 +28,17 @@ from .lanes import (
 
 SUM, INVERSE_ROOT, EXPONENTIAL, COSINE, SINE = range(5)
 
+SPAN = 2 * WIDTH
+
 _ROUNDER = 1.5 * 2**52
 _TURN_HEAD, _TURN_TAIL = 6.2831853069365025, 2.4308402026024769e-10
 _HALF_COSINE = np.array([(-0.25) ** n / math.factorial(2 * n) for n in range(11)])
 _HALF_SINE = np.array([0.5 * (-0.25) ** n / math.factorial(2 * n + 1) for n in range(11)])
+
+
+def spanned(count: int) -> int:
+    """The least multiple of `SPAN` that holds `count`."""
+    return -(-count // SPAN) * SPAN
 
 
 @compiled
@@ -52,19 +60,20 @@ def fill(
     With `multiplies`, what is there is multiplied and not replaced. With `is_symmetric`, the
     one output's blocks below the diagonal are copied from those above it.
     """
-    cells, rows = registers(memory, 0), len(scalars)
-    cells[0] = splat(1.0)
-    for block in range(0, results.shape[1], WIDTH):
-        gather(registers(memory, 1), lanes, start + block)
-        for row in range(min(rows, block + WIDTH) if is_symmetric else rows):
-            _run(steps, operands, factors, scalars, row, cells)
+    rows = len(scalars)
+    for block in range(0, results.shape[1], SPAN):
+        near, far = _banks(memory, lanes, start + block)
+        for row in range(min(rows, block + SPAN) if is_symmetric else rows):
+            _run(steps, operands, factors, scalars, row, near, far)
             for k in range(len(outputs)):
-                value = cells[outputs[k]]
+                first, second = near[outputs[k]], far[outputs[k]]
                 if multiplies:
-                    value *= load(results, k * rows + row, block)
-                store(results, k * rows + row, block, value)
+                    first *= load(results, k * rows + row, block)
+                    second *= load(results, k * rows + row, block + WIDTH)
+                store(results, k * rows + row, block, first)
+                store(results, k * rows + row, block + WIDTH, second)
     for row in range(rows if is_symmetric else 0):
-        for column in range(row - row % WIDTH):
+        for column in range(row - row % SPAN):
             results[row, column] = results[column, row]
 
 
@@ -76,7 +85,6 @@ def accumulate(
     outputs: np.ndarray,
     scalars: np.ndarray,
     lanes: np.ndarray,
-    start: int,
     is_triangular: bool,
     weights: np.ndarray,
     memory: np.ndarray,
@@ -88,18 +96,30 @@ def accumulate(
     Its first outputs are summed over the columns into `by_scalars` (rows, k), and the others
     over the rows into `by_lanes` (l, columns). `is_triangular` skips blocks below the diagonal.
     """
-    cells, rows, split = registers(memory, 0), len(scalars), by_scalars.shape[1]
-    cells[0] = splat(1.0)
-    for block in range(0, weights.shape[1], WIDTH):
-        gather(registers(memory, 1), lanes, start + block)
-        for row in range(min(rows, block + WIDTH) if is_triangular else rows):
+    rows, split = len(scalars), by_scalars.shape[1]
+    for block in range(0, weights.shape[1], SPAN):
+        near, far = _banks(memory, lanes, block)
+        for row in range(min(rows, block + SPAN) if is_triangular else rows):
             for k in range(len(weights) // rows):
-                cells[1 + len(lanes) + k] = load(weights, k * rows + row, block)
-            _run(steps, operands, factors, scalars, row, cells)
+                near[1 + len(lanes) + k] = load(weights, k * rows + row, block)
+                far[1 + len(lanes) + k] = load(weights, k * rows + row, block + WIDTH)
+            _run(steps, operands, factors, scalars, row, near, far)
             for k in range(split):
-                by_scalars[row, k] += lane_sum(cells[outputs[k]])
+                by_scalars[row, k] += lane_sum(near[outputs[k]] + far[outputs[k]])
             for k in range(len(by_lanes)):
-                add_to(by_lanes, k, block, cells[outputs[split + k]])
+                add_to(by_lanes, k, block, near[outputs[split + k]])
+                add_to(by_lanes, k, block + WIDTH, far[outputs[split + k]])
+
+
+@compiled
+def _banks(memory: np.ndarray, lanes: np.ndarray, start: int) -> tuple[Registers, Registers]:
+    """The two halves of `memory`, loaded with ones and with the columns from `start` on."""
+    half = (len(memory) // WIDTH - 1) // 2
+    near, far = registers(memory, 0), registers(memory, half)
+    near[0] = far[0] = splat(1.0)
+    gather(registers(memory, 1), lanes, start)
+    gather(registers(memory, half + 1), lanes, start + WIDTH)
+    return near, far
 
 
 @compiled
@@ -109,30 +129,42 @@ def _run(
     factors: np.ndarray,
     scalars: np.ndarray,
     row: int,
-    cells: Registers,
+    near: Registers,
+    far: Registers,
 ) -> None:
     """Take every step, for one row of `scalars`."""
     begin = np.uint32(0)
     for step in range(len(steps)):
         operation, target = steps[step, 0], steps[step, 1]
         middle, end = steps[step, 2], steps[step, 3]
-        value = splat(0.0)
+        first, second = splat(0.0), splat(0.0)
         for k in range(begin, middle):
-            value += (factors[k] * scalars[row, operands[k, 0]]) * cells[operands[k, 1]]
+            factor, b = factors[k] * scalars[row, operands[k, 0]], operands[k, 1]
+            first += factor * near[b]
+            second += factor * far[b]
         for k in range(middle, end):
-            value += (factors[k] * cells[operands[k, 0]]) * cells[operands[k, 1]]
+            factor, a, b = factors[k], operands[k, 0], operands[k, 1]
+            first += (factor * near[a]) * near[b]
+            second += (factor * far[a]) * far[b]
         begin = end
-        if operation in (SUM, COSINE):
-            cells[target] = value
-        elif operation == INVERSE_ROOT:
-            cells[target] = 1.0 / sqrt(value)
-        elif operation == EXPONENTIAL:
-            cells[target] = damped(splat(1.0), value)
-        else:
+        near[target], far[target] = first, second
+        if operation != SUM:
             partner = steps[step - 1, 1]
-            exponent = cells[partner]
-            cosine, sine = _cosine_and_sine(value)
-            cells[partner], cells[target] = damped(cosine, exponent), damped(sine, exponent)
+            _apply(operation, near, target, partner)
+            _apply(operation, far, target, partner)
+
+
+@compiled
+def _apply(operation: int, cells: Registers, target: int, partner: int) -> None:
+    """Replace a step's sum with its value. A `COSINE` waits for the `SINE` whose partner it is."""
+    if operation == INVERSE_ROOT:
+        cells[target] = 1.0 / sqrt(cells[target])
+    elif operation == EXPONENTIAL:
+        cells[target] = damped(splat(1.0), cells[target])
+    elif operation == SINE:
+        exponent = cells[partner]
+        cosine, sine = _cosine_and_sine(cells[target])
+        cells[partner], cells[target] = damped(cosine, exponent), damped(sine, exponent)
 
 
 @compiled

@@ -3,8 +3,8 @@
 `terms` gives the form of a state, and `overlaps` the formulas for a pair of them.
 """
 
-from .gaussians import Gaussians, from_gaussians
+from .gaussians import Gaussians
 from .hafnians import hafnian_terms, loop_hafnians
-from .states import GaussianSums
+from .states import GaussianSums, from_gaussians
 
 __all__ = ["GaussianSums", "Gaussians", "from_gaussians", "hafnian_terms", "loop_hafnians"]

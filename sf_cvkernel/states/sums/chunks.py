@@ -131,10 +131,9 @@ class Chunks:
         rows, _, count = by_states.entries.shape
         families = self.families[which]
         by_entries = by_table[:rows].reshape(rows, len(families), count)
-        np.add.at(by_states.entries, (slice(None), families), by_entries)
+        np.add.at(by_states.entries.swapaxes(0, 1), families, by_entries.swapaxes(0, 1))
         if by_states.term.combs:
             branches = self.branches[..., which]
             by_branches = by_table[rows:].reshape(*branches.shape[:2], -1, len(families), count)
-            by_branches = np.moveaxis(by_branches, 2, 0)
-            by_branches[-2:, :, 0] *= self.counts[:, which, None]
-            np.add.at(by_states.branches, (slice(None), branches), by_branches)
+            by_branches[:, 0, -2:] *= self.counts[:, None, which, None]
+            np.add.at(by_states.branches.swapaxes(0, 1), branches, by_branches.swapaxes(2, 3))

@@ -8,7 +8,6 @@ imaginary mean μ, so weights are held as logarithms. The norm of such a term is
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ import numpy as np
 from ...errors import RoundingError
 from ..formulas import Number
 from .rounding import EPSILON, Rounding
-from .states import GaussianSums
 from .terms import Term
 
 _LEAST_WEIGHT = 1e-300
@@ -34,15 +32,10 @@ class Gaussians(NamedTuple):
     covariances: np.ndarray
 
 
-def from_gaussians(
-    members: Sequence[Gaussians], outcomes: Sequence[np.ndarray] = ()
-) -> GaussianSums:
-    """The states, given that their leading quadratures were measured with these `outcomes` (n,)."""
-    values = np.reshape(outcomes, (len(outcomes), len(members))).T
-    return GaussianSums.join([_one_state(*pair) for pair in zip(members, values, strict=True)])
-
-
-def _one_state(member: Gaussians, outcomes: np.ndarray) -> GaussianSums:
+def tabulated(
+    member: Gaussians, outcomes: np.ndarray
+) -> tuple[Term, np.ndarray, np.ndarray, Rounding]:
+    """The term, its table (k, K) and the norms (K,), given outcomes of the leading quadratures."""
     weights, means, covariances = member.weights + 0j, member.means + 0j, member.covariances.real
     is_lost = np.abs(weights) < _LEAST_WEIGHT
     most = np.log(_LEAST_WEIGHT) + _log_norms(means[is_lost], covariances[is_lost])
@@ -51,11 +44,8 @@ def _one_state(member: Gaussians, outcomes: np.ndarray) -> GaussianSums:
             "The bosonic state has lost the fringes of its cat, whose weights are too small for "
             'double precision. The backend "photons" keeps them.'
         )
-    logarithms, means, covariances = (
-        np.log(weights[~is_lost]),
-        means[~is_lost],
-        covariances[~is_lost],
-    )
+    logarithms = np.log(weights[~is_lost])
+    means, covariances = means[~is_lost], covariances[~is_lost]
 
     for outcome in outcomes:
         variance, cross = covariances[:, 0, 0], covariances[:, 1:, 0]
@@ -69,13 +59,12 @@ def _one_state(member: Gaussians, outcomes: np.ndarray) -> GaussianSums:
 
     norms = np.exp(logarithms.real + _log_norms(means, covariances))
     size = means.shape[1]
-    unit = EPSILON * (4 + size + np.abs(logarithms))
+    conditions = np.einsum("kaa,kaa->ka", covariances, np.linalg.inv(covariances))
+    unit = EPSILON * (4 * conditions.max(initial=1) + np.abs(logarithms))
     rounding = Rounding(float(norms.sum() * (unit @ norms)), float(2 * unit @ norms))
     lower = covariances[:, np.tri(size, dtype=bool)]
     parts = lower, means.real, means.imag, 2 * logarithms.real, 2 * logarithms.imag
-    entries = np.column_stack([*parts, np.ones(len(norms))]).T[..., None]
-    branches = np.array([1.0, 0.0]).reshape(2, 1, 1)
-    return GaussianSums(_term(size), entries, branches, np.sqrt(norms)[:, None, None], rounding)
+    return _term(size), np.column_stack([*parts, np.ones(len(norms))]).T, norms, rounding
 
 
 def _log_norms(means: np.ndarray, covariances: np.ndarray) -> np.ndarray:

@@ -120,7 +120,7 @@ def branch_sizes(term: Term, entries: np.ndarray, branches: np.ndarray) -> Sizes
     form[-1, :-1] = np.abs(slopes[free])[:, None]
     is_present = np.array([[bool(entry) for entry in row] for row in term.exponent])
     form[:-1, :-1, 1] += _PROBE * EPSILON * is_present[np.ix_(free, free)][..., None, None, None]
-    has_slope = is_present[np.ix_(free, fixed)].any(axis=1)[:, None, None, None]
+    has_slope = np.reshape(is_present[np.ix_(free, fixed)].any(axis=1), (-1, 1, 1, 1))
     form[-1, :-1, 1] += _PROBE * EPSILON * (has_slope + slope_sizes[free])
 
     orders = [ket + bra for (ket, _), (bra, _) in product(term.polynomial, repeat=2)]

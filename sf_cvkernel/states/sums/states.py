@@ -12,6 +12,7 @@ from ...errors import RoundingError
 from ..base import Moments, Power, States, Tile, TilePullback
 from ..formulas import ZERO, Number, literal
 from . import traces
+from .gaussians import Gaussians, tabulated
 from .pairs import Pairing
 from .plans import DISPLACED_GROWTH, Extent
 from .rounding import EPSILON, Rounding, check_rounding
@@ -93,14 +94,14 @@ class GaussianSums(States):
             sizes=np.pad(self.sizes, (more_families, more_branches, (0, 0))),
         )
 
-    def overlaps(self, other: GaussianSums, tol: float) -> Tile:
-        return Pairing(self, other, tol).tiles()
+    def overlaps(self, other: States, tol: float) -> Tile:
+        return Pairing(self, _as_sums(other), tol).tiles()
 
     @classmethod
     def overlap_factors(
-        cls, pairs: Sequence[tuple[GaussianSums, GaussianSums]], columns: int, tol: float
+        cls, pairs: Sequence[tuple[GaussianSums, States]], columns: int, tol: float
     ) -> list[Tile]:
-        return [Pairing(left, right, tol).tiles(columns) for left, right in pairs]
+        return [Pairing(left, _as_sums(right), tol).tiles(columns) for left, right in pairs]
 
     def overlap_pullback(self, other: GaussianSums, tol: float) -> TilePullback:
         pairing = Pairing(self, other, tol)
@@ -153,3 +154,25 @@ class GaussianSums(States):
         """Refuse an answer that would round as an overlap with this many photons does."""
         growth = DISPLACED_GROWTH ** min(self.term.degree + photons, 600)
         check_rounding(self.rounding.of_overlap(Rounding(EPSILON), growth), _ANSWER_TOL)
+
+
+def from_gaussians(
+    members: Sequence[Gaussians], outcomes: Sequence[np.ndarray] = ()
+) -> GaussianSums:
+    """The states, given that their leading quadratures were measured with these `outcomes` (n,)."""
+    by_state = np.reshape(outcomes, (len(outcomes), len(members))).T
+    branches = np.array([1.0, 0.0]).reshape(2, 1, 1)
+    states = []
+    for member, values in zip(members, by_state, strict=True):
+        term, entries, norms, rounding = tabulated(member, values)
+        sizes = np.sqrt(norms)[:, None, None]
+        states.append(GaussianSums(term, entries[..., None], branches, sizes, rounding))
+    return GaussianSums.join(states)
+
+
+def _as_sums(states: States) -> GaussianSums:
+    """The one other kind that a sum meets is the bosonic backend's Gaussian states."""
+    if isinstance(states, GaussianSums):
+        return states
+    pairs = zip(*states.moments(), strict=True)
+    return from_gaussians([Gaussians(np.ones(1), mean[None], cov[None]) for mean, cov in pairs])

@@ -1,0 +1,197 @@
+"""From a network's Gaussian part to the `Term` of its heralded output.
+
+Every herald projects some quadratures a on a Gaussian of covariance V′ and mean M′u. With
+S = V_aa + V′ and δ = M_a - M′, it takes δᵀS⁻¹δ from Q, and leaves the other quadratures b with
+
+    V_bb - V_ba S⁻¹ V_ab   and   M_b - V_ba S⁻¹ δ.
+
+A homodyne outcome has V′ = 0. A count has V′ = 1 and two new variables, as a photon has. A click is
+two families: one that projects on vacuum, with the weight -1/√det(S/2), and one that does nothing.
+A switch in the table turns the projection on or off, so that one formula serves both.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import product
+
+from ...states.formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction, literal
+from ...states.sums.integrals import Cholesky
+from ...states.sums.terms import Matrix, Order, Polynomial, Term, identity
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The structure of a network, without its numbers.
+
+    Its quadratures are those of the homodyne heralds, the counts, the clicks and the outputs. Its
+    table has their covariance's lower triangle, their mean, their response to the q and the p of
+    each input, the homodyne outcomes, the kets' amplitudes, and a switch for each click.
+
+    Attributes
+    ----------
+    combs, inputs
+        How many wires start as a comb, and how many as any non-Gaussian state. Combs come first.
+    photons
+        The orders of the number states, which follow the combs.
+    kets
+        For each ket after those, the orders that have an amplitude.
+    homodynes, counts, clicks, modes
+        How many homodyne heralds there are, the count of each counter, and so on.
+    is_passive
+        Whether the covariance stays the vacuum's.
+    fixed
+        The parts of the table that no data enter.
+    """
+
+    combs: int
+    inputs: int
+    photons: Order
+    kets: tuple[tuple[Order, ...], ...]
+    homodynes: int
+    counts: Order
+    clicks: int
+    modes: int
+    is_passive: bool
+    is_displaced: bool
+    fixed: frozenset[str]
+    environment: frozenset[tuple[int, int]] | None
+    has_real_branches: bool
+
+    @property
+    def heralded(self) -> int:
+        """The number of heralded quadratures."""
+        return self.homodynes + 2 * (len(self.counts) + self.clicks)
+
+    @property
+    def is_normalised(self) -> bool:
+        """Whether the trace is 1 as it is."""
+        return not (self.combs or self.kets or self.heralded)
+
+
+@lru_cache(maxsize=256)
+def heralding(outline: Outline) -> tuple[Term, StateFunction]:
+    """The output's term, and the function from the outline's table to the term's."""
+    formula = Formula()
+
+    def read(part: str, count: int) -> list[Number]:
+        return formula.inputs(LEFT, [part in outline.fixed] * count)
+
+    size, heralded = outline.heralded + 2 * outline.modes, outline.heralded
+    lower = [] if outline.is_passive else [read("covariance", a + 1) for a in range(size)]
+    mean = read("mean", size) if outline.is_displaced else [ZERO] * size
+    responses = [
+        (read("covariance", size), read("covariance", size)) for _ in range(outline.inputs)
+    ]
+    outcomes = read("outcomes", outline.homodynes)
+    amplitudes = [read("kets", 2 * len(orders)) for orders in outline.kets]
+    switches = read("switches", outline.clicks)
+
+    covariance = identity(size)
+    if lower:
+        covariance = tuple(
+            tuple(lower[max(a, b)][min(a, b)] for b in range(size)) for a in range(size)
+        )
+    for row, outcome in enumerate(outcomes):
+        mean[row] -= outcome
+    columns = [*_columns(outline, responses), mean]
+
+    # What a switch that is off multiplies by zero is left with S = 2, which changes nothing.
+    gates = [ONE] * (heralded - 2 * outline.clicks) + [s for s in switches for _ in "qp"]
+    crossings = [_switched(formula, row, gates) for row in covariance]
+    summed = [[formula.times(entry, gates[a]) for entry in crossings[a]] for a in range(heralded)]
+    for a in range(outline.homodynes, heralded):
+        summed[a][a] += literal(2) - gates[a]
+    cholesky = Cholesky(formula, summed)
+    gains = [cholesky.whiten(crossing) for crossing in crossings[heralded:]]
+    white = [cholesky.whiten(_switched(formula, column, gates)) for column in columns]
+
+    exponent = cholesky.reduced(_exponent(outline.combs, len(columns) // 2), white)
+    weight = ONE
+    if outline.clicks:
+        weight = formula.times(cholesky.scale, *[ONE - switch * 2 for switch in switches])
+    elif not outline.combs:  # A factor of the whole state, which would only risk underflow.
+        exponent = (*exponent[:-1], (*exponent[-1][:-1], ZERO))
+    term = Term(
+        covariance=cholesky.reduced([row[heralded:] for row in covariance[heralded:]], gains),
+        columns=tuple(
+            tuple(map(cholesky.less, column[heralded:], gains, [whitened] * len(gains)))
+            for column, whitened in zip(columns, white, strict=True)
+        ),
+        exponent=exponent,
+        weight=ONE,
+        shared=(),
+        combs=outline.combs,
+        polynomial=_polynomial(formula, outline, amplitudes),
+        environment=outline.environment,
+        has_fixed_branches="branches" in outline.fixed,
+        has_real_branches=outline.has_real_branches,
+        conserves_photons=outline.is_passive
+        and not (outline.is_displaced or outline.combs or outline.homodynes),
+    )
+    return _tabulated(formula, term, None if outline.is_normalised else weight)
+
+
+def _columns(
+    outline: Outline, responses: list[tuple[list[Number], list[Number]]]
+) -> list[list[Number]]:
+    """The column of M - M′ for each ket variable, and then for each bra variable."""
+    kets = []
+    for by_q, by_p in responses:
+        if outline.is_passive:  # A quarter turn of the input turns every output alike.
+            for q in range(outline.homodynes, len(by_q), 2):
+                by_p[q], by_p[q + 1] = by_q[q + 1] * -1, by_q[q]
+        kets.append([q + p * -1j for q, p in zip(by_q, by_p, strict=True)])
+    for place, count in enumerate(outline.counts):
+        if count:
+            column = [ZERO] * (outline.heralded + 2 * outline.modes)
+            q = outline.homodynes + 2 * place
+            column[q], column[q + 1] = literal(-1), literal(-1j)
+            kets.append(column)
+    return kets + [[entry.conjugate() for entry in column] for column in kets]
+
+
+def _exponent(combs: int, variables: int) -> list[list[Number]]:
+    """Q before the heralds: zw for each pair of variables, less (z² + w²)/2 for a comb's."""
+    exponent = [[ZERO] * (2 * variables + 1) for _ in range(2 * variables + 1)]
+    for ket in range(variables):
+        bra = variables + ket
+        exponent[ket][bra] = exponent[bra][ket] = ONE
+        if ket < combs:
+            exponent[ket][ket] = exponent[bra][bra] = literal(-1)
+    return exponent
+
+
+def _switched(formula: Formula, vector: Sequence[Number], gates: list[Number]) -> list[Number]:
+    """The heralded part of a vector, with zeros where a switch is off."""
+    return [formula.times(entry, gate) for entry, gate in zip(vector, gates, strict=False)]
+
+
+def _polynomial(formula: Formula, outline: Outline, amplitudes: list[list[Number]]) -> Polynomial:
+    kets = []
+    for orders, parts in zip(outline.kets, amplitudes, strict=True):
+        numbers = [
+            real + imaginary * 1j for real, imaginary in zip(parts[::2], parts[1::2], strict=True)
+        ]
+        kets.append(list(zip(orders, numbers, strict=True)))
+    counts = tuple(count for count in outline.counts if count)
+    polynomial = []
+    for choice in product(*kets):
+        order = sum((own for own, _ in choice), outline.photons) + counts
+        polynomial.append((order, formula.times(ONE, *[amplitude for _, amplitude in choice])))
+    return tuple(polynomial)
+
+
+def _tabulated(formula: Formula, term: Term, weight: Number | None) -> tuple[Term, StateFunction]:
+    """Give each step that the term uses a row of a table. A `weight` to normalise gets its own."""
+    amplitudes = tuple(amplitude for _, amplitude in term.polynomial)
+    rows: Matrix = (*term.covariance, *term.columns, *term.exponent, amplitudes)
+    steps = sorted({step for row in rows for number in row for _, step in number} - {0})
+    outputs = [Number([(1.0, step)]) for step in steps]
+    shared = tuple(formula.is_shared(number) for number in outputs)
+    term = replace(term.renamed({step: row for row, step in enumerate([0, *steps])}), shared=shared)
+    if weight is not None:
+        is_shared = term.has_fixed_trace and formula.is_shared(weight)
+        term = replace(term, weight=Number([(1.0, len(steps) + 1)]), shared=(*shared, is_shared))
+        outputs.append(weight)
+    return term, StateFunction(formula, outputs)
