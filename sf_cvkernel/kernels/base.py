@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import Any, Self
@@ -34,9 +35,9 @@ class BaseKernel(Kernel):
     column_names: tuple[Any, ...] | None = None
     """The columns of the data frame that the kernel was trained on. Other frames are refused."""
 
+    @abstractmethod
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         """The plan for checked, non-empty data. `Y` is None for `X` against itself."""
-        return Plan(_Whole(self), Tables.of(X, Y))
 
     def noiseless(self) -> Self:
         """A copy without shot noise: its matrix is this one's expectation."""
@@ -259,20 +260,6 @@ class _NoRows(Evaluator):
 
     def diagonal(self, prepared: None) -> np.ndarray:
         return np.empty(0)
-
-
-class _Whole(Evaluator):
-    def __init__(self, kernel: Any) -> None:
-        self.kernel = clone(kernel)
-
-    def prepare(self, rows: Rows) -> np.ndarray:
-        return rows.values
-
-    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
-        return self.kernel._matrix(left, None if right is left else right).tile
-
-    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
-        return self.kernel._diagonal(prepared)
 
 
 def _blank(kind: type[BaseKernel], holds_stock_backend: bool) -> BaseKernel:

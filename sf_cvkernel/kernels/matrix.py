@@ -128,12 +128,6 @@ class TiledMatrix:
         return blocks(self.shape, self.is_symmetric, height, width)
 
 
-def Matrix(
-    shape: tuple[int, int], tile: Tile, is_symmetric: bool, side: int = CACHED_SIDE
-) -> TiledMatrix:
-    return TiledMatrix(shape, tile, is_symmetric, _LONGEST_TILE / side**2 * (side < CACHED_SIDE))
-
-
 def blocks(shape: tuple[int, int], is_symmetric: bool, height: int, width: int) -> list[Block]:
     """Tiles of this height and width that cover a matrix, or its upper half if it is symmetric."""
     rows, columns = spans(shape[0], height), spans(shape[1], width)

@@ -1,3 +1,0 @@
-from .evaluation.simulator import Simulator as Job
-
-__all__ = ["Job"]

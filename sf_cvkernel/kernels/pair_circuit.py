@@ -1,5 +1,0 @@
-from typing import Any
-
-
-def structure(template: Any) -> Any:
-    return template

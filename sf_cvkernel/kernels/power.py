@@ -1,3 +1,0 @@
-from .variants.power import PowerKernel
-
-__all__ = ["PowerKernel"]

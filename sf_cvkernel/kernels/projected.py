@@ -1,3 +1,0 @@
-from .variants.projected import ProjectedKernel
-
-__all__ = ["ProjectedKernel"]
