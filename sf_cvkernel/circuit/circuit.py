@@ -254,7 +254,7 @@ class Circuit:
     @cached_property
     def _single_numbers(self) -> set[str]:
         """The placeholders that stand, without an index, where one number is wanted."""
-        scalars = []
+        scalars: list[Value] = []
         for line in self.instructions:
             for parameter, value in line.arguments:
                 if isinstance(value, Array):

@@ -5,8 +5,8 @@ If the gates that xi enters all come last, they can act backwards on the detecto
     tr[Π Φ_xi(ρ(xj))] = tr[Φ†_xi(Π) ρ(xj)].
 
 The effect Φ†(Π) is a multiple of a state, so n states and n effects give all n² entries. The
-adjoint of a unitary is its inverse, and that of a loss η is 1/η times an amplifier of gain 1/η
-(Ivan, Sabapathy and Simon, Phys. Rev. A 84, 042311 (2011)).
+adjoint of a unitary is its inverse, phase noise is its own, and that of a loss η is 1/η times an
+amplifier of gain 1/η (Ivan, Sabapathy and Simon, Phys. Rev. A 84, 042311 (2011)).
 """
 
 import math
@@ -95,7 +95,7 @@ def _halves(network: Network, pattern: Sequence[int], undoable: frozenset[Gate])
     """The halves if xi comes last. `undoable` holds the losses whose adjoint is worth taking."""
     early, late = cut(network.gates, Uses.ROW)
     for step in late:
-        has_adjoint = step.is_unitary or step in undoable
+        has_adjoint = step.is_unitary or step.name == "dephase" or step in undoable
         if not has_adjoint or step.uses & Uses.OTHER_ROW or set(step.wires) - set(network.outputs):
             return None
     ancillas = count(max(network.wires) + 1)
@@ -111,6 +111,8 @@ def _halves(network: Network, pattern: Sequence[int], undoable: frozenset[Gate])
 def _adjoint(step: Gate, ancillas: Iterator[int]) -> list[Gate]:
     if step.is_unitary:
         return [step.inverse()]
+    if step.name == "dephase":
+        return [step]
     r = apply(np.arccosh, 1 / sqrt(step.args[0]))
     amplifier = two_mode_squeezer((*step.wires, next(ancillas)), r, 0)
     return [replace(part, origin=step.origin) for part in amplifier]

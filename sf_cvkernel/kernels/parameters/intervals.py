@@ -79,7 +79,7 @@ def is_affine(values: Iterable[Value]) -> bool:
 
 
 def _step(node: Expression, *args: Range) -> Range:
-    function = node.function
+    function: Any = node.function
     if uses(*node.args) & Uses.COMPLEX:
         return _of_complex(node, *args)
     if function in _MONOTONIC:
@@ -127,7 +127,8 @@ def _size(a: Range) -> Range:
 def _power(base: Range, exponent: Range) -> Range:
     low, high = exponent
     if np.ndim(low) or low != high or low % 1:  # Then the base must be positive.
-        least, most = _product(exponent, np.log(np.maximum(np.broadcast_arrays(*base), 0)))
+        logarithm = np.log(np.maximum(base[0], 0)), np.log(np.maximum(base[1], 0))
+        least, most = _product(exponent, logarithm)
         return np.exp(least), np.exp(most)
     if low < 0:
         return _reciprocal(_power(base, (-low, -low)))

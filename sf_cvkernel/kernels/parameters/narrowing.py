@@ -66,7 +66,7 @@ def conditions(requirements: Iterable[Requirement]) -> Iterator[Condition]:
             elif node.function is np.divide and not is_matrix:
                 yield Condition(absolute(node.args[1]), math.ulp(0), math.inf, demand)
             elif node.function is np.power:
-                yield from _of_power(*node.args, demand)
+                yield from _of_power(node.args[0], node.args[1], demand)
         if is_matrix:
             matrix_function, _ = requirement.value.args
             if is_settled_by_corners(matrix_function.args):
@@ -113,7 +113,7 @@ def narrowed(box: Box, centre: Point, condition: Condition) -> Box | None:
         ranges = {name: (ends[:, k, :1], ends[:, k, 1:]) for k, name in enumerate(names)}
         least, most = condition.enclose(condition.value, cells | ranges)
         is_valid = ((least >= low) & (most <= condition.high)) | ~counts
-        return np.atleast_2d(is_valid).all(axis=1)
+        return np.logical_and.reduce(np.atleast_2d(is_valid), axis=1)
 
     ends = np.array([box[name] for name in names])
     if not holds(ends[None]).all():
