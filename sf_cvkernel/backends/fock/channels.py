@@ -1,126 +1,99 @@
-"""Noise and heralding on a `Register`, with the conventions of `gates`."""
+"""Loss, gain, noise and measurement of one wire, in the number basis.
+
+Most are tables of `Kraus` operators on the wire's first `levels`. Those of loss, amplification
+and phase conjugation are from Ivan, Sabapathy and Simon, Phys. Rev. A 84, 042311 (2011).
+Arguments are arrays of shape (B,), where B may be 1.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import nbdtrc
 
-from ...states.fock.basis import distinct_rows
-from . import spectra
-from .gates import Wires, rotate, with_room
-from .register import Register, mixture, reserve, reserve_basis
+from ... import limits
+from ...states.fock.loss import binomial, loss_amplitudes
+from .budget import SIZES, Budget, reserve_basis, sizes_from, too_many_levels, top_band
+from .gates import Phase
+from .kraus import Kraus
+from .register import Register
+from .spectra import POSITION
+
+_DENSITY_ROUNDING = 1e-15
 
 
-def loss(register: Register, wires: Wires, budget: float, transmissivity: np.ndarray) -> Register:
+def loss(levels: int, transmissivity: np.ndarray) -> Kraus:
     """Each of n photons survives on its own, so k are lost with binomial probability."""
-    if (transmissivity == 1).all():
-        return register
-    photons = register.photons(wires[0])
-    lost = np.arange(photons.max() + 1)[:, None]
-    reserve(lost.size**2, len(transmissivity))
-    amplitudes = np.sqrt(_binomial(lost.T, lost, 1 - transmissivity))
-    return _jumps(register, wires[0], budget, amplitudes, -1)
+    photons, lost = np.tril_indices(levels)
+    amplitudes = loss_amplitudes(levels, transmissivity)[photons, lost]
+    return Kraus(lost, photons, photons - lost, amplitudes)
 
 
-def amplify(register: Register, wires: Wires, budget: float, gain: np.ndarray) -> Register:
+def amplify(levels: int, gain: np.ndarray, most_gained: int) -> Kraus:
     """The quantum-limited amplifier: the adjoint of loss 1/gain, over the gain."""
-    if (gain == 1).all():
-        return register
-    occupied = np.arange(register.photons(wires[0]).max() + 1)
-
-    def attempt(levels: int) -> Register:
-        reserve(levels * len(occupied), len(gain))
-        gained = np.arange(levels)[:, None]
-        chances = _binomial(occupied + gained, gained, 1 - 1 / gain) / gain
-        chances[occupied + gained >= levels] = 0
-        return _jumps(register, wires[0], 0, np.sqrt(chances), +1)
-
-    return with_room(attempt, wires[0], gain.max() * (len(occupied) + 8), budget)
+    photons, gained = np.indices((levels, most_gained)).reshape(2, -1)
+    chances = binomial(photons + gained, gained, 1 - 1 / gain) / gain
+    return Kraus(gained, photons, photons + gained, np.sqrt(chances))
 
 
-def _binomial(trials: np.ndarray, hits: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    """Binomial probabilities, with the batch as a new last axis."""
-    misses = np.maximum(trials - hits, 0)
-    ways = gammaln(trials + 1) - gammaln(hits + 1) - gammaln(misses + 1)
-    logarithm = (
-        ways[..., None] + xlogy(hits[..., None], chance) + xlogy(misses[..., None], 1 - chance)
-    )
-    return np.exp(np.where((hits <= trials)[..., None], logarithm, -np.inf))
+def conjugate(levels: int, gain: np.ndarray, most_gained: int) -> Kraus:
+    """The amplifier's other output, which holds √(gain - 1) a† and the least noise possible."""
+    signal = amplify(levels, gain, most_gained)
+    return replace(signal, branch=signal.after, after=signal.branch)
 
 
-def _jumps(
-    register: Register, wire: int, budget: float, amplitudes: np.ndarray, sign: int
-) -> Register:
-    """Σₖ Aₖ ρ Aₖ†, where Aₖ moves |n⟩ to |n ± k⟩ with ``amplitudes[k, n]``."""
-    photons, peaks = register.photons(wire), register.peaks()
-    reserve_basis(len(amplitudes) * len(photons) // 8)
-    weights = amplitudes.max(axis=2)[:, photons] ** 2 * peaks
-    jump, source = np.nonzero(weights > budget / weights.size)
-    moved = register.basis[source]
-    moved[:, register.wires.index(wire)] += sign * jump
-    basis, target = distinct_rows(moved)
-    factors = amplitudes[jump, photons[source]]
-    rows = max(register.rows, amplitudes.shape[2])
-    reserve(len(basis) * max(len(basis), len(amplitudes)), rows)
-
-    if register.pure:
-        branches = np.zeros((rows, len(basis), jump.max() + 1), complex)
-        branches[:, target, jump] = (register.data[source, 0] * factors).T
-        return replace(register, basis=basis, data=mixture(branches), pure=False)
-    data = np.zeros((len(basis), len(basis), rows), complex)
-    for own in np.split(np.arange(len(jump)), np.flatnonzero(np.diff(jump)) + 1):
-        block = register.data[np.ix_(source[own], source[own])]
-        data[np.ix_(target[own], target[own])] += block * (factors[own, None] * factors[None, own])
-    return replace(register, basis=basis, data=data)
+def most_gained(register: Register, wire: int, gain: np.ndarray, budget: Budget) -> int:
+    """A number of photons that the amplifier so rarely adds that the budget can pay for it."""
+    by_level = np.bincount(register.photons(wire), register.peaks(budget))
+    for count in SIZES[SIZES + len(by_level) <= limits.FOCK_LEVELS].tolist():
+        beyond = by_level @ nbdtrc(count - 1, np.arange(len(by_level)) + 1, 1 / gain.max())
+        if beyond <= budget.weight / 2:
+            budget.leave_out(beyond)
+            budget.reserve(len(by_level) * count, len(gain))
+            return count
+    raise too_many_levels()
 
 
-def blur(
-    register: Register, wires: Wires, budget: float, variance: np.ndarray, angle: np.ndarray
-) -> Register:
-    """Displace at random along the axis at `angle`. That dephases the quadrature across it."""
-    if not (variance > 1e-14).any():
-        return register
-    (wire,) = wires
-    start = rotate(register, wires, budget, math.pi / 2 - angle).mixed()
-    occupied = int(start.photons(wire).max()) + 1
-
-    def attempt(levels: int) -> Register:
-        values, vectors = spectra.position(levels)
-        spread = start.on_wire(
-            wire, levels, lambda data: spectra.real_product(vectors[:occupied].T, data)
-        )
-        reserve(spread.data[..., 0].size, len(variance))
-        q = values[spread.photons(wire)]
-        damping = np.exp(-(np.subtract.outer(q, q)[..., None] ** 2) * variance / 8)
-        dephased = replace(spread, data=spread.data * damping)
-        return dephased.on_wire(wire, levels, lambda data: spectra.real_product(vectors, data))
-
-    blurred = with_room(attempt, wire, occupied + 8 + 16 * variance.max(), budget)
-    return rotate(blurred, wires, budget, angle - math.pi / 2)
+def dephase(levels: int, deviation: np.ndarray) -> Kraus:
+    """Phase noise by diagonal operators: the eigenvectors of the factors in `dephased`."""
+    gaps = np.subtract.outer(np.arange(levels), np.arange(levels))
+    weights, vectors = np.linalg.eigh(np.exp(-np.square(deviation[:, None, None] * gaps) / 2))
+    amplitudes = vectors * np.sqrt(np.maximum(weights, 0))[:, None]
+    photons, branch = np.indices((levels, levels)).reshape(2, -1)
+    return Kraus(branch, photons, photons, amplitudes.reshape(len(deviation), -1).T)
 
 
-def herald_count(register: Register, wire: int, photons: np.ndarray) -> Register:
-    """The unnormalised part of the state with this many photons on the wire."""
-    return _part(register, register.photons(wire) == photons[0])
+def dephased(density: Register, wire: int, deviation: np.ndarray, budget: Budget) -> Register:
+    """A rotation by a normal angle takes ρₙₘ to ρₙₘ exp(-σ²(n - m)²/2). It is its own adjoint."""
+    photons = density.photons(wire)
+    budget.reserve(len(photons) ** 2, len(deviation))
+    factors = np.exp(-np.square(np.arange(photons.max() + 1)[:, None] * deviation) / 2)
+    return replace(density, data=density.data * factors[np.abs(photons[:, None] - photons)])
 
 
-def herald_click(register: Register, wire: int) -> Register:
-    return _part(register, register.photons(wire) > 0)
+def trace(levels: int, least: int = 0) -> Kraus:
+    """Count the wire's photons, keep counts of at least `least`, and forget the count."""
+    photons = np.arange(least, levels)
+    return Kraus(photons, photons, 0 * photons, np.ones((len(photons), 1)), ends_wire=True)
 
 
-def _part(register: Register, chosen: np.ndarray) -> Register:
-    if chosen.any():
-        return register.select(np.flatnonzero(chosen))
-    return register.select(np.array([0])).scaled(np.zeros((1, 1)))
+def herald_count(levels: int, photons: np.ndarray) -> Kraus:
+    zero = np.zeros(1, np.int64)
+    return Kraus(zero, zero + int(photons[0]), zero, np.ones((1, 1)), ends_wire=True)
 
 
-def herald_q(register: Register, wire: int, q: np.ndarray) -> Register:
-    """Project the wire on ⟨q|, which leaves a probability density as the norm."""
-    wave = position_waves(int(register.photons(wire).max()) + 1, q)
-    return register.on_wire(
-        wire, 1, lambda data: (data * wave[:, None]).sum(0, keepdims=True), len(q)
-    )
+def herald_q(levels: int, q: np.ndarray) -> Kraus:
+    """Project the wire on ⟨q|, which leaves a probability density as the trace."""
+    zeros = np.zeros(levels, np.int64)
+    return Kraus(zeros, np.arange(levels), zeros, position_waves(levels, q), ends_wire=True)
+
+
+HERALDS: dict[str, Callable[..., Kraus]] = {
+    "herald_count": herald_count,
+    "herald_click": lambda levels: trace(levels, least=1),
+    "herald_q": herald_q,
+}
 
 
 def position_waves(levels: int, q: np.ndarray) -> np.ndarray:
@@ -134,3 +107,49 @@ def position_waves(levels: int, q: np.ndarray) -> np.ndarray:
         size = np.hypot(previous, current)
         previous, current, log_scale = previous / size, current / size, log_scale + np.log(size)
     return waves
+
+
+def blurred(
+    density: Register, wire: int, variance: np.ndarray, angle: np.ndarray, budget: Budget
+) -> Register:
+    """Displace at random along the axis at `angle`. This too is its own adjoint.
+
+    With that axis turned to p, it takes ρ(q, q′) to ρ(q, q′) exp(-variance (q - q′)²/8).
+    """
+    turn = Phase(1, math.pi / 2 - angle)
+    start = turn.apply(density, (wire,), budget)
+    allowed = max(budget.amplitude**2 / 4, _DENSITY_ROUNDING)
+    # Each level needs room for every displacement that is likely enough to matter to it.
+    rarity = np.log(np.maximum(start.peaks(budget) / allowed, 1))
+    radius = np.sqrt(start.photons(wire)) + np.sqrt(rarity * variance.max() / 2)
+    useful = math.inf if budget.ceiling is None else budget.ceiling.each[wire] + 1
+    least = max(min(radius.max() ** 2 + 8, useful), start.photons(wire).max() + 1)
+    for levels in sizes_from(least):
+        result = _dephased_in_q(start, wire, levels, variance, budget)
+        peaks = result.peaks(budget)
+        at_cut = peaks[result.photons(wire) >= levels - top_band(levels)].sum()
+        if at_cut <= allowed or levels >= useful:
+            budget.project(at_cut)
+            return turn.inverse().apply(result.trimmed(budget, peaks), (wire,), budget)
+    raise too_many_levels()
+
+
+def _dephased_in_q(
+    density: Register, wire: int, levels: int, variance: np.ndarray, budget: Budget
+) -> Register:
+    rest, _ = density.others(wire)
+    reserve_basis(levels * len(rest))
+    budget.reserve((levels * len(rest)) ** 2, max(density.rows, len(variance)))
+    photons = np.repeat(np.arange(levels), len(rest))
+    basis = np.insert(np.tile(rest, (levels, 1)), density.wires.index(wire), photons, axis=1)
+    values, vectors = POSITION.spectrum(0, levels)
+
+    def change(register: Register, matrix: np.ndarray) -> Register:
+        def action(data: np.ndarray) -> np.ndarray:
+            return (matrix @ data.reshape(levels, -1).view(float)).view(complex).reshape(data.shape)
+
+        return register.mapped(basis, action)
+
+    in_q = change(density.on(basis), vectors.T)
+    gaps = np.subtract.outer(values[photons], values[photons])[..., None]
+    return change(replace(in_q, data=in_q.data * np.exp(-(gaps**2) * variance / 8)), vectors)

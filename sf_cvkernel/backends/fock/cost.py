@@ -63,8 +63,8 @@ class Light:
             self.brightness[wire] = batch[gate.args[0]] ** 2
         elif gate.name == "gkp":
             self.width[wire] = 1 / np.tanh(batch[gate.args[2]])
-        elif gate.is_gaussian and not gate.primitive.is_diagonal:
-            self.follow_channel(Fold(Network((gate,), gate.wires), wire), batch)
+        elif gate.is_gaussian and len(gate.wires) == 1 and not gate.primitive.is_diagonal:
+            self.follow_channel(Fold.of(gate), batch)
         elif gate.is_mixing:
             self.mixing = self.mixing + 0.1
 

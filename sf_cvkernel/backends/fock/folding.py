@@ -1,15 +1,16 @@
-"""Gaussian ancillas folded away, so that the Fock simulator never holds them.
+"""The order in which gates run, with Gaussian ancillas folded away so that none is ever held.
 
-A stretch of Gaussian gates that takes one wire in, borrows ancillas and gives one wire out
-is a one-mode channel V → XVXᵀ + Y. The Gaussian simulator finds X and Y; they are then
-rebuilt from one-mode gates. A measurement-induced gate, a teleporter and thermal loss all
-fold this way.
+A stretch of Gaussian gates that takes one wire in, borrows ancillas and gives one wire out is a
+one-mode channel V → XVXᵀ + Y: a fold. The Gaussian simulator finds X and Y, and `normal_form`
+rebuilds them from one-mode actions. A measurement-induced gate, a teleporter and thermal loss all
+fold this way, and so does any one-mode Gaussian primitive that a user defines.
 """
 
-import math
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -17,14 +18,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from ...circuit.batch import Batch
 from ...circuit.expressions import Uses, uses
 from ...circuit.network import Network
-from ...circuit.primitives import GAUSSIAN, Gate, without_shifts
+from ...circuit.primitives import Gate, without_shifts
 from ...circuit.structure import cut
 from ..gaussian.propagation import propagate
-
-Step = tuple[str, tuple[np.ndarray, ...]]
-"""The name of a one-mode action, and its arguments."""
-
-_LEAST_DETERMINANT = 1e-3
+from .normal_form import Action, channel_actions, state_actions
 
 
 @dataclass(frozen=True)
@@ -34,13 +31,22 @@ class Fold:
     network: Network
     source: int | None
 
+    @classmethod
+    def of(cls, gate: Gate) -> Fold:
+        """A one-mode Gaussian primitive by itself."""
+        return cls(Network((gate,), gate.wires), None if gate.is_preparation else gate.wires[0])
+
     @property
     def wires(self) -> tuple[int, ...]:
         return self.network.wires
 
     @property
+    def inputs(self) -> tuple[int, ...]:
+        return () if self.source is None else (self.source,)
+
+    @cached_property
     def uses(self) -> int:
-        return uses(*self.network.data)
+        return uses(*self.network.data, *self.network.parameters)
 
     @property
     def origin(self) -> str:
@@ -48,68 +54,33 @@ class Fold:
 
     def channel(self, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """X (B, 2, 2), Y (B, 2, 2) and d (2, B). With no source X is 0, and Y is the state's V."""
-        inputs = () if self.source is None else (self.source,)
-        states, response = propagate(self.network, batch, inputs)
+        states, response = propagate(self.network, batch, self.inputs)
         covariance = states.covariance.transpose(2, 0, 1)
         if self.source is None:
             return np.zeros_like(covariance), covariance, states.mean
         matrix = response.transpose(2, 1, 0)
-        return matrix, covariance - matrix @ matrix.swapaxes(1, 2), states.mean
+        return matrix, covariance - matrix @ matrix.mT, states.mean
 
-    def steps(self, batch: Batch) -> list[Step] | None:
-        """One-mode actions with the same effect; None if a quadrature is flipped or erased."""
-        inputs = () if self.source is None else (self.source,)
-        states, response = propagate(self.network, batch, inputs)
-        covariance = states.covariance.transpose(2, 0, 1)
-        displacement: Step = ("displace", tuple(states.mean))
+    def actions(self, batch: Batch) -> list[Action] | None:
+        """One-mode actions with the same effect; None if a quadrature is all but erased."""
+        if not self.network.data:
+            batch = batch.constants()
         if self.source is None:
-            purity = 1 / (states.root[0, 0] * states.root[1, 1])
-            variances, angle = _principal_axes(covariance)
-            squeezing = np.log(variances[1] * purity) / 2
-            photons = np.maximum(1 / purity - 1, 0) / 2
-            return [("thermal", (photons,)), ("squeeze", (squeezing, 2 * angle)), displacement]
-        matrix = response.transpose(2, 1, 0)
-        if np.linalg.det(matrix).min() < _LEAST_DETERMINANT:
-            return None
-        return [*_channel(matrix, covariance - matrix @ matrix.swapaxes(1, 2)), displacement]
-
-
-def _principal_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lesser and greater variance (2, B), and the angle of the lesser one's axis."""
-    variances, axes = np.linalg.eigh(covariance)
-    return np.maximum(variances.T, 0), np.arctan2(axes[:, 1, 0], axes[:, 0, 0])
-
-
-def _channel(matrix: np.ndarray, noise: np.ndarray) -> Iterator[Step]:
-    """A unitary, loss or gain τ = det X, the least squeezing that will do, and classical noise."""
-    tau = np.linalg.det(matrix)
-    tau[np.abs(tau - 1) < 1e-13] = 1
-    (lesser, greater), angle = _principal_axes(noise)
-    quantum = np.abs(1 - tau)
-    ratio = np.divide(lesser, quantum, out=np.ones_like(tau), where=quantum > lesser)
-    ratio = np.maximum(
-        ratio, np.divide(quantum, greater, out=np.zeros_like(tau), where=greater > quantum)
-    )
-    r = -np.log(np.clip(ratio, 1e-12, 1)) / 2
-
-    # As a map a → μa + νa†, X with the closing squeezer and the loss taken off.
-    (qq, qp), (pq, pp) = matrix.transpose(1, 2, 0) / np.sqrt(tau)
-    mu, nu = (qq + pp + 1j * (pq - qp)) / 2, (qq - pp + 1j * (pq + qp)) / 2
-    cosh, sinh = np.cosh(r), np.sinh(r) * np.exp(2j * angle)
-    mu, nu = cosh * mu + sinh * nu.conj(), cosh * nu + sinh * mu.conj()
-
-    yield "rotate", (np.angle(mu),)
-    yield "squeeze", (np.arcsinh(np.abs(nu)), np.angle(-nu) + np.angle(mu))
-    yield "loss", (np.minimum(tau, 1),)
-    yield "amplify", (np.maximum(tau, 1),)
-    yield "squeeze", (r, 2 * angle)
-    yield "blur", (np.maximum(lesser - quantum * np.exp(-2 * r), 0), angle)
-    yield "blur", (np.maximum(greater - quantum * np.exp(2 * r), 0), angle + math.pi / 2)
+            states, _ = propagate(self.network, batch)
+            determinant = (states.root[0, 0] * states.root[1, 1]) ** 2  # V's own would cancel.
+            actions = state_actions(states.covariance.transpose(2, 0, 1), determinant)
+            return [*actions, Action("displace", tuple(states.mean))]
+        matrix, noise, offset = self.channel(batch)
+        found = channel_actions(matrix, noise)
+        return None if found is None else [*found, Action("displace", tuple(offset))]
 
 
 @lru_cache(maxsize=256)
 def schedule(network: Network) -> tuple[Gate | Fold, ...]:
-    """The network's gates in an equivalent order, with every possible stretch folded."""
+    """The network's gates in an equivalent order, with every possible stretch folded.
+
+    The steps that no data reach come first, so that they can run once for all the rows.
+    """
     remaining = list(network.gates)
     begun: set[int] = set()
     steps: list[Gate | Fold] = []
@@ -128,7 +99,7 @@ def schedule(network: Network) -> tuple[Gate | Fold, ...]:
             steps += without_shifts(rest[:1])
             begun.update(rest[0].wires)
         remaining += rest[1:]
-    constant, varying = cut(steps, Uses.DATA)  # The first kind runs once for all the rows.
+    constant, varying = cut(steps, Uses.DATA)
     return constant + varying
 
 
@@ -139,7 +110,7 @@ def without_source_ancillas(network: Network, setting: Batch) -> Network:
         if isinstance(step, Gate):
             gates.append(step)
         elif step.source is None and len(step.wires) > 1:
-            for name, args in step.steps(setting) or ():
+            for name, args in step.actions(setting) or ():
                 numbers = tuple(arg.item() for arg in args)
                 gates.append(Gate(name, step.network.outputs, numbers, step.origin))
         else:
@@ -155,7 +126,7 @@ def _folded(gates: list[Gate], begun: set[int], needed: set[int]) -> Iterator[Ga
     """A stretch as one fold; or else gate by gate, after folding what feeds it from vacuum."""
     wires = _wires(gates)
     sources, outputs = wires & begun, tuple(wires & needed)
-    lossy_source = not sources and any(gate.name in ("loss", "thermal") for gate in gates)
+    lossy_source = not sources and any(gate.is_mixing for gate in gates)
     if len(outputs) == 1 and (len(wires) > 1 or lossy_source):
         yield Fold(Network(tuple(gates), outputs), next(iter(sources), None))
         return
@@ -176,7 +147,7 @@ def _leading_stretches(
     leading, rest = [], []
     for gate in gates:
         sources = len({joined[wire] for wire in gate.wires} & sourced)
-        if gate.name in GAUSSIAN and sources <= 1 and blocked.isdisjoint(gate.wires):
+        if gate.is_gaussian and sources <= 1 and blocked.isdisjoint(gate.wires):
             joined.merge(gate.wires[0], gate.wires[-1])
             sourced.update([joined[gate.wires[0]]] * sources)
             leading.append(gate)

@@ -7,182 +7,201 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ... import limits
-from ...errors import LimitError
-from ...states.fock import FockStates
-from ...states.fock.basis import distinct_rows, peak_weights, significant
-
-_CHUNK_ENTRIES = 2**21
-
-Action = Callable[[np.ndarray], np.ndarray]
-"""A linear map on the first axis of an array (D, R, B), where B is the batch."""
-
-
-class ChunkTooLarge(Exception):
-    """The same work should be done on fewer rows at a time."""
-
-
-def reserve(entries: int, rows: int) -> None:
-    """Check an array's size, in complex entries for each of its rows, before it is made."""
-    if rows > 1 and entries * rows > _CHUNK_ENTRIES:
-        raise ChunkTooLarge(max(1, _CHUNK_ENTRIES // (2 * entries)))
-    advice = "Use weaker gates, fewer connected modes, or less loss."
-    if entries > limits.FOCK_ENTRIES:
-        raise LimitError(
-            f"one state needs {16 * entries / 1e9:.3g} GB of memory in the Fock basis, and the "
-            f"limit is {16 * limits.FOCK_ENTRIES / 1e9:.3g} GB. {advice}"
-        )
-    limits.require_memory(64 * entries, "one state in the Fock basis", advice)
-
-
-def reserve_basis(size: int) -> None:
-    if size > limits.FOCK_BASIS:
-        raise LimitError(
-            f"the state spreads over {size:,} number states, too many to fit in memory; the limit "
-            f"is {limits.FOCK_BASIS:,}. Use weaker gates or fewer connected modes."
-        )
-
-
-def mixture(kets: np.ndarray) -> np.ndarray:
-    """Σₖ |ψₖ⟩⟨ψₖ| as (D, D, B), from unnormalised kets (B, D, K)."""
-    return np.ascontiguousarray((kets @ kets.conj().swapaxes(1, 2)).transpose(1, 2, 0))
+from ...states.fock.basis import distinct_rows, find_rows, peak_populations, significant
+from .budget import Budget, reserve_basis
 
 
 @dataclass(frozen=True, eq=False)
 class Register:
-    """A batch of kets or density matrices.
+    """A batch of states, each a density matrix ρ or the kets A of a mixture ρ = AA†.
 
     Attributes
     ----------
     basis : (D, W)
         The photon numbers of each basis state on the W wires.
-    data : (D, 1, B) if `pure`, else (D, D, B)
-        B is the batch size, or 1 while no data have entered.
+    data : (D, D, B) if `is_density`, else (D, R, B)
+        B is the batch size, or 1 while no data have entered. A pure state has the rank R = 1.
     """
 
     wires: tuple[int, ...]
     basis: np.ndarray
     data: np.ndarray
-    pure: bool = True
+    is_density: bool = False
 
     @classmethod
     def number_state(cls, wires: tuple[int, ...], photons: Sequence[int]) -> Register:
         return cls(wires, np.array([photons], dtype=np.int64), np.ones((1, 1, 1), complex))
 
     @property
+    def rank(self) -> int:
+        return self.data.shape[1]
+
+    @property
     def rows(self) -> int:
-        return self.data.shape[-1]
+        return self.data.shape[2]
 
     def photons(self, wire: int) -> np.ndarray:
         """The wire's photon number in each basis state."""
         return self.basis[:, self.wires.index(wire)]
 
+    def columns(self, wires: Sequence[int]) -> list[int]:
+        """Where these wires are in the basis."""
+        return [self.wires.index(wire) for wire in wires]
+
     def populations(self) -> np.ndarray:
         """The probability (D, B) of each basis state."""
-        if self.pure:
-            return self.data[:, 0].real ** 2 + self.data[:, 0].imag ** 2
-        return np.einsum("ddb->db", self.data).real
+        if self.is_density:
+            return np.einsum("ddb->db", self.data).real
+        return (self.data.real**2 + self.data.imag**2).sum(axis=1)
 
-    def peaks(self) -> np.ndarray:
-        """The most probability that any row has in each basis state."""
-        if self.pure:
-            return peak_weights(self.data[:, 0])
-        return np.abs(self.populations()).max(axis=1)
+    def peaks(self, budget: Budget) -> np.ndarray:
+        """The most probability that any row has in each basis state.
 
-    def others(self, *wires: int) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct photon numbers on all other wires, and which each basis state has."""
-        return distinct_rows(np.delete(self.basis, [self.wires.index(w) for w in wires], axis=1))
+        On a gradient's way back matrices need not be positive, so each of their rows counts whole.
+        """
+        if self.is_density and budget.ceiling is None:
+            return np.abs(self.populations()).max(axis=1)
+        return peak_populations(np.ascontiguousarray(self.data))
 
-    def mapped(self, basis: np.ndarray, action: Action, rows: int = 1) -> Register:
-        """A ψ or A ρ A†, where A leads to `basis` and differs over a batch of `rows`."""
-        width = 1 if self.pure else max(len(basis), len(self.basis))
-        reserve(len(basis) * width, max(rows, self.rows))
+    def with_rows(self, rows: int, budget: Budget) -> Register:
+        """A register that no data have reached, repeated for each row."""
+        if self.rows >= rows:
+            return self
+        budget.reserve(self.data.size, rows)
+        return replace(self, data=np.repeat(self.data, rows, axis=2))
+
+    def mapped(self, basis: np.ndarray, action: Callable[[np.ndarray], np.ndarray]) -> Register:
+        """Uψ or UρU†, where ``action`` applies U to an array's first axis, and leads to `basis`."""
         data = action(self.data)
-        if not self.pure:
+        if self.is_density:
             data = action(np.conjugate(data.swapaxes(0, 1), order="C"))
         return replace(self, basis=basis, data=data)
 
-    def scaled(self, factors: np.ndarray) -> Register:
-        """Apply a diagonal operator, of shape (D, B)."""
-        return self.mapped(self.basis, lambda data: data * factors[:, None], factors.shape[1])
+    def normalised(self, trace: np.ndarray) -> Register:
+        """The states, each divided by its trace."""
+        return replace(self, data=self.data / (trace if self.is_density else np.sqrt(trace)))
 
     def select(self, kept: np.ndarray) -> Register:
-        """The part of the state on these basis states."""
+        """The part of the state on these basis states, whose indices rise."""
         if len(kept) == len(self.basis):
             return self
-        data = self.data[kept] if self.pure else self.data[np.ix_(kept, kept)]
+        data = self.data.take(kept, axis=0)
+        if self.is_density:
+            data = data.take(kept, axis=1)
         return replace(self, basis=self.basis[kept], data=data)
 
-    def trimmed(self, budget: float) -> Register:
-        """Drop basis states that hold no more than `budget` of any row's probability."""
-        return self.select(significant(self.peaks(), budget)[0])
+    def on(self, basis: np.ndarray) -> Register:
+        """The same entries on another basis: zero where it has more, and gone where less."""
+        places = find_rows(self.basis, basis)
+        data = self.data.take(places, axis=0)
+        data[places < 0] = 0
+        if self.is_density:
+            data = data.take(places, axis=1)
+            data[:, places < 0] = 0
+        return replace(self, basis=basis, data=data)
 
-    def as_states(self, wires: Sequence[int], tol: float) -> FockStates:
-        """The finished states, with their wires in this order."""
-        basis = self.basis[:, [self.wires.index(wire) for wire in wires]]
-        if self.pure:
-            return FockStates(basis, self.data[:, 0].T, pure=True)
-        return FockStates.from_densities(basis, self.data, tol)
+    def trimmed(self, budget: Budget, peaks: np.ndarray | None = None) -> Register:
+        """Drop the basis states that the budget can pay for, in every row."""
+        if peaks is None:
+            peaks = self.peaks(budget)
+        if budget.ceiling is not None:
+            peaks = peaks * (budget.ceiling.headroom(self.wires, self.basis) >= 0).all(axis=1)
+        kept, dropped = significant(peaks, budget.amplitude**2)
+        budget.project(dropped)
+        return self.select(kept)
 
-    def mixed(self) -> Register:
-        if not self.pure:
+    def others(self, wire: int) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct photon numbers on all other wires, and which each basis state has."""
+        return distinct_rows(np.delete(self.basis, self.wires.index(wire), axis=1))
+
+    def as_density(self, budget: Budget) -> Register:
+        """ρ = AA†."""
+        if self.is_density:
             return self
-        reserve(len(self.basis) ** 2, self.rows)
-        return replace(self, data=self.data * self.data.swapaxes(0, 1).conj(), pure=False)
+        budget.reserve(len(self.basis) ** 2, self.rows)
+        if self.rank == 1:
+            return replace(self, data=self.data * self.data.swapaxes(0, 1).conj(), is_density=True)
+        kets = rows_first(self.data)
+        return replace(self, data=rows_last(kets @ kets.conj().mT), is_density=True)
 
-    def tensor(self, other: Register, budget: float) -> Register:
-        """The product state, built only where it is significant."""
-        reserve_basis(len(self.basis) * len(other.basis) // 4)
-        peaks = self.peaks(), other.peaks()
-        mine, theirs = np.divmod(significant(np.outer(*peaks).ravel(), budget)[0], len(other.basis))
-        pure = self.pure and other.pure
-        reserve_basis(len(mine))
-        reserve(len(mine) ** (1 if pure else 2), max(self.rows, other.rows))
-        if pure:
-            data = self.data[mine] * other.data[theirs]
-        else:
-            data = (
-                self.mixed().data[np.ix_(mine, mine)] * other.mixed().data[np.ix_(theirs, theirs)]
-            )
+    def as_kets(self, budget: Budget) -> Register:
+        """A from the eigenvectors of ρ, less those that the budget can pay for."""
+        if not self.is_density:
+            return self
+        weights, vectors = leading_eigenvectors(rows_first(self.data), budget)
+        return replace(self, data=rows_last(vectors * np.sqrt(weights)[:, None]), is_density=False)
+
+    def compressed(self, budget: Budget) -> tuple[Register, np.ndarray]:
+        """The fewest kets AV that make the same mixture, and V (B, R, R′) from A†A = VΛV†."""
+        kets = rows_first(self.data)
+        _, vectors = leading_eigenvectors(kets.conj().mT @ kets, budget)
+        return replace(self, data=rows_last(kets @ vectors)), vectors
+
+    def tensor(self, other: Register, budget: Budget) -> tuple[Register, np.ndarray]:
+        """The product of two registers of one form, built only where it is significant.
+
+        The array (2, R) says which ket of each register every ket of the product is made of.
+        """
+        mine, theirs = _significant_products(self.peaks(budget), other.peaks(budget), budget)
+        kets = np.stack([mine, theirs])
+        if not self.is_density:
+            weights = np.outer(self.ket_weights(), other.ket_weights())
+            kept, dropped = significant(weights.ravel(), budget.weight)
+            budget.leave_out(dropped)
+            kets = np.stack(np.divmod(kept, other.rank))
+        budget.reserve(len(mine) * kets.shape[1], max(self.rows, other.rows))
+        data = self.data[np.ix_(mine, kets[0])] * other.data[np.ix_(theirs, kets[1])]
         basis = np.hstack([self.basis[mine], other.basis[theirs]])
-        return Register(self.wires + other.wires, basis, data, pure)
+        return Register(self.wires + other.wires, basis, data, self.is_density), kets
 
-    def traced(self, wire: int) -> Register:
-        """The state of the other wires."""
-        basis, places = self.others(wire)
-        levels, level = np.unique(self.photons(wire), return_inverse=True)
-        wires = tuple(w for w in self.wires if w != wire)
-        if len(levels) == 1:
-            return Register(
-                wires, np.delete(self.basis, self.wires.index(wire), 1), self.data, self.pure
-            )
-        reserve(len(basis) * max(len(basis), len(levels)), self.rows)
-        if self.pure:
-            kets = np.zeros((self.rows, len(basis), len(levels)), complex)
-            kets[:, places, level] = self.data[:, 0].T
-            data = mixture(kets)
-        else:
-            data = np.zeros((len(basis), len(basis), self.rows), complex)
-            for index in range(len(levels)):
-                (members,) = np.nonzero(level == index)
-                data[np.ix_(places[members], places[members])] += self.data[
-                    np.ix_(members, members)
-                ]
-        return Register(wires, basis, data, pure=False)
+    def ket_weights(self) -> np.ndarray:
+        """The most that each ket weighs in any row."""
+        if self.rank == 1:
+            return np.ones(1)
+        return peak_populations(np.ascontiguousarray(self.data.swapaxes(0, 1)))
 
-    def on_wire(self, wire: int, levels: int, action: Action, rows: int = 1) -> Register:
-        """Apply a map of one wire, which takes its occupied levels to the first `levels`."""
-        rest, places = self.others(wire)
-        photons = self.photons(wire)
-        reserve_basis(levels * len(rest))
-        numbers = np.repeat(np.arange(levels), len(rest))
-        basis = np.insert(np.tile(rest, (levels, 1)), self.wires.index(wire), numbers, axis=1)
 
-        def padded_action(data: np.ndarray) -> np.ndarray:
-            reserve((photons.max() + 1) * len(rest) * data.shape[1], data.shape[2])
-            grid = np.zeros((photons.max() + 1, len(rest), *data.shape[1:]), complex)
-            grid[photons, places] = data
-            result = action(grid.reshape(len(grid), -1, data.shape[2]))
-            return result.reshape(len(basis), data.shape[1], -1)
+def rows_first(data: np.ndarray) -> np.ndarray:
+    """(D, R, B) as (B, D, R), which is how NumPy's linear algebra takes a batch."""
+    return np.ascontiguousarray(data.transpose(2, 0, 1))
 
-        return self.mapped(basis, padded_action, rows)
+
+def rows_last(matrices: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(matrices.transpose(1, 2, 0))
+
+
+def leading_eigenvectors(matrices: np.ndarray, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues (B, R) and eigenvectors (B, D, R), less the last that every row can spare."""
+    weights, vectors = np.linalg.eigh(matrices)
+    dropped = np.cumsum(np.abs(weights), axis=1).max(axis=0)
+    count = min(int(np.searchsorted(dropped, budget.weight)), len(dropped) - 1)
+    if count:
+        budget.leave_out(dropped[count - 1])
+    return np.maximum(weights[:, count:], 0), np.ascontiguousarray(vectors[..., count:])
+
+
+def _significant_products(
+    first: np.ndarray, second: np.ndarray, budget: Budget
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of indices whose products of probabilities the budget cannot pay to drop."""
+    order = np.argsort(second)
+    rising = second[order]
+    # Products below this floor, whatever their number, add up to half of what may be dropped.
+    floor = budget.amplitude**2 / (2 * len(first) * len(second))
+    starts = np.searchsorted(rising, floor / np.maximum(first, 1e-280))
+    starts[np.argmax(first)] = min(starts[np.argmax(first)], len(second) - 1)
+    counts = len(second) - starts
+    reserve_basis(int(counts.sum()) // 4)
+    mine = np.repeat(np.arange(len(first)), counts)
+    theirs = order[np.repeat(starts, counts) + positions_in_runs(counts)]
+    unlisted = first @ np.concatenate([[0], np.cumsum(rising)])[starts]
+    kept, dropped = significant(first[mine] * second[theirs], budget.amplitude**2 - unlisted)
+    budget.project(unlisted + dropped)
+    reserve_basis(len(kept))
+    return mine[kept], theirs[kept]
+
+
+def positions_in_runs(lengths: np.ndarray) -> np.ndarray:
+    """0, 1, ..., length - 1 for each of the lengths in turn."""
+    ends = np.cumsum(lengths)
+    return np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)

@@ -1,158 +1,215 @@
-"""One pass through a network for a chunk of rows."""
+"""One pass through a network for a chunk of rows.
 
-from collections.abc import Callable, Sequence
+Wires stay in separate registers until a gate joins them, and are traced out after their last
+gate. A mixed state is held as kets for as long as they are fewer than its basis states.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import partial, reduce
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from ...circuit.batch import Batch
-from ...circuit.expressions import Uses
-from ...circuit.network import Network
 from ...circuit.primitives import Gate, without_shifts
 from ...errors import CircuitError, LimitError
-from . import channels, gates, preparations
-from .folding import Fold, schedule
+from . import channels
+from .budget import Budget, ChunkTooLarge
+from .channels import HERALDS
+from .folding import Fold
+from .gates import UNITARIES
+from .kraus import Kraus
+from .preparations import PREPARATIONS
 from .register import Register
 
-PREPARATIONS: dict[str, Callable[..., Register]] = {
-    name: getattr(preparations, name)
-    for name in ("fock", "thermal", "cat", "gkp", "ket", "density")
-}
-ACTIONS: dict[str, Callable[..., Register]] = {
-    name: getattr(gates, name)
-    for name in ("displace", "rotate", "squeeze", "split", "kerr", "cross_kerr", "cubic")
-} | {name: getattr(channels, name) for name in ("loss", "amplify", "blur")}
-HERALDS: dict[str, Callable[..., Register]] = {
-    name: getattr(channels, name) for name in ("herald_q", "herald_count", "herald_click")
-}
+Step: TypeAlias = Gate | Fold
+Wires: TypeAlias = tuple[int, ...]
 
-Settled = dict[tuple[Gate, tuple[Register | None, ...], float], Register]
-"""Results of gates that no data have reached, shared by all batches of one network."""
+NAMES = frozenset({*UNITARIES, *PREPARATIONS, *HERALDS, "loss", "amplify", "dephase", "shift"})
+"""The primitives that need no fold."""
 
-_LARGEST_SETTLED, _MOST_SETTLED = 2**16, 256
+SMALL_BASIS = 48
+"""Up to this many states, a density matrix costs less than diagonalising for each row."""
+
+_FEW_KETS = 4
+_NO_NOISE = 1e-14
+_NEVER = 1e-100
 
 
-@lru_cache(maxsize=8)
-def _settled(network: Network) -> Settled:
-    return {}
+def truncations(step: Step) -> int:
+    """About how often a step draws on the budget."""
+    if isinstance(step, Fold):
+        return 4
+    if step.is_unitary:
+        return 0 if step.primitive.is_diagonal else 1
+    return 0 if step.name == "fock" else 2
 
 
 class Run:
-    """Simulates with each step dropping at most `budget` of the probability.
-
-    The steps are the network's `schedule`, unless others are given.
+    """The registers of all wires so far, and what it took to reach them.
 
     Attributes
     ----------
     chance : (B,)
-        The probability of all heralds so far. What was dropped counts 1/chance times more.
+        The probability of all heralds so far.
     rarest_herald
-        The line at which `chance` fell most.
+        The least chance of one herald, and its line.
+    heralded_density
+        Whether a herald acted on a density matrix, which has fewer digits for rare outcomes.
+    levels, entries
+        The most levels that a wire has needed, and the most numbers that a row has.
     tails : (levels, B)
-        The most probability that any wire has had at or above each level.
+        If tracked, the most probability that any wire has had at or above each level.
     """
 
-    def __init__(
-        self,
-        network: Network,
-        batch: Batch,
-        budget: float,
-        track_tails: bool,
-        steps: Sequence[Gate | Fold] | None = None,
-    ) -> None:
-        self.settled = _settled(network)
-        self.free_of_data: set[Register | None] = {None}
-        self.batch = batch
-        self.budget = budget
-        self.track_tails = track_tails
+    def __init__(self, batch: Batch, budget: Budget, track_tails: bool = False) -> None:
+        self.batch, self.budget, self.track_tails = batch, budget, track_tails
         self.registers: dict[int, Register] = {}
         self.chance = np.ones(1)
         self.rarest_herald = (1.0, "")
-        self.heralded_mixture = False
-        self.levels = 1
-        self.tails = np.ones((1, batch.size))
-        self._run(schedule(network) if steps is None else steps, network.outputs)
-        self.state = self._joint(network.outputs)
+        self.heralded_density = False
+        self.levels = self.entries = 1
+        self.tails = np.ones((1, 1))
 
-    def _run(self, steps: Sequence[Gate | Fold], kept: Sequence[int]) -> None:
+    def continued(self, batch: Batch) -> Self:
+        """A copy that goes on with these rows."""
+        run = copy.copy(self)
+        run.batch, run.budget, run.registers = batch, replace(self.budget), dict(self.registers)
+        return run
+
+    def advance(self, steps: Sequence[Step], kept: Collection[int]) -> None:
+        """Run the steps. Wires that are not `kept` are traced out as soon as they can be."""
         last_use = {wire: index for index, step in enumerate(steps) for wire in step.wires}
         for index, step in enumerate(steps):
             try:
                 if isinstance(step, Fold):
-                    self._fold(step)
+                    self.fold(step)
                 else:
-                    self._gate(step)
+                    self.gate(step)
                 for wire in step.wires:
                     if last_use[wire] == index and wire not in kept and wire in self.registers:
-                        self._keep(self.registers.pop(wire).traced(wire))
+                        self.keep(self.measure(self.registers.pop(wire), wire, channels.trace))
             except (CircuitError, LimitError) as error:
                 if not step.origin or str(error).startswith(step.origin):
                     raise
                 raise type(error)(f"{step.origin}: {error}") from None
+            self.budget.steps -= truncations(step)
 
-    def _gate(self, gate: Gate) -> None:
-        inputs = tuple(map(self.registers.get, gate.wires))
-        is_settled = self.free_of_data.issuperset(inputs) and not gate.uses & Uses.DATA
-        key = gate, inputs, self.budget
-        if is_settled and key in self.settled:
-            self._record(self.settled[key], gate.wires)
+    def arguments(self, gate: Gate) -> list[np.ndarray]:
+        return [np.atleast_1d(self.batch[arg]) for arg in gate.args]
+
+    def gate(self, gate: Gate) -> None:
+        if gate.name not in NAMES:
+            self.fold(Fold.of(gate))
+        elif gate.is_herald:
+            self.herald(gate)
         else:
-            args = [np.atleast_1d(self.batch[arg]) for arg in gate.args]
-            self._apply(gate.name, gate.wires, args, gate.origin)
-        result = self.registers[gate.wires[0]]
-        has_room = key in self.settled or (
-            result.data.nbytes < _LARGEST_SETTLED and len(self.settled) < _MOST_SETTLED
-        )
-        if is_settled and gate.name not in HERALDS and has_room:
-            self.free_of_data.add(self.settled.setdefault(key, result))
+            self.act(gate.name, gate.wires, self.arguments(gate))
 
-    def _fold(self, fold: Fold) -> None:
-        if (steps := fold.steps(self.batch)) is None:
-            self._run(list(without_shifts(fold.network.gates)), fold.network.outputs)
+    def fold(self, fold: Fold) -> None:
+        actions = fold.actions(self.batch)
+        if actions is None:
+            self.unfold(fold)
             return
         (output,) = fold.network.outputs
         if fold.source is not None:
-            register = self.registers.pop(fold.source)
-            wires = tuple(output if wire == fold.source else wire for wire in register.wires)
-            self._keep(replace(register, wires=wires))
-        for name, args in steps:
-            self._apply(name, (output,), args, fold.origin)
+            register = self.joint((fold.source,))
+            self.registers.pop(fold.source, None)
+            self.keep(self.renamed(register, fold.source, output))
+        for name, args in actions:
+            self.act(name, (output,), args)
 
-    def _apply(
-        self, name: str, wires: tuple[int, ...], args: Sequence[np.ndarray], origin: str
-    ) -> None:
+    def unfold(self, fold: Fold) -> None:
+        """Run a fold gate by gate, ancillas and all."""
+        gates = fold.network.gates
+        if len(gates) == 1 and gates[0].name not in NAMES:
+            if self.batch.size > 1 and fold.network.data:
+                raise ChunkTooLarge(1)
+            raise LimitError(
+                "the channel erases one quadrature and keeps the other, which takes infinite "
+                "squeezing in the Fock basis."
+            )
+        self.advance(list(without_shifts(gates)), fold.network.outputs)
+
+    def act(self, name: str, wires: Wires, args: Sequence[np.ndarray]) -> None:
+        """Apply a preparation, a unitary or a channel, given its arguments as numbers."""
         if name in PREPARATIONS:
             register = PREPARATIONS[name](wires, self.budget, *args)
-        elif name in ACTIONS:
-            register = ACTIONS[name](self._joint(wires), wires, self.budget, *args)
+        elif name in UNITARIES:
+            register = self.unitary(self.joint(wires), name, wires, args)
         else:
-            register = self._normalised(HERALDS[name](self._joint(wires), *wires, *args), origin)
-        self._record(register, wires)
+            register = self.channel(self.joint(wires), name, wires[0], args)
+        self.keep(register)
+        if name not in ("rotate", "kerr", "cross_kerr"):
+            for wire in wires:
+                self._watch(register, wire)
 
-    def _record(self, register: Register, wires: tuple[int, ...]) -> None:
-        self._keep(register)
-        for wire in wires:
-            self._measure_tail(register, wire)
+    def channel(
+        self, register: Register, name: str, wire: int, args: Sequence[np.ndarray]
+    ) -> Register:
+        strength = args[0]
+        if name == "blur":
+            if strength.max() <= _NO_NOISE:
+                return register
+            blur = partial(channels.blurred, wire=wire, variance=strength, angle=args[1])
+            return self.self_adjoint(self.as_density(register), blur)
+        if (strength == (0 if name == "dephase" else 1)).all() and name != "conjugate":
+            return register
+        self.budget.reserve((int(register.photons(wire).max()) + 1) ** 2, len(strength))
+        if name == "dephase" and (register.is_density or len(register.wires) == 1):
+            dephase = partial(channels.dephased, wire=wire, deviation=strength)
+            return self.self_adjoint(self.as_density(register), dephase)
+        if name in ("amplify", "conjugate"):
+            gained = channels.most_gained(register, wire, strength, self.budget)
+            args = [strength, gained]  # type: ignore[list-item]
+        table = getattr(channels, name)
+        return self.measure(register, wire, lambda levels: table(levels, *args))
 
-    def _normalised(self, register: Register, origin: str) -> Register:
-        chance = np.maximum(register.populations().sum(axis=0), 1e-100)
-        self.chance = np.maximum(self.chance * chance, 1e-100)
-        self.rarest_herald = min(self.rarest_herald, (chance.min(), origin))
-        self.heralded_mixture |= not register.pure
-        return register.scaled(chance[None] ** -0.5)
+    def herald(self, gate: Gate) -> None:
+        (wire,), args = gate.wires, self.arguments(gate)
+        register = self.joint(gate.wires)
+        self.registers.pop(wire, None)
+        self.heralded_density |= register.is_density
+        selected = self.branch(register, wire, lambda levels: HERALDS[gate.name](levels, *args))
+        trace = np.maximum(selected.populations().sum(axis=0), _NEVER)
+        chance = trace
+        if not gate.primitive.is_discrete:  # ⟨q| is no projector: on L levels its norm² is √L/π.
+            chance = trace / max(1, math.sqrt(register.photons(wire).max() + 1) / 2)
+        self.chance = np.maximum(self.chance * np.minimum(chance, 1), _NEVER)
+        self.rarest_herald = min(self.rarest_herald, (chance.min(), gate.origin))
+        # What is dropped from here on counts less than before, but the account stays simple.
+        self.keep(self.cheapest_form(self.normalised(selected, trace)))
 
-    def _joint(self, wires: Sequence[int]) -> Register:
+    def measure(self, register: Register, wire: int, table: Callable[[int], Kraus]) -> Register:
+        """Apply Kraus operators, as an environment that measures the wire would."""
+        return self.cheapest_form(self.branch(register, wire, table))
+
+    def cheapest_form(self, register: Register) -> Register:
+        """Kets that have just multiplied, as fewer kets or as a density matrix."""
+        size = len(register.basis)
+        if register.is_density or register.rank <= min(_FEW_KETS, size):
+            return register
+        # A gradient cannot turn a density matrix back into kets, so it gives them up later.
+        is_small = size <= SMALL_BASIS and register.rows > 1 and not self.budget.keeps_slopes
+        if is_small or register.rank > 2 * size:
+            return self.as_density(register)
+        return self.compressed(register)
+
+    def joint(self, wires: Sequence[int]) -> Register:
         """One register that holds all these wires."""
         parts = {self.registers.get(w) or Register.number_state((w,), [0]): None for w in wires}
         if not parts:
             return Register.number_state((), [])
-        return reduce(lambda a, b: a.tensor(b, self.budget), parts)
+        return reduce(self.tensor, parts)
 
-    def _keep(self, register: Register) -> None:
+    def keep(self, register: Register) -> None:
         self.registers.update(dict.fromkeys(register.wires, register))
+        self.entries = max(self.entries, len(register.basis) * register.rank)
 
-    def _measure_tail(self, register: Register, wire: int) -> None:
+    def _watch(self, register: Register, wire: int) -> None:
         photons = register.photons(wire)
         self.levels = max(self.levels, int(photons.max()) + 1)
         if self.track_tails:
@@ -160,3 +217,34 @@ class Run:
             np.add.at(spread, photons, register.populations())
             self.tails = np.pad(self.tails, ((0, self.levels - len(self.tails)), (0, 0)))
             self.tails = np.maximum(self.tails, np.cumsum(spread[::-1], axis=0)[::-1])
+
+    # Every change to a register is one of these, so that a gradient can record them.
+
+    def unitary(
+        self, register: Register, name: str, wires: Wires, args: Sequence[np.ndarray]
+    ) -> Register:
+        return UNITARIES[name](*args).apply(register, wires, self.budget)
+
+    def branch(self, register: Register, wire: int, table: Callable[[int], Kraus]) -> Register:
+        kraus = table(int(register.photons(wire).max()) + 1)
+        return kraus.apply(register, wire, self.budget)[0]
+
+    def self_adjoint(self, density: Register, channel: Callable[..., Register]) -> Register:
+        return channel(density, budget=self.budget)
+
+    def tensor(self, first: Register, second: Register) -> Register:
+        return first.as_kets(self.budget).tensor(second.as_kets(self.budget), self.budget)[0]
+
+    def as_density(self, register: Register) -> Register:
+        return register.as_density(self.budget)
+
+    def compressed(self, register: Register) -> Register:
+        return register.compressed(self.budget)[0]
+
+    def normalised(self, register: Register, trace: np.ndarray) -> Register:
+        return register.normalised(trace)
+
+    def renamed(self, register: Register, old: int, new: int) -> Register:
+        return replace(
+            register, wires=tuple(new if wire == old else wire for wire in register.wires)
+        )

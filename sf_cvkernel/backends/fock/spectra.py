@@ -1,59 +1,102 @@
-"""Eigenvalues and real eigenvectors of the generators that the gates exponentiate.
+"""The generators that gates exponentiate, with their eigenvalues and real eigenvectors.
+
+Each generator is B + B†, where B moves a number state one link along a chain:
+
+=============  =========  ==========================================
+Generator      B          A chain
+=============  =========  ==========================================
+POSITION       a†         |0⟩, |1⟩, |2⟩, ...
+PAIR_CREATION  a†²/2      |0⟩, |2⟩, ...  or  |1⟩, |3⟩, ...
+EXCHANGE       ab†        |N, 0⟩, |N - 1, 1⟩, ..., |0, N⟩
+=============  =========  ==========================================
 
 A gate built as V e^{itλ} Vᵀ is unitary to rounding at any size. The usual recurrences for
 its matrix elements are not: a displacement by 4 is off by 1e6 at 80 levels.
 """
 
+import math
 from collections.abc import Callable
-from functools import cache, wraps
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from .phase_loops import powers
+from .loops import powers
 
-Spectrum = tuple[np.ndarray, np.ndarray]
+Reach: TypeAlias = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+"""The level up to which a gate of some strength takes |n⟩, down to amplitudes of e^{-depth}.
 
-Solution = TypeVar("Solution")
-
-
-def _cached_up_to(largest: int) -> Callable[[Callable[[int], Solution]], Callable[[int], Solution]]:
-    """Keep the solutions of small problems: under 100 MB for each generator."""
-
-    def decorate(solve: Callable[[int], Solution]) -> Callable[[int], Solution]:
-        cached = cache(solve)
-        return wraps(solve)(lambda size: cached(size) if size <= largest else solve(size))
-
-    return decorate
+It is never less than the furthest that a classical oscillator with that energy could get.
+"""
 
 
-def _tridiagonal(couplings: np.ndarray) -> Spectrum:
-    values, vectors = eigh_tridiagonal(np.zeros(len(couplings) + 1), couplings)
-    return values, np.ascontiguousarray(vectors)
+@dataclass(frozen=True, eq=False)
+class Generator:
+    """(B + B†)ᵖᵒʷᵉʳ / power!.
+
+    Attributes
+    ----------
+    step
+        The photons that B adds to each of its wires.
+    coupling
+        From photon numbers n (D, W) on those wires, ⟨n + step|B|n⟩.
+    reach
+        None if the chains end by themselves, so that nothing is truncated.
+    largest_kept
+        Spectra up to this size are kept, which takes about 100 MB at most.
+    """
+
+    step: tuple[int, ...]
+    coupling: Callable[[np.ndarray], np.ndarray]
+    reach: Reach | None
+    largest_kept: int
+    power: int = 1
+
+    def spectrum(self, start: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """λ and V on `size` states of the chain that starts with `start` photons on wire one."""
+        if size <= self.largest_kept:
+            return _kept_spectrum(self, start, size)
+        return _spectrum(self, start, size)
 
 
-@_cached_up_to(1536)
-def position(levels: int) -> Spectrum:
-    """q = a + a†."""
-    return _tridiagonal(np.sqrt(np.arange(1.0, levels)))
+def _spectrum(generator: Generator, start: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    photons = np.outer(np.arange(size - 1), generator.step)
+    photons[:, 0] += start
+    values, vectors = eigh_tridiagonal(np.zeros(size), generator.coupling(photons))
+    values = (values - values[::-1]) / 2  # They come in pairs ±λ.
+    return values**generator.power / math.factorial(generator.power), np.ascontiguousarray(vectors)
 
 
-@_cached_up_to(1536)
-def pair_creation(levels: int) -> Spectrum:
-    """(a² + a†²)/2, which couples the even levels and the odd ones separately."""
-    values, vectors = np.empty(levels), np.zeros((levels, levels))
-    for parity in (0, 1):
-        n = np.arange(parity, levels, 2.0)[1:]
-        values[parity::2], vectors[parity::2, parity::2] = _tridiagonal(np.sqrt(n * (n - 1)) / 2)
-    return values, vectors
+_kept_spectrum = cache(_spectrum)
 
 
-@_cached_up_to(320)
-def exchange(photons: int) -> np.ndarray:
-    """Eigenvectors of ab† + a†b on the states |N - n, n⟩, for eigenvalues -N, 2 - N, ..., N."""
-    n = np.arange(1.0, photons + 1)
-    return _tridiagonal(np.sqrt(n * n[::-1]))[1]
+def _displaced(photons: np.ndarray, depth: np.ndarray, amplitude: float) -> np.ndarray:
+    growth = amplitude * (2 * np.sqrt(photons) + amplitude)
+    poisson_tail = 2 * depth / np.log1p(np.sqrt(depth) / amplitude)
+    return photons + growth + poisson_tail + 0.2 * np.sqrt(growth * poisson_tail)
+
+
+def _squeezed(photons: np.ndarray, depth: np.ndarray, r: float) -> np.ndarray:
+    r = min(r, 10)  # That is far past the limit on levels.
+    growth = (photons + 0.5) * math.expm1(2 * r)
+    geometric_tail = depth * (-2 / math.log(math.tanh(r)))
+    return photons + growth + geometric_tail + np.sqrt(growth * geometric_tail)
+
+
+def _sheared(photons: np.ndarray, depth: np.ndarray, gamma: float) -> np.ndarray:
+    """The cubic gate adds γq²/2 to p, and |n⟩ reaches to q² = 4n."""
+    extent = photons + depth
+    return (np.sqrt(extent) + gamma * extent) ** 2
+
+
+POSITION = Generator((1,), lambda n: np.sqrt(n[:, 0] + 1.0), _displaced, 1536)
+CUBIC = replace(POSITION, reach=_sheared, power=3)
+PAIR_CREATION = Generator(
+    (2,), lambda n: np.sqrt((n[:, 0] + 1.0) * (n[:, 0] + 2)) / 2, _squeezed, 1024
+)
+EXCHANGE = Generator((-1, 1), lambda n: np.sqrt(n[:, 0] * (n[:, 1] + 1.0)), None, 320)
 
 
 def phases(angles: np.ndarray) -> np.ndarray:
@@ -65,32 +108,5 @@ def phases(angles: np.ndarray) -> np.ndarray:
 
 
 def multiples(counts: np.ndarray, angle: np.ndarray) -> np.ndarray:
-    """exp(i · count · angle) as (counts, B), for whole counts."""
+    """exp(i · count · angle) as (counts, B), for whole counts. A huge angle loses no digits."""
     return powers(counts, phases(angle))
-
-
-def real_product(matrix: np.ndarray, data: np.ndarray) -> np.ndarray:
-    """A real matrix on the first axis of a complex array, at half the cost of a complex one."""
-    flat = np.ascontiguousarray(data).reshape(len(data), -1).view(np.float64)
-    return (matrix @ flat).view(complex).reshape(len(matrix), *data.shape[1:])
-
-
-def exponential(
-    vectors: np.ndarray, factors: np.ndarray, columns: int
-) -> Callable[[np.ndarray], np.ndarray]:
-    """V diag(factors) Vᵀ, for factors (P, B), as a map on arrays (columns, R, B)."""
-    inputs = vectors[:columns].T
-    matrices: list[np.ndarray] = []
-
-    def action(data: np.ndarray) -> np.ndarray:
-        rows = factors.shape[1]
-        if not matrices and data[0].size <= 2 * columns * rows:
-            return real_product(vectors, real_product(inputs, data) * factors[:, None])
-        if not matrices:  # So many vectors share each matrix that building it pays.
-            built = real_product(vectors, inputs[:, :, None] * factors[:, None])
-            matrices.append(np.ascontiguousarray(built.transpose(2, 0, 1)))
-        if rows == 1:
-            return (matrices[0][0] @ data.reshape(columns, -1)).reshape(-1, *data.shape[1:])
-        return (matrices[0] @ np.ascontiguousarray(data.transpose(2, 0, 1))).transpose(1, 2, 0)
-
-    return action

@@ -1,12 +1,14 @@
 """The stock Fock backend, with its truncation checked."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from ...circuit.batch import Batch
+from ...circuit.decompositions import dilated
 from ...circuit.network import Network
-from ...circuit.primitives import HERALDS
+from ...circuit.primitives import Gate
 from ...errors import LimitError
 from ...limits import require_memory
 from ...states import FockStates
@@ -15,37 +17,47 @@ from ...strawberry import LOCK
 from ..base import Accuracy, Simulation
 from ..fock import FockBackend
 from ..fock.backend import cutoff_error
+from ..fock.budget import Budget
+from ..fock.channels import trace
 from ..fock.folding import without_source_ancillas
-from ..fock.run import HERALDS as FOCK_HERALDS
-from ..fock.run import Run
+from ..fock.plan import plan
+from ..fock.run import NAMES, Run
 from . import states as stock_states
 from .engine import StockBackend
+from .programs import has_stock_form
 
 _MOST_ENTRIES = 2**25
 _MOST_LEVELS = 600
+_NO_TRUNCATION = 1e-14
 
 
 class StockFock(StockBackend):
     """Fock backends truncate silently, so a state counts once a larger cutoff agrees with it."""
 
-    primitives = FockBackend.primitives
+    truncates = True
+    bounds_error = False
+
+    def runs(self, gate: Gate) -> bool:
+        is_ours = gate.is_preparation or gate.is_herald  # Our own simulator does these.
+        return has_stock_form(gate) or (is_ours and gate.name in NAMES)
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
-        if network.names & HERALDS:  # Ours can tell an impossible herald from a truncated one.
+        if network.heralds:  # Ours can tell an impossible herald from a truncated one.
             FockBackend().simulate(network, batch, Accuracy())
         cutoff = accuracy.cutoff or 4
         states, worst = [], (0.0, 0)
         for index in range(batch.size):
             setting = batch.take(np.array([index]))
             # A squeezed ancilla would take two dense modes at a cutoff near 100.
-            folded = without_source_ancillas(network, setting)
+            folded = without_source_ancillas(dilated(network), setting)
             least = self._least_cutoff(folded, setting, accuracy.tol)
             cutoff = cutoff if accuracy.cutoff else max(cutoff, least)
             state, lost = self._state(folded, setting, cutoff)
             while True:
                 more = _next_cutoff(cutoff)
                 larger, lost_by_larger = self._state(folded, setting, more)
-                if (error := max(lost, _distance(state, larger))) <= accuracy.tol / 4:
+                error = max(lost, _distance(state, larger))
+                if error <= accuracy.tol / 4:
                     break
                 worst = max(worst, (min(error, 1), index))
                 state, lost, cutoff = larger, lost_by_larger, more
@@ -59,14 +71,15 @@ class StockFock(StockBackend):
 
         That saves minutes of climbing from cutoff to cutoff, above all for a hopeless job.
         """
-        gates = [gate for gate in network.gates if gate.name not in HERALDS]
-        run = Run(Network((), ()), setting, tol / 100, True, gates)
+        gates = [gate for gate in network.gates if not gate.is_herald]
+        run = Run(setting, Budget(math.sqrt(tol / 100) * len(gates), len(gates)), track_tails=True)
+        run.advance(gates, ())
         least = int((run.tails > tol / 4).sum())
         self._require_room(network, setting, _next_cutoff(least))
         return least
 
     def _require_room(self, network: Network, setting: Batch, cutoff: int) -> None:
-        mixed = bool(network.names & {"loss", "thermal", "density"})
+        mixed = any(gate.is_mixing and not gate.is_herald for gate in network.gates)
         entries = max(
             cutoff ** (len(network.wires) * (1 + mixed)), cutoff**4 * (len(network.wires) > 1)
         )
@@ -85,17 +98,15 @@ class StockFock(StockBackend):
             (state,) = self.run(network, setting, cutoff)
         register = replace(stock_states.fock_register(state), wires=network.wires)
         lost = abs(1 - register.populations().sum())
-        for gate in network.gates:
-            if gate.name in HERALDS:
-                args = [np.atleast_1d(setting[arg]) for arg in gate.args]
-                register = FOCK_HERALDS[gate.name](register, *gate.wires, *args)
-        for wire in set(network.wires) - set(network.outputs):
-            register = register.traced(wire)
-        if network.names & HERALDS:
-            chance = register.populations().sum()
-            lost = lost if chance > 1e-100 else 1.0
-            register = register.scaled(np.full((1, 1), max(chance, 1e-100) ** -0.5))
-        return register.as_states(network.outputs, 0), lost
+        run = Run(setting, Budget(_NO_TRUNCATION))
+        run.keep(register)
+        run.advance(network.heralds, network.wires)
+        for wire in set(run.registers) - set(network.outputs):
+            run.keep(run.measure(run.registers.pop(wire), wire, trace))
+        if run.chance.min() <= 1e-100:
+            lost = 1.0
+        outputs = plan(Network((), network.outputs))
+        return outputs.states(*outputs.finish(run), 0), lost
 
 
 def _next_cutoff(cutoff: int) -> int:
@@ -104,7 +115,7 @@ def _next_cutoff(cutoff: int) -> int:
 
 def _distance(small: FockStates, large: FockStates) -> float:
     """How far two versions of a state differ where both exist, plus the weight of the rest."""
-    if small.pure != large.pure:
+    if not (small.pure and large.pure):
         small, large = small.mixed(), large.mixed()
     places = find_rows(large.support, small.support)
     shared = np.where(places >= 0, large.values[0, places], 0)

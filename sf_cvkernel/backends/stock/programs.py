@@ -14,8 +14,8 @@ from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, without_shifts
 from ...strawberry import sf
-from ..fock.register import Register
-from ..fock.run import PREPARATIONS as FOCK_PREPARATIONS
+from ..fock.budget import Budget
+from ..fock.run import Run
 
 _REWRITTEN = ("displace", "shift", "amplify", "noise", "cubic", "gkp")
 """The primitives that are built here, since no stock operation has just their arguments."""
@@ -58,18 +58,17 @@ def _operation(gate: Gate, args: list[float], modes: list[int]) -> tuple[Any, li
 
 def _initial_state(network: Network, setting: Batch, cutoff: int) -> Any:
     """One preparation of all the modes. Preparing them one by one would make a density matrix."""
-    state = Register.number_state((), [])
-    for gate in network.gates:
-        if gate.is_preparation:
-            args = [np.atleast_1d(setting[arg]) for arg in gate.args]
-            state = state.tensor(FOCK_PREPARATIONS[gate.name](gate.wires, 1e-24, *args), 0)
-    idle = tuple(wire for wire in network.wires if wire not in state.wires)
-    state = state.tensor(Register.number_state(idle, [0] * len(idle)), 0)
+    run = Run(setting, Budget(1e-11))
+    run.advance([gate for gate in network.gates if gate.is_preparation], network.wires)
+    state = run.joint(network.wires)
+    is_pure = state.rank == 1 and not state.is_density
+    if not is_pure:
+        state = run.as_density(state)
 
-    basis = state.basis[:, [state.wires.index(wire) for wire in network.wires]]
+    basis = state.basis[:, state.columns(network.wires)]
     (inside,) = np.nonzero(basis.max(axis=1) < cutoff)
-    tensor = np.zeros((cutoff,) * (len(network.wires) * (1 if state.pure else 2)), complex)
-    if state.pure:
+    tensor = np.zeros((cutoff,) * (len(network.wires) * (1 if is_pure else 2)), complex)
+    if is_pure:
         tensor[tuple(basis[inside].T)] = state.data[inside, 0, 0]
         return sf.ops.Ket(tensor)
     index = [axis for photons in basis[inside].T for axis in (photons[:, None], photons[None])]

@@ -23,7 +23,7 @@ def fock_register(state: Any) -> Register:
     basis = grid(state.cutoff_dim, state.num_modes)
     if tensor.ndim == state.num_modes:  # `is_pure` can be stale, but the shape is not.
         return Register(wires, basis, tensor.reshape(-1, 1, 1))
-    return Register(wires, basis, square_density(tensor)[..., None], pure=False)
+    return Register(wires, basis, square_density(tensor)[..., None], is_density=True)
 
 
 def gaussians(state: Any, quadratures: Sequence[int]) -> Gaussians:

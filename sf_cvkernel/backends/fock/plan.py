@@ -1,0 +1,95 @@
+"""A network's steps, cut into those that run once, those for each chunk, and closing losses."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...circuit.expressions import Uses
+from ...circuit.network import Network
+from ...circuit.primitives import Gate
+from ...circuit.structure import cut
+from ...states.fock import FockStates, LowRankStates
+from .folding import schedule
+from .register import Register, rows_first
+from .run import SMALL_BASIS, Run, Step, truncations
+
+_LEAST_WAITING = 1e-3
+"""A lower transmissivity leaves so little of the state that it is better applied at once."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The parts of a network, in the order in which they run.
+
+    Attributes
+    ----------
+    constant
+        The steps that no data reach.
+    needed
+        The wires that must outlive those.
+    varying
+        The others, but for the losses.
+    losses
+        Losses that only rotations follow. They commute with those, so they can come last.
+    truncations
+        About how often all the steps draw on the budget.
+    """
+
+    outputs: tuple[int, ...]
+    constant: tuple[Step, ...]
+    needed: frozenset[int]
+    varying: tuple[Step, ...]
+    losses: tuple[Gate, ...]
+    truncations: int
+
+    def finish(self, run: Run) -> tuple[Register, np.ndarray | None]:
+        """The outputs' register, and the transmissivities (B, M) if its losses are to wait."""
+        register = run.joint(self.outputs)
+        transmissivities = np.ones((run.batch.size, len(self.outputs)))
+        for gate in self.losses:
+            transmissivities[:, self.outputs.index(gate.wires[0])] *= run.batch[gate.args[0]]
+        is_large = not register.is_density and len(register.basis) > SMALL_BASIS
+        if is_large and transmissivities.min(initial=1) >= _LEAST_WAITING:
+            return register, transmissivities if self.losses else None
+        if self.losses:
+            run.keep(register)
+            run.advance(self.losses, self.outputs)
+            register = run.joint(self.outputs)
+        if register.rank > 1 and len(register.basis) <= SMALL_BASIS:
+            register = run.as_density(register)
+        return register, None
+
+    def states(
+        self, register: Register, transmissivities: np.ndarray | None, tol: float
+    ) -> FockStates:
+        """What `finish` gave, as states. Entries of a density matrix worth `tol` are left out."""
+        basis = register.basis[:, register.columns(self.outputs)]
+        if register.is_density:
+            return FockStates.from_densities(basis, register.data, tol)
+        if transmissivities is None and register.rank == 1:
+            return FockStates(basis, register.data[:, 0].T, pure=True)
+        if transmissivities is None:
+            transmissivities = np.ones((register.rows, len(self.outputs)))
+        kets = rows_first(register.data)
+        kets = np.broadcast_to(kets, (len(transmissivities), *kets.shape[1:]))
+        return LowRankStates(basis, kets, False, transmissivities)
+
+
+@lru_cache(maxsize=256)
+def plan(network: Network) -> Plan:
+    steps: list[Step] = []
+    losses: list[Gate] = []
+    closing = set(network.outputs)
+    for step in reversed(schedule(network)):
+        is_closing = isinstance(step, Gate) and step.wires[0] in closing
+        if isinstance(step, Gate) and is_closing and step.name == "loss":
+            losses.append(step)
+            continue
+        steps.append(step)
+        if not (isinstance(step, Gate) and step.name == "rotate"):
+            closing.difference_update(step.wires)
+    constant, varying = cut(reversed(steps), Uses.DATA)
+    needed = frozenset(network.outputs).union(*(step.wires for step in varying))
+    count = sum(map(truncations, steps)) + len(network.wires) - 1
+    return Plan(network.outputs, constant, needed, varying, tuple(losses), count)
