@@ -17,6 +17,9 @@ from ...errors import LimitError
 CHUNK_ENTRIES = 2**22
 """The most complex numbers in one array, unless a single row needs more."""
 
+_MOMENT_ROOM = 16
+"""The lightest kets of a mixture hold the most photons, so they count for more in its moments."""
+
 _SLOPE_ROOM = 1e4
 
 
@@ -69,7 +72,7 @@ class Budget:
     @property
     def weight(self) -> float:
         """The weight that it may leave out of a mixture."""
-        weight = self.amplitude * math.sqrt(self.chance)
+        weight = self.amplitude * math.sqrt(self.chance) / _MOMENT_ROOM
         if self.keeps_slopes:
             return min(weight, _SLOPE_ROOM * self.amplitude**2)
         return weight
