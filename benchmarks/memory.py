@@ -20,7 +20,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=20_000)
     options = parser.parse_args()
     kernel = CVKernel(options.circuit)
-    X = data(options.rows, kernel.job().template.columns or 2, 0)
+    X = data(options.rows, kernel.template.columns or 2, 0)
     kernel(X[:500])
     before = peak_gigabytes()
     size = kernel(X).nbytes / 1e9
