@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from ..circuit.expressions import Expression, Substitution
 from ..circuit.network import Network
 from ..circuit.primitives import Gate, gate
+from ..circuit.structure import without_closing_constants
 from ..circuit.template import CLICK, Template
 from ..errors import SettingsError
 
@@ -87,7 +88,7 @@ def _inversion(network: Network, names: Names, readout: str) -> tuple[Network, t
                 f'measured or lost. {step.origin} cannot be undone. Use readout="parity", the swap '
                 "test, which takes any feature map."
             )
-    backward, forward = _for_each_row(network.without_closing_constants(), names)
+    backward, forward = _for_each_row(without_closing_constants(network), names)
     undoing = [step.inverse() for step in reversed(backward) if step.is_unitary]
     photons = {step.wires[0]: int(step.args[0]) for step in forward if step.name == "fock"}
     pattern = tuple(photons.get(wire, 0) for wire in network.outputs)
@@ -96,7 +97,7 @@ def _inversion(network: Network, names: Names, readout: str) -> tuple[Network, t
 
 @lru_cache(maxsize=64)
 def _swap_test(network: Network, names: Names) -> Network:
-    first, second = _for_each_row(network.without_closing_constants(), names)
+    first, second = _for_each_row(without_closing_constants(network), names)
     offset = max(network.wires) + 1
     moved = [replace(step, wires=tuple(wire + offset for wire in step.wires)) for step in second]
     splitters = [gate("split", (wire, wire + offset), math.pi / 4, 0) for wire in network.outputs]

@@ -151,7 +151,7 @@ def test_a_correction_with_infinite_variance_is_refused(start, readout):
     assert np.isfinite(kernel([[0.0]], [[0.02]])).all()
     for method in (kernel, kernel.standard_error):
         with pytest.raises(SettingsError, match="infinite variance"):
-            method([[0.0]], [[1.5]])
+            method([[0.0]], [[0.7]])
 
 
 def test_shot_values_select_the_pattern():

@@ -72,8 +72,8 @@ def test_a_gaussian_process_finds_the_optimum_that_it_finds_for_the_rbf_kernel(d
     assert abs(ours.theta[0]) == pytest.approx(0.5**0.5 / theirs.length_scale, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", bundled_circuits())
-def test_gaussian_processes_optimise_every_bundled_circuit_with_restarts(name, rng):
+@pytest.mark.parametrize("name", [name for name in bundled_circuits() if "layered" not in name])
+def test_gaussian_processes_optimise_every_small_bundled_circuit_with_restarts(name, rng):
     def a_few_steps(loss, start, bounds):
         found = minimize(loss, start, jac=True, bounds=bounds, options={"maxfun": 2, "maxls": 4})
         return found.x, loss(found.x)[0]

@@ -60,7 +60,7 @@ class Rows:
 
     def columns(self, span: slice) -> Rows:
         """Some of the columns, for a circuit that takes one at a time."""
-        return replace(self, values=self.values[:, span], first_column=span.start)
+        return Rows(self.values[:, span], self.origins, self.name, span.start, self.magnification)
 
     def describe(self, index: int) -> str:
         """The place of a setting, such as "row 3, column 1 of Y". Settings count down columns."""

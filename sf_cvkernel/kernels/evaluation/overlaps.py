@@ -135,11 +135,9 @@ class Overlaps(Evaluator):
     def _simulate(
         self, choice: Choice, network: Network, batch: Batch, magnification: float
     ) -> Simulation:
-        if self.simulator.is_traced:
-            return self.simulator.trace(choice, network, batch, magnification)
-        simulation = self.simulator.run(choice, network, batch, magnification, keep=True)
-        self.simulator.note(choice, network, simulation)
-        return simulation
+        """One group's states. A variant overrides this, to compare something else."""
+        simulator = self.simulator
+        return simulator.run(choice, (network, batch), magnification, True, simulator.is_traced)
 
     def _on_one_backend(
         self, left: Encoded, right: Encoded, work: Callable[[Encoded, Encoded, float], Result]

@@ -21,8 +21,7 @@ from ... import limits
 from ...backends import Choice, Side, Simulation, try_in_turn
 from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
-from ...circuit.pairs import pattern_state
-from ...circuit.structure import factors
+from ...circuit.structure import factors, pattern_state
 from ...circuit.template import CLICK
 from ...errors import LimitError
 from ...readouts import Readout
@@ -85,25 +84,27 @@ class PairByPair(Evaluator):
         def tile(rows: slice, columns: slice) -> np.ndarray:
             height, width = rows.stop - rows.start, columns.stop - columns.start
             if self.is_symmetric and left is right and rows == columns:
-                i, j = np.triu_indices(height)
+                i, j = _upper_pairs(height)
                 batch = self._batch(left, i + rows.start, right, j + rows.start)
-                upper = self._values(batch, magnification)
+                upper = self._checked_values(batch, magnification)
                 block = np.empty((*upper.shape[:-1], height, width))
                 block[..., i, j] = block[..., j, i] = upper
                 return block
             i, j = _all_pairs(rows, columns)
-            values = self._values(self._batch(left, i, right, j), magnification)
+            values = self._checked_values(self._batch(left, i, right, j), magnification)
             return values.reshape(*values.shape[:-1], height, width)
 
         return tile
 
     def diagonal(self, prepared: Rows) -> np.ndarray:
-        batch = self.simulator.batch(prepared)
+        return self._checked_values(self.simulator.batch(prepared), prepared.magnification)
+
+    def _checked_values(self, batch: Batch, magnification: float) -> np.ndarray:
         self.simulator.template.lowered.check(batch)
-        return self._values(batch, prepared.magnification)
+        return self._values(batch, magnification)
 
     def _batch(self, left: Rows, i: np.ndarray, right: Rows, j: np.ndarray) -> Batch:
-        """The checked settings for the pairs (left[i], right[j])."""
+        """The settings for the pairs (left[i], right[j])."""
         template = self.simulator.template
         first, second = self._ordered(left.values.T.take(i, axis=1), right.values.T.take(j, axis=1))
         data = dict(zip(template.placeholders("xi"), first, strict=True))
@@ -112,9 +113,7 @@ class PairByPair(Evaluator):
         def describe(index: int) -> str:
             return f"{left.describe(i[index])} with {right.describe(j[index])}"
 
-        batch = template.batch_of(data, len(i), describe)
-        template.lowered.check(batch)
-        return batch
+        return template.batch_of(data, len(i), describe)
 
     def _ordered(self, left: Any, right: Any) -> tuple[Any, Any]:
         """The values of xi and of xj, from those of each pair's rows. All are (columns, pairs)."""
@@ -127,7 +126,10 @@ class PairByPair(Evaluator):
         height, width = tables.shape
         steps = np.arange(max(height, width, min(height * width, _SAMPLE_PAIRS)))
         partners = steps + steps // height + width // 2
-        return self._batch(tables.left, steps % height, tables.right, partners % width)
+        sample = self._batch(tables.left, steps % height, tables.right, partners % width)
+        if not self.simulator.template.network.is_gaussian:  # Otherwise no cost reads the values.
+            self.simulator.template.lowered.check(sample)
+        return sample
 
 
 class PatternProbabilities(PairByPair):
@@ -170,6 +172,7 @@ class PatternProbabilities(PairByPair):
                 return
             i, j = i[wanted], j[wanted]
             batch = self._batch(left, i, right, j)
+            template.lowered.check(batch)
             magnification = max(left.magnification, right.magnification)
             by_symbol = self._symbol_slopes(batch, weights.ravel()[wanted], magnification)
             totals.add_parameters(template.parameter_slopes(by_symbol))
@@ -194,7 +197,8 @@ class PatternProbabilities(PairByPair):
             term: Term, share: np.ndarray, choice: Choice
         ) -> dict[Simulation, np.ndarray]:
             pattern, output = (
-                self.simulator.trace(choice, *side, magnification) for side in term.sides(batch)
+                self.simulator.run(choice, side, magnification, keep=False, trace=True)
+                for side in term.sides(batch)
             )
             tol = tightened(choice, magnification).tol / 2
             pull = pattern.states.overlap_pullback(output.states, tol)
@@ -232,11 +236,10 @@ class PatternProbabilities(PairByPair):
         self, term: Term, batch: Batch, magnification: float, choice: Choice
     ) -> np.ndarray:
         pattern, output = (
-            self.simulator.run(choice, *side, magnification, keep=False)
+            self.simulator.run(choice, side, magnification, keep=False)
             for side in term.sides(batch)
         )
         tile = pattern.states.overlaps(output.states, tightened(choice, magnification).tol / 2)
-        self.simulator.note(choice, term.network, output)
         return tile(slice(0, 1), slice(0, batch.size))[0]
 
 
@@ -262,12 +265,13 @@ class Observations(PairByPair):
 
     def _values(self, batch: Batch, magnification: float) -> np.ndarray:
         def observe(choice: Choice) -> np.ndarray:
-            output = self.simulator.run(choice, self.network, batch, magnification, keep=False)
-            truth = self.readout.observe(output.states)
-            self.simulator.note(choice, self.network, output)
-            return truth
+            output = self.simulator.run(choice, (self.network, batch), magnification, keep=False)
+            return self.readout.observe(output.states)
 
         return try_in_turn(self.choices, observe)
+
+
+_upper_pairs = lru_cache(maxsize=8)(np.triu_indices)
 
 
 def _all_pairs(rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:

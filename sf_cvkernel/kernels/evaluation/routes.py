@@ -16,13 +16,12 @@ So a pair circuit is the readout "counts" with infinite shots, and takes the sam
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from ...circuit.expressions import Uses, uses
 from ...circuit.network import Network
-from ...circuit.structure import cut
+from ...circuit.structure import cut, without_closing_constants
 from ...readouts import Counts, Experiment, Readout
 from ...readouts.experiment import refuse_distinguishable_photons
 from ..matrix import spans
@@ -38,13 +37,11 @@ _NORMALISED_AT_ONCE = 32
 
 _NEGLIGIBLE_SECONDS = 0.01
 
-essential = lru_cache(maxsize=64)(Network.without_closing_constants)
-
 
 def feature_map(simulator: Simulator, tables: Tables, normalize: bool) -> Evaluator:
     """tr ρ(x)ρ(x′). All the columns are simulated as one batch, and compared in one pass."""
     refuse_distinguishable_photons(simulator.template)
-    network = essential(simulator.template.network)
+    network = without_closing_constants(simulator.template.network)
     at_once = tables.left.width
     if normalize:
         at_once = _normalised_at_once(simulator, network)
@@ -128,7 +125,7 @@ def _probability(
     template = simulator.template
     if not template.is_pair:
         simulator.note_route("a feature map of {}, simulated once for each row")
-        network = essential(template.network)
+        network = without_closing_constants(template.network)
         return overlaps(simulator, network, network, tables), True
 
     halves = template.halves

@@ -49,7 +49,10 @@ class Simulator:
 
     def shared(self, factors: float) -> Simulator:
         """The simulator of one of several factors. None exceeds 1, so their errors at most add."""
-        return replace(self, accuracy=replace(self.accuracy, tol=self.accuracy.tol / factors))
+        if factors == 1:
+            return self
+        accuracy = Accuracy(self.accuracy.tol / factors, self.accuracy.cutoff)
+        return Simulator(self.template, self.backend, accuracy, self.notes)
 
     def running(self, template: Template) -> Simulator:
         """The same settings for another template, such as a readout's experiment."""
@@ -73,11 +76,13 @@ class Simulator:
 
     def batch(self, rows: Rows) -> Batch:
         """The circuit's settings for these rows. In a pair circuit, each is both xi and xj."""
+        template = self.template
+        # A circuit of one column gets the columns one after another.
+        settings = np.ascontiguousarray(rows.values.T).reshape(template.columns or 1, -1)
         data: dict[Expression, np.ndarray] = {}
-        for stem in stems(self.template):
-            batch = self.template.batch(rows.values, stem)
-            data.update(batch.data)
-        return self.template.batch_of(data, batch.size, rows.describe)
+        for stem in stems(template):
+            data.update(zip(template.placeholders(stem), settings, strict=True))
+        return template.batch_of(data, settings.shape[1], rows.describe)
 
     def rank(self, sides: Sequence[Side], pairs: int) -> list[Choice]:
         """The backends that may run these sides and compare them, the cheapest first."""
@@ -89,25 +94,20 @@ class Simulator:
         return [choice for choice in choices if choice.seconds <= affordable]
 
     def run(
-        self, choice: Choice, network: Network, batch: Batch, magnification: float, keep: bool
+        self, choice: Choice, side: Side, magnification: float, keep: bool, trace: bool = False
     ) -> Simulation:
         """The network's states, closely enough for errors that will be magnified so much.
 
-        With `keep`, the cache holds them for later calls.
+        With `keep`, the cache holds them for later calls. With `trace`, they can be run backwards.
         """
-        accuracy = tightened(choice, magnification)
-        simulation = simulate(choice.backend, network, batch, accuracy, keep)
+        (network, batch), accuracy = side, tightened(choice, magnification)
+        if trace:
+            simulation = choice.backend.differentiate(network, batch, accuracy)
+        else:
+            simulation = simulate(choice.backend, network, batch, accuracy, keep)
         if simulation.cutoff:
             self.check_rounding(_TRUNCATED_ROUNDING * magnification)
-        return simulation
-
-    def trace(
-        self, choice: Choice, network: Network, batch: Batch, magnification: float
-    ) -> Simulation:
-        """`run`, for states that can be run backwards."""
-        simulation = choice.backend.differentiate(network, batch, tightened(choice, magnification))
-        if simulation.cutoff:
-            self.check_rounding(_TRUNCATED_ROUNDING * magnification)
+        self._note(choice, network, simulation)
         return simulation
 
     def check_rounding(self, error: float) -> None:
@@ -130,7 +130,7 @@ class Simulator:
         if self.template.is_pair and not self.notes.is_pair:
             self.notes.route = f"the inversion U†(xi) U(xj), {self.notes.route}"
 
-    def note(self, choice: Choice, network: Network, simulation: Simulation) -> None:
+    def _note(self, choice: Choice, network: Network, simulation: Simulation) -> None:
         """Keep, for `explain`, how a group of modes was simulated."""
         if self.notes is None:
             return

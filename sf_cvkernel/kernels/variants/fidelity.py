@@ -16,13 +16,13 @@ import numpy as np
 from ...backends import Choice, Simulation
 from ...circuit.batch import Batch
 from ...circuit.network import Network
+from ...circuit.structure import without_closing_constants
 from ...errors import UnsupportedError
 from ...states import FockStates, GaussianStates, Tile
 from ...states.fock.basis import find_rows
 from ...states.packing import spread
 from ..evaluation.evaluator import Evaluator, Tables
 from ..evaluation.overlaps import Overlaps
-from ..evaluation.routes import essential
 from ..evaluation.simulator import Simulator
 from ..kernel import CVKernel
 from .variant import Derived, Variant, by_mixed_group
@@ -57,7 +57,7 @@ class FidelityKernel(Variant):
 
     @property
     def is_positive_semidefinite(self) -> bool:
-        return essential(self._simulator().template.network).is_pure
+        return without_closing_constants(self._simulator().template.network).is_pure
 
     def _evaluator(self, simulator: Simulator, tables: Tables) -> Evaluator:
         if not self.is_positive_semidefinite and simulator.accuracy.cutoff is None:

@@ -16,8 +16,8 @@ from ...backends.selection import FOCK, PHOTONS
 from ...circuit.batch import Batch
 from ...circuit.expressions import Value
 from ...circuit.network import Network
-from ...circuit.pairs import pattern_state
-from ...circuit.primitives import Gate, gate
+from ...circuit.primitives import gate
+from ...circuit.structure import closing, pattern_state
 from ...states import FockStates
 from ...states.base import Power
 
@@ -48,18 +48,10 @@ def mixture_power(network: Network, batch: Batch, accuracy: Accuracy, n: int) ->
 @lru_cache(maxsize=64)
 def _cut(network: Network) -> tuple[Network, Network] | None:
     """The network as a head, and then a Gaussian unitary that changes photon numbers."""
-    head: list[Gate] = []
-    tail: list[Gate] = []
-    free = set(network.outputs)
-    for step in reversed(_displacing_last(network).gates):
-        if step.is_gaussian and step.is_unitary and free.issuperset(step.wires):
-            tail.insert(0, step)
-        else:
-            free.difference_update(step.wires)
-            head.insert(0, step)
-    if all(step.conserves_photons for step in tail):
+    head, tail = closing(_displacing_last(network), lambda g: g.is_gaussian and g.is_unitary)
+    if all(step.conserves_photons for step in tail.gates):
         return None
-    return Network(tuple(head), network.outputs), Network(tuple(tail), network.outputs)
+    return head, tail
 
 
 def _displacing_last(network: Network) -> Network:

@@ -86,13 +86,13 @@ class _Raised(Derived):
     """ρⁿ as a weighted sum of states. Its cotangent is theirs, and then the slope by the weight."""
 
     def __init__(self, power: Power, has_unit_trace: bool) -> None:
-        self.power, self.has_unit_trace, self.size = power, has_unit_trace, len(power.trace)
+        self.parts, self.has_unit_trace, self.size = power, has_unit_trace, len(power.trace)
         self.weights = power.shares
         if not has_unit_trace:
             self.weights = power.shares * power.trace
 
     def overlaps(self, other: _Raised, tol: float) -> Tile:
-        mine, theirs = (zip(s.weights, s.power.components, strict=True) for s in (self, other))
+        mine, theirs = (zip(s.weights, s.parts.components, strict=True) for s in (self, other))
         terms = [(a.overlaps(b, tol), u, v) for (u, a), (v, b) in product(mine, theirs)]
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
@@ -107,9 +107,9 @@ class _Raised(Derived):
         return tile
 
     def overlap_pullback(self, other: _Raised, tol: float) -> TilePullback:
-        if self.power.pullback is None:
+        if self.parts.pullback is None:
             return super().overlap_pullback(other, tol)
-        (mine,), (theirs,) = self.power.components, other.power.components
+        (mine,), (theirs,) = self.parts.components, other.parts.components
         (u,), (v,) = self.weights, other.weights
         overlaps, pull = mine.overlaps(theirs, tol), mine.overlap_pullback(theirs, tol)
 
@@ -125,7 +125,7 @@ class _Raised(Derived):
 
     def pull_back(self, simulation: Simulation, cotangent: np.ndarray) -> Slopes:
         """Carry this cotangent to ρ, and on through the `simulation` that made it."""
-        assert self.power.pullback is not None
+        assert self.parts.pullback is not None
         assert simulation.pullback is not None
         by_trace = cotangent[:, -1].real * (not self.has_unit_trace)
-        return simulation.pullback(self.power.pullback(cotangent[:, :-1], by_trace))
+        return simulation.pullback(self.parts.pullback(cotangent[:, :-1], by_trace))

@@ -13,6 +13,7 @@ from scipy.special import xlogy
 
 from ...checks import positive_number
 from ...circuit.network import Network
+from ...circuit.structure import without_closing_constants
 from ...circuit.template import Template
 from ...errors import SettingsError
 from ...states import Tile
@@ -164,4 +165,4 @@ def _subsystems(modes: Any, template: Template) -> tuple[tuple[int, ...], ...]:
 @lru_cache(maxsize=64)
 def _reduced(network: Network, subsystems: tuple[tuple[int, ...], ...]) -> list[Network]:
     """For each subsystem, the gates that can change the overlaps of its states."""
-    return [network.marginal(wires).without_closing_constants() for wires in subsystems]
+    return [without_closing_constants(network.marginal(wires)) for wires in subsystems]

@@ -8,12 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from ...circuit.structure import without_closing_constants
 from ...errors import CircuitError, SettingsError
 from ...readouts.experiment import refuse_distinguishable_photons
 from ...states import States
 from ..evaluation.evaluator import Evaluator, Plan, Tables
 from ..evaluation.overlaps import Overlaps, unconnected
-from ..evaluation.routes import check_rows, essential, feature_map, product_of
+from ..evaluation.routes import check_rows, feature_map, product_of
 from ..evaluation.simulator import Simulator
 from ..evaluation.steps import Normalised, by_column
 from ..kernel import CVKernel
@@ -59,7 +60,7 @@ def by_mixed_group(
 
     For each of the others, `mixed` gets the attributes of its `Overlaps`.
     """
-    network = essential(simulator.template.network)
+    network = without_closing_constants(simulator.template.network)
     if network.is_pure:
         return feature_map(simulator, tables, normalize)
     groups = unconnected(network, network)
