@@ -22,8 +22,7 @@ from scipy.stats import t as student
 from ...checks import as_pair, as_rows
 from ...errors import DataError
 from ...readouts.tomogram import Tomogram
-from ...readouts.tomogram.characteristic import BLOCKS
-from ...readouts.tomogram.overlaps import StatePairs, as_tomograms, centres
+from ...readouts.tomogram.overlaps import FREEDOM, StatePairs, as_tomograms, centres
 from ..inputs import as_circuit_kernel
 from .comparison import Comparison
 from .probe import NoWitness
@@ -67,7 +66,7 @@ def _of_pairs(
     # The error bar is itself estimated from the blocks, hence Student's law. Noise times noise
     # has an exponential tail, which the second term allows for.
     chance = false_alarm / values.size
-    margin = student.isf(chance / 2, BLOCKS / 2) * error - math.log(chance) * noise_alone / 2
+    margin = student.isf(chance / 2, FREEDOM) * error - math.log(chance) * noise_alone / 2
     purity = float(purities.mean())
     return Witness(bound + values, bound, margin + _LEAST_ERROR, error, purity, limit, None)
 

@@ -92,6 +92,22 @@ def support(samples: Samples, is_gaussian: bool) -> float:
     return float(radii[chosen])
 
 
+def _outline(samples: Samples, directions: np.ndarray) -> np.ndarray:
+    """For each direction φ, a k beyond which χ vanishes, though the `support` may reach further.
+
+    χ(k, φ) shifts the quadrature at θ by 2k sin(φ - θ), which must be within its width.
+    """
+    sectors = np.split(np.arange(len(samples)), samples.sector_starts[1:])
+    limits = np.full(len(directions), np.inf)
+    for sector in sectors:
+        width = np.quantile(np.abs(samples.centred[sector]), 1 - 0.1 / math.sqrt(len(samples)))
+        angles = samples.angles[np.unique(samples.group[sector])]
+        spread = angles[:: len(angles) // 16 + 1]  # A few stand for a whole sweep.
+        slant = np.abs(np.sin(directions[:, None] - spread)).min(axis=1)
+        limits = np.minimum(limits, width / np.maximum(slant, 1e-9))
+    return limits
+
+
 def characteristic(samples: Samples, is_gaussian: bool, grid: PolarGrid) -> Characteristic:
     """χ of the centred state. For a Gaussian one it is just that of the fit."""
     radius = support(samples, is_gaussian)
@@ -104,6 +120,7 @@ def characteristic(samples: Samples, is_gaussian: bool, grid: PolarGrid) -> Char
     slopes = factors * design[:, :, None] * values
     deviations = np.zeros((BLOCKS, *values.shape), complex)
     unresolved = np.zeros_like(values)
+    scales = np.sqrt(grid.weights[: len(k)])
 
     if not is_gaussian:
         remainder = Remainder(samples, k, radius)
@@ -118,13 +135,14 @@ def characteristic(samples: Samples, is_gaussian: bool, grid: PolarGrid) -> Char
         )
         # What the remainder measures for itself does not depend on the fit.
         slopes -= factors * (basis @ remainder.fit_slopes) * unblur
+        scales = scales * (k < _outline(samples, grid.angles)[:, None])
 
     shares = [samples.influence[:, block::BLOCKS].sum(axis=1) for block in range(BLOCKS)]
     deviations += np.tensordot(deviations_of(np.array(shares)), slopes, axes=1)
 
     def on_grid(array: np.ndarray) -> np.ndarray:
         whole = np.zeros((*array.shape[:-1], len(grid.radii)), np.complex64)
-        whole[..., : len(k)] = array * np.sqrt(grid.weights[: len(k)])
+        whole[..., : len(k)] = array * scales
         return whole
 
     return Characteristic(on_grid(values), on_grid(deviations), on_grid(unresolved))

@@ -25,6 +25,9 @@ from .gaussian_fit import mean_design
 from .remainder import BLOCKS
 from .state import Tomogram
 
+FREEDOM = BLOCKS / 2
+"""About the degrees of freedom of an error bar, which is a difference of sums over the blocks."""
+
 _ROUGHEST_FIT = 0.3
 """The relative error of det V up to which error bars from a first-order expansion hold."""
 
@@ -172,6 +175,7 @@ class StatePairs:
         variance = np.maximum(first_order - noise_alone, noise_alone)
         variance += product(self._unresolved, self._values) ** 2
         variance += product(self._values, self._unresolved) ** 2
+        variance *= FREEDOM / (FREEDOM - 2)  # Student's law, since it is itself an estimate.
         repeats = 1 + self._is_same
         return values, np.sqrt(repeats * variance), np.sqrt(repeats * noise_alone)
 
