@@ -8,8 +8,9 @@ before it and the heterodyne outcomes after it. A shot with the counts n takes t
 
 import numpy as np
 
-from ..errors import LimitError, RoundingError
+from ..errors import LimitError
 from ..parallel import thread_map
+from .bright_shots import bright_counts
 from .counting_loops import ROUNDED_AWAY, TOO_MANY_PHOTONS, draw_counts
 
 COUNT_TABLE = 2**26
@@ -60,7 +61,7 @@ def _counts(
 
     def draw(start: int) -> None:
         shots = slice(start, start + _SHOTS_AT_A_TIME)
-        status = draw_counts(
+        endings = draw_counts(
             couplings,
             drives[shots],
             heterodynes[shots],
@@ -68,16 +69,13 @@ def _counts(
             COUNT_TABLE,
             counts[shots],
         )
-        if status == TOO_MANY_PHOTONS:
+        if TOO_MANY_PHOTONS in endings:
             raise LimitError(
                 "A shot holds too many photons to count: the product of (count + 1) over its modes "
                 f"is past the limit of {COUNT_TABLE:,}. Use weaker light, or MeasureThreshold."
             )
-        if status == ROUNDED_AWAY:
-            raise RoundingError(
-                "The light is too bright for its photons to be counted in double precision. "
-                "Use weaker light, or MeasureThreshold."
-            )
+        for shot in start + np.flatnonzero(endings == ROUNDED_AWAY):
+            counts[shot] = bright_counts(couplings, drives[shot], heterodynes[shot], uniforms[shot])
 
     thread_map(draw, range(0, len(counts), _SHOTS_AT_A_TIME))
     return counts

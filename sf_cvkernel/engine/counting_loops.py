@@ -29,40 +29,46 @@ def draw_counts(
     uniforms: np.ndarray,
     most_entries: int,
     counts: np.ndarray,
-) -> int:
-    """Fill in `counts`, from B (M, M), and from γ, β̄ and uniform numbers that are (shots, M)."""
+) -> np.ndarray:
+    """Fill in `counts`, from B (M, M), and from γ, β̄ and uniform numbers that are (shots, M).
+
+    The result says how each shot ended. After one with too many photons, no more are drawn.
+    """
     shots, modes = counts.shape
+    endings = np.zeros(shots, np.int64)
     for shot in range(shots):
         drive = drives[shot].copy()
         for later in range(modes):
             for earlier in range(later):
                 drive[earlier] += couplings[earlier, later] * heterodynes[shot, later]
-        drawn_amplitude = 1.0 + 0j
+        drawn_amplitude, entries = 1.0 + 0j, 1.0
         for mode in range(modes):
+            if entries > most_entries:
+                endings[shot] = TOO_MANY_PHOTONS
+                return endings
             beta = heterodynes[shot, mode]
-            entries = 1.0
             for earlier in range(mode):
                 drive[earlier] -= couplings[earlier, mode] * beta
-                entries *= counts[shot, earlier] + 1
-            if entries > most_entries:
-                return TOO_MANY_PHOTONS
             polynomial = _polynomial(couplings, drive, counts[shot, :mode])
 
             # With this mode's heterodyne outcome back in place, P is the last mode's amplitude.
             value = 0j
-            for coefficient in polynomial[::-1]:
-                value = value * beta + coefficient
-            if not abs(value - drawn_amplitude) <= _TOLERANCE * abs(drawn_amplitude):
-                return ROUNDED_AWAY
+            for degree in range(len(polynomial) - 1, -1, -1):
+                polynomial[degree] /= drawn_amplitude
+                value = value * beta + polynomial[degree]
+            ket, norm = _ket(polynomial, couplings[mode, mode], drive[mode])
+            if not (abs(value - 1) < _TOLERANCE and norm > 0):
+                endings[shot] = ROUNDED_AWAY
+                break
 
-            ket = _ket(polynomial / drawn_amplitude, couplings[mode, mode], drive[mode])
-            if len(ket) == 0:
-                return ROUNDED_AWAY
-            totals = np.cumsum(ket.real**2 + ket.imag**2)
-            count = np.searchsorted(totals, uniforms[shot, mode] * totals[-1], side="right")
+            count, rest = 0, uniforms[shot, mode] * norm - abs(ket[0]) ** 2
+            while rest >= 0 and count < len(ket) - 1:
+                count += 1
+                rest -= abs(ket[count]) ** 2
             counts[shot, mode] = count
             drawn_amplitude *= ket[count]
-    return DRAWN
+            entries *= count + 1
+    return endings
 
 
 @compiled
@@ -78,7 +84,7 @@ def _polynomial(couplings: np.ndarray, drive: np.ndarray, counts: np.ndarray) ->
     """
     lit = np.flatnonzero(counts)
     size, photons = len(lit), counts.sum()
-    roots = np.sqrt(np.arange(photons + 1.0))
+    roots = _roots(photons + 1)
     strides = np.ones(size + 1, np.int64)
     factors = np.ones((size, photons + 1), np.complex128)
     for axis, mode in enumerate(lit):
@@ -122,11 +128,11 @@ def _polynomial(couplings: np.ndarray, drive: np.ndarray, counts: np.ndarray) ->
 
 
 @compiled
-def _ket(polynomial: np.ndarray, squeezing: complex, drive: complex) -> np.ndarray:
-    """P(a†)|g⟩ on as many levels as it fills, or on none if rounding would spoil it."""
+def _ket(polynomial: np.ndarray, squeezing: complex, drive: complex) -> tuple[np.ndarray, float]:
+    """P(a†)|g⟩ on as many levels as it fills, and its squared norm; or 0 if rounding spoils it."""
     levels = 16 + 2 * len(polynomial)
-    while levels <= _MOST_LEVELS:
-        roots = np.sqrt(np.arange(levels + 0.0))
+    while True:
+        roots = _roots(levels)
         gaussian = np.ones(levels, np.complex128)
         gaussian[1] = drive
         for n in range(2, levels):
@@ -135,20 +141,28 @@ def _ket(polynomial: np.ndarray, squeezing: complex, drive: complex) -> np.ndarr
 
         # Horner's rule, beside the same sum with no term cancelling another.
         ket, sizes = np.zeros(levels, np.complex128), np.zeros(levels)
-        gaussian_sizes = np.abs(gaussian.real) + np.abs(gaussian.imag)
-        for coefficient in polynomial[::-1]:
-            size = abs(coefficient)
+        for degree in range(len(polynomial) - 1, -1, -1):
             for n in range(levels - 1, -1, -1):
-                ket[n] = roots[n] * ket[n - 1] + coefficient * gaussian[n]
-                sizes[n] = roots[n] * sizes[n - 1] + size * gaussian_sizes[n]
+                term = polynomial[degree] * gaussian[n]
+                ket[n] = roots[n] * ket[n - 1] + term
+                sizes[n] = roots[n] * sizes[n - 1] + abs(term.real) + abs(term.imag)
 
-        weights = ket.real**2 + ket.imag**2
-        norm = weights.sum()
-        if not (0 < norm < math.inf):
-            break
-        if weights[-levels // 8 :].sum() < _TAIL * norm:
-            if 1e-16 * math.sqrt(np.sum(sizes**2)) > _TOLERANCE * math.sqrt(norm):
-                break
-            return ket
+        norm = tail = rounding = 0.0
+        for n in range(levels):
+            weight = ket[n].real ** 2 + ket[n].imag ** 2
+            norm += weight
+            tail += weight * (8 * n >= 7 * levels)
+            rounding += (1e-16 * sizes[n]) ** 2
+        if not (rounding < _TOLERANCE**2 * norm < math.inf and levels < _MOST_LEVELS):
+            return ket, 0.0
+        if tail < _TAIL * norm:
+            return ket, norm
         levels *= 2
-    return np.zeros(0, np.complex128)
+
+
+@compiled
+def _roots(count: int) -> np.ndarray:
+    roots = np.zeros(count)
+    for n in range(count):
+        roots[n] = math.sqrt(n)
+    return roots

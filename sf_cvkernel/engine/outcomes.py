@@ -15,7 +15,7 @@ from ..backends import Accuracy
 from ..backends.fock.channels import position_waves
 from ..circuit.batch import Batch
 from ..circuit.network import Network
-from ..errors import LimitError, RoundingError
+from ..errors import LimitError
 from ..limits import require_memory
 from ..states import FockStates, GaussianStates
 from .clicks import click_patterns, click_probabilities
@@ -88,18 +88,8 @@ def _gaussian_shots(
     if is_small and light.batch.size == 1:
         with suppress(LimitError):  # So few amplitudes are quicker to list than to draw in turn.
             return _fock_shots(light, is_counted, shots, generator)
-    try:
-        return _phase_space_shots(light, is_counted, shots, generator)
-    except RoundingError:
-        with suppress(LimitError):
-            return _fock_shots(light, is_counted, shots, generator)
-        raise
 
-
-def _phase_space_shots(
-    light: Light, is_counted: np.ndarray, shots: int, generator: np.random.Generator
-) -> np.ndarray:
-    """The quadratures are drawn first. They leave the counted modes in a Gaussian state."""
+    # The quadratures are drawn first. They leave the counted modes in a Gaussian state.
     states = light.gaussian()
     measured = 2 * np.flatnonzero(~is_counted)
     rows = np.concatenate([measured, np.flatnonzero(np.repeat(is_counted, 2))])

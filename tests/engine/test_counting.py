@@ -122,7 +122,25 @@ def test_the_loops_give_the_amplitudes_of_the_plain_recurrence(rng):
     plain = [
         derivative((0, 0, 0, 2, 2) + (3,) * n) / (12 * math.factorial(n)) ** 0.5 for n in range(9)
     ]
-    assert counting_loops._ket(polynomial, couplings[3, 3], drive[3])[:9] == pytest.approx(plain)
+    assert counting_loops._ket(polynomial, couplings[3, 3], drive[3])[0][:9] == pytest.approx(plain)
+
+
+def test_the_slow_recurrence_draws_the_same_shots_as_the_quick_one(monkeypatch):
+    text = mixed_squeezers(1, 3, 0.9) + "Dgate(1, 1) | 0\n"
+    quick = shots_of(text, "MeasureFock", 3, 60)
+
+    def give_up(couplings, drives, *_):
+        return np.full(len(drives), counting_loops.ROUNDED_AWAY)
+
+    monkeypatch.setattr(counting, "draw_counts", give_up)
+    assert np.array_equal(shots_of(text, "MeasureFock", 3, 60), quick)
+
+
+def test_bright_squeezed_light_has_its_quiet_total():
+    text = "Sgate(0.5) | 0\nDgate(10) | 0\nBSgate(0.6, 0) | [0, 1]\nBSgate(0.7, 1) | [1, 2]\n"
+    totals = shots_of(text, "MeasureFock", 3, 300).sum(axis=1)
+    assert totals.mean() == pytest.approx(100 + np.sinh(0.5) ** 2, abs=1.2)
+    assert totals.var() == pytest.approx(100 / np.e + np.sinh(1) ** 2 / 2, rel=0.25)
 
 
 def test_too_many_photons_are_refused_but_their_clicks_are_not(monkeypatch):
