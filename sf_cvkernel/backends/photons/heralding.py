@@ -26,7 +26,8 @@ class Outline:
 
     Its quadratures are those of the homodyne heralds, the counts, the clicks and the outputs. Its
     table has their covariance's lower triangle, their mean, their response to the q and the p of
-    each input, the homodyne outcomes, the kets' amplitudes, and a switch for each click.
+    each input, the homodyne outcomes, the kets' amplitudes, the two chances of each imperfect
+    photon, and a switch for each click.
 
     Attributes
     ----------
@@ -36,6 +37,9 @@ class Outline:
         The orders of the number states, which follow the combs.
     kets
         For each ket after those, the orders that have an amplitude.
+    imperfect, clicking
+        The inputs that are imperfect photons, each with whether it may bring a second; and those
+        that stand for a click.
     homodynes, counts, clicks, modes
         How many homodyne heralds there are, the count of each counter, and so on.
     is_passive
@@ -48,6 +52,8 @@ class Outline:
     inputs: int
     photons: Order
     kets: tuple[tuple[Order, ...], ...]
+    imperfect: tuple[tuple[int, bool], ...]
+    clicking: frozenset[int]
     homodynes: int
     counts: Order
     clicks: int
@@ -85,6 +91,10 @@ def heralding(outline: Outline) -> tuple[Term, StateFunction]:
     ]
     outcomes = read("outcomes", outline.homodynes)
     amplitudes = [read("kets", 2 * len(orders)) for orders in outline.kets]
+    imperfections = []
+    for source, has_second in outline.imperfect:
+        share, chance = read("chances", 2)
+        imperfections.append((source, share, chance * has_second))
     switches = read("switches", outline.clicks)
 
     covariance = identity(size)
@@ -124,6 +134,8 @@ def heralding(outline: Outline) -> tuple[Term, StateFunction]:
         combs=outline.combs,
         polynomial=_polynomial(formula, outline, amplitudes),
         environment=outline.environment,
+        imperfections=tuple(imperfections),
+        clicking=outline.clicking,
         has_fixed_branches="branches" in outline.fixed,
         has_real_branches=outline.has_real_branches,
         conserves_photons=outline.is_passive
@@ -186,6 +198,7 @@ def _tabulated(formula: Formula, term: Term, weight: Number | None) -> tuple[Ter
     """Give each step that the term uses a row of a table. A `weight` to normalise gets its own."""
     amplitudes = tuple(amplitude for _, amplitude in term.polynomial)
     rows: Matrix = (*term.covariance, *term.columns, *term.exponent, amplitudes)
+    rows += tuple((share, chance) for _, share, chance in term.imperfections)
     steps = sorted({step for row in rows for number in row for _, step in number} - {0})
     outputs = [Number([(1.0, step)]) for step in steps]
     shared = tuple(formula.is_shared(number) for number in outputs)

@@ -18,6 +18,7 @@ from ...circuit.primitives import Gate
 from ...errors import LimitError
 from ...states.sums.terms import Order
 from .heralding import Outline
+from .imperfect import CLICKING, chances
 from .sources import COMBS, has_real_weights, shaping
 from .structure import environment, keeps_coherence, with_loss_first
 
@@ -40,7 +41,8 @@ class Recipe:
     combs
         The preparations of cats and GKP states.
     values
-        The homodyne outcomes, then the real and imaginary part of each amplitude of a ket.
+        The homodyne outcomes, the real and imaginary part of each amplitude of a ket, and the
+        chances of each imperfect photon.
     """
 
     outline: Outline
@@ -74,11 +76,14 @@ def recipe(network: Network) -> Recipe:
 
     outcomes = [herald.args[0] for herald in homodynes]
     parts = [part(c) for ket in amplitudes for c in ket.values() for part in (real, imag)]
+    imperfect = {inputs.index(mark.wires[0]): chances(mark) for mark in named("imperfect")}
+    odds = [chance for pair in imperfect.values() for chance in pair]
     arguments = {
         "covariance": [arg for step in gates if step.name != "displace" for arg in step.args],
         "mean": [arg for step in gates for arg in step.args],
         "outcomes": outcomes,
         "kets": parts,
+        "chances": odds,
         "branches": [arg for comb in combs for arg in comb.args],
     }
     outline = Outline(
@@ -86,6 +91,8 @@ def recipe(network: Network) -> Recipe:
         inputs=len(inputs),
         photons=tuple(int(source.args[0]) for source in photons),
         kets=tuple(tuple(ket) for ket in amplitudes),
+        imperfect=tuple((source, second != 0) for source, (_, second) in imperfect.items()),
+        clicking=frozenset(inputs.index(mark.wires[0]) for mark in named(CLICKING.name)),
         homodynes=len(homodynes),
         counts=tuple(int(herald.args[0]) for herald in counts),
         clicks=len(clicks),
@@ -97,7 +104,7 @@ def recipe(network: Network) -> Recipe:
         has_real_branches=all(map(has_real_weights, combs)),
     )
     gaussian = Network((*gates, *homodynes), (*counted, *network.outputs))
-    return Recipe(outline, gaussian, inputs, combs, (*outcomes, *parts))
+    return Recipe(outline, gaussian, inputs, combs, (*outcomes, *parts, *odds))
 
 
 def _amplitudes(ket: Gate) -> dict[Order, Value]:

@@ -29,8 +29,8 @@ class Run:
         self._recipe, self._batch = recipe, batch
         term, self._heralding = heralding(recipe.outline)
         teeth = branches(recipe.combs, fadings(recipe.combs, batch))
-        points = zip(*[tooth.points for tooth in teeth], strict=True)
-        self._branch_values = [point for comb in points for point in comb]
+        by_comb = zip(*[tooth.points for tooth in teeth], strict=True)
+        self._branch_values = [point for comb in by_comb for point in comb]
         self._branch_values += [tooth.real for tooth in teeth]
         self._branch_values += [tooth.imaginary for tooth in teeth]
         families = 2**recipe.outline.clicks

@@ -17,11 +17,13 @@ from typing import Literal, TypeAlias
 
 from ..formulas import LEFT, ONE, RIGHT, ZERO, Formula, Number, PairFunction, literal
 from .chunks import Chunk
+from .counting import mode_functions, pattern_probability, state_and_effect
 from .integrals import Cholesky, Operand, branch_pairs, expansion, integrated
 from .terms import Matrix, Order, Term
 
-Route: TypeAlias = Literal["mixed", "pure", "pure in parts", "lossy"]
-"""The formula to use. "pure in parts" gives amplitudes, which are squared once added up."""
+Route: TypeAlias = Literal["mixed", "pure", "pure in parts", "lossy", "counted"]
+"""The formula to use. "pure in parts" gives amplitudes, which are squared once added up.
+"counted" is for imperfect photons and clicks, which `counting` explains."""
 
 Component: TypeAlias = tuple[int, Order]
 """A pure state |ψₖ⟩: a branch, and the order of its derivative."""
@@ -37,6 +39,11 @@ def overlap_function(left: Chunk, right: Chunk, route: Route) -> PairFunction:
     theirs, their_branches = right.read(formula, RIGHT)
     covariances = mine.covariance, theirs.covariance
 
+    if route == "counted":
+        state, effect = state_and_effect(mine, theirs)
+        detectors = mode_functions(effect)
+        chance = pattern_probability(formula, state, detectors, effect.highest, effect.clicking)
+        return PairFunction(formula, [chance])
     if route == "mixed":
         first = Operand.whole(formula, mine, my_branches)
         second = Operand.whole(formula, theirs, their_branches)

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...errors import LimitError
+from .counting import counting_products, state_and_effect
 from .hafnians import hafnian_terms
 from .overlaps import Route
 from .terms import Order, Term
@@ -61,7 +62,7 @@ class Plan(NamedTuple):
 
     def check(self, terms: float) -> None:
         """Refuse a formula that is too long to record, or an overlap of too many `terms`."""
-        _check_length(self.recorded)
+        check_length(self.recorded)
         if terms > MOST_TERMS:
             raise LimitError(
                 f"There are too many cats, GKP states or clicks for the exact method: one overlap "
@@ -69,7 +70,8 @@ class Plan(NamedTuple):
             )
 
 
-def _check_length(products: float) -> None:
+def check_length(products: float) -> None:
+    """Refuse a formula that is too long to record."""
     if products > MOST_PRODUCTS:
         raise LimitError(
             "There are too many photons or modes for the exact method: its hafnians would take "
@@ -81,13 +83,17 @@ def slots_alone(term: Term, extra: Order = (), answers: int = 1) -> int:
     """How many terms a formula for one state can hold, with `extra` derivatives in each answer."""
     order = 2 * term.highest + extra
     each = _hafnian_products(order, len(term.polynomial) > 1, term.conserves_photons) * answers
-    _check_length(each)
+    check_length(each)
     return max(1, min(_CHUNK_SLOTS // 2, int(_CHUNK_PRODUCTS / 10 / each)))
 
 
 @lru_cache(maxsize=256)
 def plan(left: Extent, right: Extent) -> Plan:
     """The cheapest formula that the structure allows."""
+    if left.term.is_for_counting or right.term.is_for_counting:
+        state, effect = state_and_effect(left.term, right.term)
+        products = counting_products(state, effect.highest, bool(effect.clicking))
+        return Plan("counted", 1, products, 1, products, _growth(state, effect, 2))
     environments = left.term.environment, right.term.environment
     if environments == (frozenset(), frozenset()):
         return _summed(left, right, halves=1)

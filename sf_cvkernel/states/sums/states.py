@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...errors import RoundingError
+from ...errors import RoundingError, UnsupportedError
 from ..base import Moments, Power, States, Tile, TilePullback
 from ..formulas import ZERO, Number, literal
 from . import traces
@@ -127,6 +127,7 @@ class GaussianSums(States):
         return GaussianSums(self.term, *shaped, self.sizes, self.rounding)
 
     def moments(self) -> Moments:
+        self._check_overlaps("moments")
         self._check_rounding(photons=1)
         return traces.moments(self)
 
@@ -135,6 +136,7 @@ class GaussianSums(States):
         return traces.probabilities(self, patterns)
 
     def power(self, exponent: int, tol: float) -> Power:
+        self._check_overlaps("powers")
         if self.term.environment != frozenset():
             raise self._unsupported("powers of mixed states")
         return Power.of(self, np.ones(len(self)))
@@ -149,6 +151,10 @@ class GaussianSums(States):
         points = GaussianSums.plain(point, grid, Rounding())
         tile = Pairing(replace(self, rounding=Rounding()), points, tol=0.0).tiles()
         return tile(slice(0, len(self)), slice(0, len(points))).reshape(-1, len(p), len(q))
+
+    def _check_overlaps(self, answers: str) -> None:
+        if self.term.is_for_counting:
+            raise UnsupportedError(f"Imperfect photons have counts and clicks, but no {answers}.")
 
     def _check_rounding(self, photons: int) -> None:
         """Refuse an answer that would round as an overlap with this many photons does."""

@@ -59,6 +59,9 @@ class Term:
         Whether all states have the same branches, and whether their amplitudes are real.
     conserves_photons
         Whether nothing squeezes or displaces, so that each hafnian is a permanent.
+    imperfections, clicking
+        For `counting`. Each imperfect photon's variable, its chance of being like the others, and
+        the chance of a second one; and the variables that stand for a click.
     """
 
     covariance: Matrix
@@ -72,6 +75,8 @@ class Term:
     has_fixed_branches: bool = True
     has_real_branches: bool = True
     conserves_photons: bool = False
+    imperfections: tuple[tuple[int, Number, Number], ...] = ()
+    clicking: frozenset[int] = frozenset()
 
     def __hash__(self) -> int:
         return hash((len(self.shared), self.variables, self.combs, self.highest))
@@ -108,6 +113,16 @@ class Term:
         return self.has_fixed_branches and self.is_shared(rows)
 
     @property
+    def is_routed(self) -> bool:
+        """Whether it is a number state that has met only interferometers and loss."""
+        return self.conserves_photons and self.weight == ONE
+
+    @property
+    def is_for_counting(self) -> bool:
+        """Whether it has probabilities but no overlaps, since it is not one density operator."""
+        return bool(self.imperfections or self.clicking)
+
+    @property
     def weight_row(self) -> int:
         """The table's row that holds the weight, in a term that is not normalised as it is."""
         ((_, step),) = self.weight
@@ -131,6 +146,10 @@ class Term:
             exponent=matrix(self.exponent),
             weight=self.weight.renamed(steps),
             polynomial=tuple((order, c.renamed(steps)) for order, c in self.polynomial),
+            imperfections=tuple(
+                (source, share.renamed(steps), chance.renamed(steps))
+                for source, share, chance in self.imperfections
+            ),
         )
 
 

@@ -19,8 +19,9 @@ import numpy as np
 from ..base import Moments
 from ..formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction, literal
 from .chunks import Chunk, Chunks
+from .counting import counting_products, pattern_probability
 from .integrals import Operand, expansion, integrated, side_by_side
-from .plans import slots_alone
+from .plans import check_length, slots_alone
 from .terms import Order, Term, identity, values
 
 if TYPE_CHECKING:
@@ -60,7 +61,12 @@ def moments(states: GaussianSums) -> Moments:
 def probabilities(states: GaussianSums, patterns: np.ndarray) -> np.ndarray:
     """⟨k|ρ|k⟩ as (n, P), for the patterns k (P, M)."""
     fullest = patterns[patterns.sum(axis=1).argmax()]
-    chunks = _chunks(states, 2 * tuple(fullest[fullest > 0].tolist()), len(patterns))
+    counts = tuple(fullest[fullest > 0].tolist())
+    if states.term.imperfections:
+        check_length(len(patterns) * counting_products(states.term, counts, False))
+        chunks = Chunks.of(states, 2, 1)
+    else:
+        chunks = _chunks(states, 2 * counts, len(patterns))
     function = _probability_function(chunks.chunk, tuple(map(tuple, patterns.tolist())))
     return np.maximum(_summed(function, states, chunks).T, 0)
 
@@ -120,6 +126,9 @@ def _moment_function(chunk: Chunk) -> StateFunction:
 def _probability_function(chunk: Chunk, patterns: tuple[Order, ...]) -> StateFunction:
     formula, term, state = _read(chunk)
     modes = len(term.covariance) // 2
+    if term.imperfections:
+        chances = [pattern_probability(formula, term, identity(modes), k) for k in patterns]
+        return StateFunction(formula, chances)
     columns = [[ZERO] * (2 * modes) for _ in range(2 * modes + 1)]
     exponent = [[ZERO] * (2 * modes + 1) for _ in range(2 * modes + 1)]
     for mode in range(modes):
