@@ -23,7 +23,7 @@ from .data.inputs import check_columns, checked_rows, share_columns
 from .data.matrix_kernels import PRECOMPUTED, PrecomputedKernel, is_precomputed, symmetric_gram
 from .data.scaling import METHODS, ColumnScaler, scaled
 from .data.training_set import TrainingSet
-from .data.user_kernel import adopt_kernel, check_trained_columns, copy_kernel
+from .data.user_kernel import adopt_kernel, check_trained_columns, copy_kernel, portable
 from .solvers.nystroem import Nystroem, blocks
 from .solvers.repair import is_sure_semidefinite, project_out, training_gram
 from .solvers.ridge import Solution
@@ -53,6 +53,9 @@ class KernelModel(BaseEstimator):
         if name == "kernel" and hasattr(value, "reg_refs"):
             value = load_circuit(value)
         super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "kernel": portable(self.kernel)}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the kernel, such as ``kernel__r``, are set on a copy of it."""

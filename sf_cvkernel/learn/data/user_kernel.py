@@ -1,6 +1,8 @@
 """The kernel that a user gives an estimator: a circuit, one of ours, or an expression of them."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -8,7 +10,8 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
 from ...checks import check_column_names
-from ...errors import SettingsError
+from ...circuit import load_circuit
+from ...errors import CVKernelError, SettingsError
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
 from .matrix_kernels import FunctionKernel
@@ -22,6 +25,16 @@ def copy_kernel(kernel: Any) -> Kernel:
     if isinstance(kernel, Kernel):
         return clone(kernel)
     return CVKernel(kernel)
+
+
+def portable(kernel: Any) -> Any:
+    """A kernel setting that another process can use: it knows no user's operation by name."""
+    if isinstance(kernel, str | os.PathLike):
+        with suppress(CVKernelError):  # Whatever is no circuit is dealt with at `fit`.
+            circuit = load_circuit(kernel)
+            if not all(line.operation.is_built_in for line in circuit.instructions):
+                return circuit
+    return kernel
 
 
 def adopt_kernel(

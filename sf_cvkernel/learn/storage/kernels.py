@@ -8,7 +8,7 @@ from sklearn.gaussian_process import kernels as classical
 from ...circuit import Circuit
 from ...circuit.blackbird.reader import read_blackbird
 from ...files.objects import Storable, arguments_of
-from ...kernels import CVKernel, PowerKernel, ProjectedKernel
+from ...kernels import CVKernel, FidelityKernel, PowerKernel, ProjectedKernel
 from ...lab.measured import MeasuredKernel
 from ...readouts import READOUTS
 
@@ -56,5 +56,15 @@ def _build_kernel(circuit: Any, column_names: Any = None, **arguments: Any) -> C
 KERNEL_CLASSES = [
     Storable(Circuit, _circuit_arguments, _build_circuit),
     Storable(CVKernel, _kernel_arguments, _build_kernel),
-    *map(Storable, (MeasuredKernel, PowerKernel, ProjectedKernel, *READOUTS.values(), *_CLASSICAL)),
+    *map(
+        Storable,
+        (
+            MeasuredKernel,
+            FidelityKernel,
+            PowerKernel,
+            ProjectedKernel,
+            *READOUTS.values(),
+            *_CLASSICAL,
+        ),
+    ),
 ]

@@ -1,11 +1,14 @@
+import pickle
 import random
 from functools import reduce
 from operator import getitem
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.gaussian_process.kernels import RBF, PairwiseKernel, WhiteKernel
 
 from sf_cvkernel import (
@@ -17,9 +20,12 @@ from sf_cvkernel import (
     load_model,
     save_model,
 )
+from sf_cvkernel.circuit import domains
+from sf_cvkernel.circuit.operations import OPERATIONS, operation
+from sf_cvkernel.circuit.primitives import gate
 from sf_cvkernel.errors import DataError, SettingsError
 from sf_cvkernel.files import read_archive, write_archive
-from sf_cvkernel.kernels import PowerKernel, ProjectedKernel
+from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel
 from sf_cvkernel.lab import MeasuredKernel
 from sf_cvkernel.learn import ColumnScaler, ScaledKernel
 from sf_cvkernel.readouts import Clicks
@@ -33,11 +39,16 @@ KERNELS = {
     "by name": "measurement_induced",
     "with settings": CVKernel("coherent", {"scale": 0.3}, column_scales=np.array([1.0, 2.0])),
     "with bounds": CVKernel(trainable={"r": (0, np.inf)}, normalize=True),
+    "with an array": CVKernel(
+        "Xgate({x0}) | 0\nSgate({x1}) | 1\nInterferometer({U}) | [0, 1]\nLossChannel(0.5) | 0",
+        {"U": np.array([[1, 1j], [1j, 1]]) / np.sqrt(2)},
+    ),
     "non-Gaussian": CVKernel("displaced_photon", {"eta": 0.8}),
     "sampled": CVKernel("coherent", readout=Clicks(0.9), shots=100, random_state=3),
     "sampled without a seed": CVKernel("coherent", readout="counts", shots=100),
     "measured": MeasuredKernel([1.0, 0.7, 0.4, 0.2], [0.01] * 4),
     "projected": ProjectedKernel(CVKernel("coherent"), gamma=2.0),
+    "fidelity": FidelityKernel(CVKernel("displaced_squeezed", {"eta": 0.8})),
     "power": PowerKernel(CVKernel("displaced_squeezed", {"eta": 0.8})),
     "scaled": ScaledKernel(CVKernel(), ColumnScaler("robust").fit(NEW)),
     "scaled in an expression": 2 * ScaledKernel(CVKernel(), ColumnScaler().fit(NEW)),
@@ -99,6 +110,21 @@ def test_a_model_needs_neither_its_circuit_file_nor_what_that_includes(tmp_path,
     loaded = reloaded(model, path)
     assert np.array_equal(loaded.predict(NEW), model.predict(NEW))
     assert np.array_equal(loaded.fit(X, HEIGHTS).predict(NEW), model.predict(NEW))
+
+
+def test_a_custom_operation_reaches_workers_and_is_saved_as_its_gates(path):
+    @operation("HalfTap", phase=domains.REAL)
+    def half_tap(wires, phase):
+        yield gate("loss", wires, 0.5)
+        yield gate("rotate", wires, phase)
+
+    sent = cloudpickle.dumps(CVKernelRegressor("Sgate(0.5) | 0\nHalfTap({x}) | 0"))
+    del OPERATIONS["HalfTap"]  # As in a worker, or on another day.
+    model = pickle.loads(sent)
+    stock = CVKernelRegressor("Sgate(0.5) | 0\nLossChannel(0.5) | 0\nRgate({x}) | 0")
+    loaded = reloaded(model.fit(X, HEIGHTS), path)
+    assert b"HalfTap" not in path.read_bytes()
+    assert_allclose(loaded.predict(NEW), stock.fit(X, HEIGHTS).predict(NEW), atol=1e-9)
 
 
 def test_a_loaded_model_refits_with_the_scaler_of_its_kernel(path):
