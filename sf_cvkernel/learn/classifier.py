@@ -20,7 +20,7 @@ from .data.training_set import TrainingSet
 from .model import KernelModel
 from .solvers.nystroem import Nystroem
 from .solvers.svm import solve_svc, worst_margins
-from .tuning.leave_one_out import SVM_PENALTIES, PenaltySearch, squared_hinge
+from .tuning.leave_one_out import SVC_SEARCH
 from .tuning.probabilities import fit_temperature
 from .tuning.search import Candidate
 from .tuning.validation import SMALL_SAMPLE, Validation
@@ -106,7 +106,7 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
         training = self._training_set(self._start_fit(X, sample_weight), y, sample_weight)
-        penalties = PenaltySearch(squared_hinge, SVM_PENALTIES)
+        penalties = SVC_SEARCH
         if self.C is not None:
             penalties = replace(penalties, alpha=0.5 / positive_number(self.C, "C"))
         validation = self._validate(training, penalties)

@@ -17,14 +17,7 @@ from .model import KernelModel
 from .solvers.nystroem import Nystroem
 from .solvers.ridge import solve_ridge
 from .solvers.svm import solve_svr
-from .tuning.leave_one_out import (
-    RIDGE_PENALTIES,
-    SVM_PENALTIES,
-    PenaltySearch,
-    absolute_error,
-    natural_alpha,
-    squared_error,
-)
+from .tuning.leave_one_out import RIDGE_SEARCH, SVR_SEARCH, absolute_error, natural_alpha
 from .tuning.validation import Validation
 
 _TARGET_SCALING = {"ridge": "standard", "svr": "robust"}
@@ -138,7 +131,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         return None if self.alpha is None else positive_number(self.alpha, "alpha")
 
     def _fit_ridge(self, training: TrainingSet, alpha: float | None) -> None:
-        validation = self._validate(training, PenaltySearch(squared_error, RIDGE_PENALTIES, alpha))
+        validation = self._validate(training, replace(RIDGE_SEARCH, alpha=alpha))
         self.alpha_ = float(validation.alpha)
         exactly = partial(solve_ridge, alpha=self.alpha_)
         self._solve(validation, training, exactly, partial(Nystroem.ridge, alpha=self.alpha_))
@@ -147,7 +140,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         """The targets have been divided by `unit`. C and epsilon scale with them."""
         # Outliers sway ridge regression, which chooses the settings, far more than the final fit.
         clipped = replace(training, targets=training.targets.clip(-_OUTLIER, _OUTLIER))
-        validation = self._validate(clipped, PenaltySearch(absolute_error, SVM_PENALTIES))
+        validation = self._validate(clipped, SVR_SEARCH)
 
         # Half the typical error.
         epsilon = max(float(np.median(validation.held_out.losses)) / 2, _NARROWEST_TUBE)

@@ -44,3 +44,6 @@ class ScaledKernel(Wrapper):
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
         return self.scaler.angles(rows)
+
+    def _input_slopes(self, rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        return self.scaler.pull_back(rows, slopes)

@@ -38,6 +38,8 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     gain_ : float
         With z = (x - center_) / spread_, or its arcsinh for "robust", the output is ``gain_ * z``
         from the middle of the interval, clipped. A constant column has an infinite spread.
+    mixing_ : (columns, columns) or None
+        Set by `train_kernel`. The outputs are multiplied by it from the right, and clipped again.
 
     Examples
     --------
@@ -79,6 +81,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self.method == "common":
             self.spread_[varies] = self.spread_[varies].max(initial=0)
 
+        self.mixing_: np.ndarray | None = None
         self.gain_ = float(np.ptp(self.interval)) / 2
         if self.method != "range":
             farthest = np.abs(self._deviations(2 * np.array([low, high]))).max()
@@ -92,17 +95,45 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def angles(self, rows: np.ndarray) -> np.ndarray:
         """`transform` for a float array that has been checked already."""
-        trained, found = self.n_features_in_, rows.shape[1]
-        if found != trained:
-            raise DataError(f"The scaling was trained on {trained} column(s), but X has {found}.")
+        angles = self.unmixed_angles(rows)
+        if self.mixing_ is None:
+            return angles
+        # Not BLAS, whose rounding depends on the other rows: a sampled kernel's seeds would too.
+        return np.clip(
+            np.einsum("ij,jk", np.ascontiguousarray(angles), self.mixing_), *self.interval
+        )
+
+    def unmixed_angles(self, rows: np.ndarray) -> np.ndarray:
+        """Each column scaled and clipped on its own."""
+        return np.clip(self._unclipped(rows), *self.interval)
+
+    def contains(self, angles: np.ndarray) -> np.ndarray:
+        """Which entries clipping leaves as they are."""
         low, high = self.interval
-        with np.errstate(over="ignore"):
-            return np.clip(self.gain_ * self._deviations(rows) + (low + high) / 2, low, high)
+        return (low <= angles) & (angles <= high)
+
+    def pull_back(self, rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The slopes by `rows`, from the slopes by their `angles`. A clipped value has none."""
+        if self.mixing_ is not None:
+            is_inside = self.contains(self.unmixed_angles(rows) @ self.mixing_)
+            slopes = (slopes * is_inside) @ self.mixing_.T
+        slopes = slopes * self.contains(self._unclipped(rows)) * self.gain_ / self.spread_
+        if self.method == "robust":
+            return slopes / np.cosh(self._deviations(rows))
+        return slopes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _unclipped(self, rows: np.ndarray) -> np.ndarray:
+        trained, found = self.n_features_in_, rows.shape[1]
+        if found != trained:
+            raise DataError(f"The scaling was trained on {trained} column(s), but X has {found}.")
+        low, high = self.interval
+        with np.errstate(over="ignore"):
+            return self.gain_ * self._deviations(rows) + (low + high) / 2
 
     def _location_and_spread(self, columns: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
         """Of columns that span [-1, 1]."""

@@ -70,7 +70,7 @@ def _migrate_version_1(model: Model) -> None:
     """Add the fitted attributes that version 2 brought. None is what each of them was then."""
     model.encoder_ = model.removed_directions_ = model.column_names_ = model.time_type_ = None
     if model.scaler_ is not None:
-        model.scaler_.column_names_ = model.scaler_.time_type_ = None
+        model.scaler_.column_names_ = model.scaler_.time_type_ = model.scaler_.mixing_ = None
 
 
 def _model_arguments(model: Model) -> dict[str, Any]:

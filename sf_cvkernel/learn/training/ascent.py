@@ -1,24 +1,25 @@
-"""Maximising an objective of the Gram matrix over a kernel's `theta`."""
+"""Maximising an objective of the Gram matrix, by L-BFGS-B on the slopes of `kernel.vjp`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from ...errors import CVKernelError
-from ...kernels.base import BaseKernel
-from .objectives import Score
+from ..data.scaling import scaled
+from .coordinates import Coordinates
+from .iterate import Iterate
+from .objectives import NOISE_RATIOS, Objective
 
-_CONCENTRATED, _OPEN = 0.02, 0.1
-"""Mean off-diagonal entries, over the diagonal, that give no usable slope, and a good one."""
-
-_HALVINGS, _PROBE_ROWS = 30, 100
+_OPTIONS = {"ftol": 1e-6, "gtol": 1e-6, "maxls": 10}
+_LOG_NOISE_BOUNDS = np.log([NOISE_RATIOS[0], NOISE_RATIOS[-1] ** 2])
 
 
 @dataclass(frozen=True)
 class Step:
-    """The objective, and the kernel's `theta`, after some iterations."""
+    """The objective, less any penalty, and the kernel's `theta`, after some iterations."""
 
     iteration: int
     score: float
@@ -27,102 +28,107 @@ class Step:
 
 @dataclass
 class Ascent:
-    """L-BFGS-B within the kernel's bounds. `history` grows as it runs."""
+    """Searches on one set of rows. `history` grows as they run, until `progress` stops them.
 
-    kernel: BaseKernel
+    Attributes
+    ----------
+    shrinkage
+        The weight of the penalty |p|²/2 on a search's coordinates.
+    converged
+        Whether the latest search did.
+    """
+
     rows: np.ndarray
-    objective: Callable[[np.ndarray], Score]
-    progress: Callable[[Step], object] | None
+    objective: Objective
+    max_iter: int
+    shrinkage: float = 0.0
+    progress: Callable[[Step], object] | None = None
     history: list[Step] = field(default_factory=list)
+    converged: bool = True
+    is_stopped: bool = False
 
-    def run(self, max_iter: int) -> bool:
-        """Climb, and return whether the search converged."""
-        bounds = self.kernel.bounds
-        start = np.clip(self.kernel.theta, *bounds.T)
-        try:
-            self._record(self.score(start).value, start)
-            opened = self._opened(start, bounds)
-            if opened is not None and (value := self.score(opened).value) > self.history[0].score:
-                self._record(value, opened)
-        except StopIteration:
-            return False
-        last = self.history[-1]
-        if last.iteration == max_iter:
-            return False
+    def begin(self, start: Iterate, alternatives: Iterable[Iterate] = ()) -> Iterate:
+        """The best of the start and its alternatives, each at its own best noise."""
+        best_score, best = self._scored(start)
+        self._record(best_score, best)
+        if self.is_stopped:
+            return best
+        for alternative in alternatives:
+            with suppress(CVKernelError):  # These data cannot go there.
+                score, iterate = self._scored(alternative)
+                if score > best_score:
+                    best_score, best = score, iterate
+        if best_score > self.history[-1].score:
+            self._record(best_score, best)
+        return best
 
-        def theta(point: np.ndarray) -> np.ndarray:
-            return np.clip(point * units, *bounds.T)
+    def climb(self, coordinates: Coordinates) -> Iterate:
+        """The best iterate that a search finds. Its vector is p, with log λ at the end."""
+        best = coordinates.start
+        if self.is_stopped:
+            return best
+        first = np.append(np.zeros(len(coordinates.bounds)), np.log(best.noise))
+        bounds = np.vstack([coordinates.bounds, _LOG_NOISE_BOUNDS])
+        worst_loss = -np.inf
 
-        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        def loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal worst_loss
             try:
-                value, gradient = self.score_and_gradient(theta(point))
+                score, gradient = self.score_and_gradient(coordinates, vector)
             except CVKernelError:
-                if np.array_equal(point, last.theta / units):
+                if worst_loss == -np.inf:  # The start itself fails.
                     raise
                 # These data cannot go there. A worse value makes the line search step back.
-                return 1 - last.score, np.zeros_like(point)
-            return -value, -gradient * units
+                return worst_loss + 1, np.zeros_like(vector)
+            worst_loss = max(worst_loss, -score)
+            return -score, -gradient
 
         def callback(intermediate_result: OptimizeResult) -> None:
-            self._record(-intermediate_result.fun, theta(intermediate_result.x))
+            nonlocal best
+            best = _iterate(coordinates, intermediate_result.x)
+            self._record(-intermediate_result.fun, best)
+            if self.is_stopped:
+                raise StopIteration
 
-        units = self._units(last.theta)
-        options = {"maxiter": max_iter - last.iteration, "ftol": 1e-6, "gtol": 1e-6, "maxls": 10}
+        options = {**_OPTIONS, "maxiter": self.max_iter}
         result = minimize(
             loss,
-            last.theta / units,
+            first,
             jac=True,
             method="L-BFGS-B",
-            bounds=bounds / units[:, None],
+            bounds=bounds,
             callback=callback,
             options=options,
         )
-        return bool(result.success)
+        self.converged = bool(result.success)
+        return best
 
-    def score(self, theta: np.ndarray) -> Score:
-        return self.objective(self.kernel.clone_with_theta(theta)(self.rows))
+    def score_and_gradient(
+        self, coordinates: Coordinates, vector: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """The objective less the penalty, and its slope by the vector (p, log λ)."""
+        point = vector[:-1]
+        iterate = _iterate(coordinates, vector)
+        gram, pullback = iterate.kernel.noiseless().vjp(scaled(iterate.scaler, self.rows))
+        score = self.objective.score(gram, iterate.noise)
+        gradient = coordinates.gradient(point, pullback(score.slope)) - self.shrinkage * point
+        penalty = self.shrinkage * (point @ point) / 2
+        return score.value - penalty, np.append(gradient, score.noise_slope)
 
-    def score_and_gradient(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
-        """Each derivative of the matrix is used up before the next one is made."""
-        score = self.score(theta)
-        derivatives = self.kernel.clone_with_theta(theta).derivatives(self.rows, rough=True)
-        return score.value, np.array([np.einsum("ij,ij", score.slope, d) for d in derivatives])
+    def _scored(self, iterate: Iterate) -> tuple[float, Iterate]:
+        gram = iterate.gram(self.rows)
+        noise = self.objective.best_noise(gram)
+        return self.objective.score(gram, noise).value, replace(iterate, noise=noise)
 
-    def _record(self, score: float, theta: np.ndarray) -> None:
-        self.history.append(Step(len(self.history), float(score), theta))
-        if self.progress is not None:
+    def _record(self, score: float, iterate: Iterate) -> None:
+        self.history.append(Step(len(self.history), float(score), iterate.theta))
+        if self.progress is None:
+            return
+        try:
             self.progress(self.history[-1])
+        except StopIteration:
+            self.is_stopped, self.converged = True, False
 
-    def _blocks(self) -> list[np.ndarray]:
-        """The entries of `theta` that belong to each hyperparameter."""
-        sizes = [len(trainable.values) for trainable in self.kernel.trainables]
-        return np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
 
-    def _units(self, theta: np.ndarray) -> np.ndarray:
-        """Column scales move in units of their starting size, which depends on the data's."""
-        units = np.ones(len(theta))
-        for block in self._blocks():
-            if len(block) > 1:
-                units[block] = np.abs(theta[block]).max() or 1.0
-        return units
-
-    def _opened(self, theta: np.ndarray, bounds: np.ndarray) -> np.ndarray | None:
-        """A start with one hyperparameter shrunk, if the matrix is too near the identity.
-
-        A product over many columns is such a matrix, and the objective is flat around it.
-        """
-        if self._similarity(theta) > _CONCENTRATED:
-            return None
-        for block in sorted(self._blocks(), key=len, reverse=True):
-            trial = theta.copy()
-            for _ in range(_HALVINGS):
-                trial[block] = np.clip(trial[block] / 2, *bounds[block].T)
-                if self._similarity(trial) > _OPEN:
-                    return trial
-        return None
-
-    def _similarity(self, theta: np.ndarray) -> float:
-        rows = self.rows[:: -(-len(self.rows) // _PROBE_ROWS)]
-        gram = self.kernel.clone_with_theta(theta)(rows)
-        diagonal = np.trace(gram)
-        return (gram.sum() / diagonal - 1) / (len(gram) - 1) if diagonal > 0 else 0.0
+def _iterate(coordinates: Coordinates, vector: np.ndarray) -> Iterate:
+    return replace(coordinates.iterate(vector[:-1]), noise=float(np.exp(vector[-1])))

@@ -7,6 +7,7 @@ import numpy as np
 from ...checks import as_rows
 from ...errors import DataError, SettingsError, suggest
 from ..data.inputs import checked_labels
+from ..data.training_set import TrainingSet
 
 _TASKS = ("classification", "regression")
 
@@ -14,28 +15,39 @@ _MOST_CLASSES = 20
 """More distinct whole numbers than this could be counts as well as classes."""
 
 
-def training_targets(
-    y: Any, count: int, kept: np.ndarray, task: str | None
-) -> tuple[str, np.ndarray]:
-    """The task and, for the `kept` of `count` rows, a standardised column a class or output."""
-    given = np.asarray(y)
+def checked_length(y: Any, count: int) -> np.ndarray:
+    """`y` as an array with an entry, or a row of them, for each of `count` rows."""
+    given = np.asanyarray(y)
     if given.ndim not in (1, 2) or len(given) != count or not given.size:
         raise DataError(f"y needs an entry for each of {count} rows, but has shape {given.shape}.")
+    return given
+
+
+def checked_y(y: Any, count: int, task: str | None) -> np.ndarray:
+    """Class numbers (n,), or real targets (n, outputs) at unit variance."""
     if task not in (None, *_TASKS):
         raise SettingsError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
-    table = given.reshape(count, -1)
-    task = task or _task(table)
-    if task == "classification":
-        _, codes = checked_labels(given, count)
-        columns = 1.0 * (codes[kept, None] == np.unique(codes[kept]))
-    else:
-        columns = as_rows(table, "y")[kept]
+    table = checked_length(y, count).reshape(count, -1)
+    if (task or _task(table)) == "regression":
+        return _unit_variance(as_rows(table, "y"))
+    if table.shape[1] > 1:
+        raise DataError(f"y must be one column of classes, but has shape {table.shape}.")
+    _, codes = checked_labels(table[:, 0], count)
+    return codes
+
+
+def standardised(sample: TrainingSet) -> np.ndarray:
+    """The targets T of the objectives: a centred column of unit variance a class or output."""
+    return _unit_variance(sample.responses())
+
+
+def _unit_variance(columns: np.ndarray) -> np.ndarray:
     columns = columns[:, np.ptp(columns, axis=0) > 0]
     if not columns.size:
         raise DataError("y is the same for every row, so there is nothing to learn.")
     columns = columns - columns.mean(axis=0)
     columns /= np.abs(columns).max(axis=0)  # So that no square overflows.
-    return task, columns / columns.std(axis=0)
+    return columns / columns.std(axis=0)
 
 
 def _task(table: np.ndarray) -> str:

@@ -1,14 +1,10 @@
-"""Training a circuit's parameters, and a scale for each column, on labelled data."""
-
-from __future__ import annotations
+"""Training a circuit's parameters, and how it sees the columns, on labelled data."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
@@ -21,13 +17,21 @@ from ...kernels.wrapper import Wrapper
 from ...limits import require_memory
 from ..data.inputs import column_names
 from ..data.scaled_kernel import ScaledKernel
-from ..data.scaling import ColumnScaler
+from ..data.scaling import ColumnScaler, scaled
+from ..data.training_set import TrainingSet
+from ..data.user_kernel import copy_kernel
 from .ascent import Ascent, Step
-from .objectives import OBJECTIVES
-from .targets import training_targets
+from .coordinates import Mixing, Theta
+from .iterate import Iterate, starting_points
+from .objectives import OBJECTIVES, Likelihood, Objective, UserObjective
+from .stages import Stages
+from .targets import checked_length, checked_y, standardised
 
 _MATRICES = 10
 """The most n × n matrices alive at once, whatever the number of parameters."""
+
+_MIXED_COLUMNS = 200
+"""Past this, no mixing is tried unless asked for: it has the square as many entries."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,12 +48,16 @@ class Training:
         False if `max_iter` or `progress` ended the search, or the line search gave up.
     noise
         For the likelihood, the fitted noise variance over the signal's: a ridge's ``alpha``.
+    stage
+        The last stage that was run: "parameters", "column_scales" or "mixing". It is "start" if
+        no training helped on held-out rows, and the kernel is then as it was given.
     """
 
     kernel: BaseKernel
     history: tuple[Step, ...]
     converged: bool
     noise: float | None
+    stage: str
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -57,11 +65,18 @@ class Training:
         trained = self.kernel.trainables
         return {t.name.rpartition("kernel__")[2]: t.setting(t.values) for t in trained}
 
+    @property
+    def mixing(self) -> np.ndarray | None:
+        """The matrix that multiplies the scaled rows from the right, if one was learnt."""
+        if isinstance(self.kernel, ScaledKernel):
+            return self.kernel.scaler.mixing_
+        return None
+
     def __repr__(self) -> str:
         first, last = self.history[0], self.history[-1]
         ending = "converged" if self.converged else "stopped"
         return (
-            f"<Training: score from {first.score:.4g} to {last.score:.4g}, "
+            f"<Training: stage {self.stage!r}, score from {first.score:.4g} to {last.score:.4g}, "
             f"{ending} after {last.iteration} iteration(s)>"
         )
 
@@ -71,16 +86,20 @@ def train_kernel(
     X: Any,
     y: Any,
     *,
-    objective: str | None = None,
+    objective: str | Callable[[np.ndarray, np.ndarray], Any] | None = None,
     task: str | None = None,
     scale: bool | str = True,
     column_scales: bool = True,
+    mixing: bool | None = None,
     max_iter: int = 30,
     max_rows: int | None = 1000,
     random_state: Any = 0,
     progress: Callable[[Step], Any] | None = None,
 ) -> Training:
-    """Fit a kernel's `theta` to labelled data, within its bounds, by L-BFGS-B.
+    """Fit a kernel to labelled data, within the bounds of its `theta`.
+
+    By default, training shrinks towards the start and is judged on held-out rows. If it does
+    not help there, the kernel comes back as it was given.
 
     Parameters
     ----------
@@ -90,9 +109,10 @@ def train_kernel(
     X, y
         Rows, and their classes or their real targets, of shape (n,) or (n, outputs).
     objective
-        "likelihood", the marginal likelihood of a Gaussian process with fitted noise, or
-        "alignment", the centred kernel-target alignment. None takes the alignment for classes,
-        on which the likelihood tends to overfit, and the likelihood for real targets.
+        Maximise this, with no penalty and no rows held out: "likelihood", the marginal
+        likelihood of a Gaussian process with fitted noise; "alignment", the centred
+        kernel-target alignment; or a function f(gram, y) that returns a score and its slope
+        by `gram`.
     task
         "classification" or "regression". None tells them apart, or asks if it cannot.
     scale
@@ -100,66 +120,110 @@ def train_kernel(
         so. A `ColumnScaler` method's name picks that method. False trains on `X` as it is.
     column_scales
         Give the kernel a scale for each column, starting at 1, unless it has them already.
+    mixing
+        Try a linear mixing of the scaled columns, which needs `scale` and trainable column
+        scales. None does so where it can, unless an `objective` is given.
     max_iter
-        The most iterations.
+        The most iterations of each stage.
     max_rows, random_state
         Larger data are sampled down to this many rows, since the cost grows as their square.
-        None takes them all.
+        None takes them all. The seed also deals the folds.
     progress
-        Called with each `Step`, as ``print`` could be. It may raise `StopIteration`.
+        Called with each `Step` on all the rows, as ``print`` could be. It may raise
+        `StopIteration`.
 
     Examples
     --------
-    >>> X = np.random.default_rng(0).uniform(0, 100, (60, 2))
-    >>> training = train_kernel(CVKernel("coherent"), X, X[:, 0] > 50)
-    >>> useful, useless = training.parameters["column_scales"]
-    >>> bool(useful > 10 * useless)
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (100, 4))
+    >>> training = train_kernel(CVKernel("coherent"), X, X[:, 0] * X[:, 1] > 0)
+    >>> scales = training.parameters["column_scales"]
+    >>> bool(scales[:2].min() > 5 * scales[2:].max())
     True
     """
-    if objective not in (None, *OBJECTIVES):
-        hint = suggest(str(objective), OBJECTIVES)
-        raise SettingsError(f"There is no objective {objective!r}. {hint}")
     max_iter = whole_number(max_iter, "max_iter")
+    seed = int(check_random_state(random_state).randint(2**31 - 1))
     rows = as_rows(X, "X")
-    kept = np.arange(len(rows))
-    if max_rows is not None and len(rows) > whole_number(max_rows, "max_rows", least=2):
-        kept = np.sort(check_random_state(random_state).permutation(kept)[: int(max_rows)])
-    task, targets = training_targets(y, len(rows), kept, task)
-    usual = "alignment" if task == "classification" else "likelihood"
-    score = partial(OBJECTIVES[objective or usual], targets=targets)
-    require_memory(_MATRICES * 8 * len(kept) ** 2, "Training", "Set max_rows lower.")
+    if callable(objective):  # It alone knows what y means.
+        targets = np.zeros((len(checked_length(y, len(rows))), 0))
+    else:
+        targets = checked_y(y, len(rows), task)
+    size = len(rows)
+    if max_rows is not None:
+        size = min(size, whole_number(max_rows, "max_rows", least=2))
+    require_memory(_MATRICES * 8 * size**2, "Training", "Set max_rows lower.")
 
-    start = _starting_kernel(kernel, X, rows, scale, column_scales)
-    start.diag(rows)  # A fault in the data shows here, under its row's own number.
-    ascent = Ascent(start._smooth(), rows[kept], score, progress)
-    converged = ascent.run(max_iter)
-    theta = ascent.history[-1].theta
-    noise = ascent.score(theta).noise
-    return Training(start.clone_with_theta(theta), tuple(ascent.history), converged, noise)
+    start = _start(_trainable_copy(kernel, X, rows.shape[1], column_scales), X, scale)
+    can_mix = start.scaler is not None and bool(start.is_scale.any())
+    if mixing and not can_mix:
+        raise SettingsError("mixing needs scale, and column_scales among what is trained.")
+    if mixing is None:
+        mixing = can_mix and objective is None and 1 < rows.shape[1] <= _MIXED_COLUMNS
+
+    if objective is None:
+        sample = TrainingSet.distinct(rows, targets, np.ones(len(rows))).sample(size, seed)
+        scalers = [start.scaler]
+        if scale is True and not isinstance(kernel, ScaledKernel):
+            scalers.append(ColumnScaler("standard").fit(X))
+        stages = Stages(start, scalers, mixing, max_iter)
+        stage = stages.choose(sample, seed)
+        return _result(*stages.run(stage, sample, progress), stage)
+
+    sample = TrainingSet(rows, targets, np.ones(len(rows)), np.arange(len(rows))).draw(size, seed)
+    ascent = Ascent(sample.rows, _objective(objective, sample, y), max_iter, progress=progress)
+    trained = ascent.climb(Theta(ascent.begin(start, starting_points(start, sample.rows))))
+    if mixing:
+        return _result(ascent.climb(Mixing(trained, sample.rows)), ascent, "mixing")
+    return _result(trained, ascent, "parameters")
 
 
-def _starting_kernel(
-    given: Any, X: Any, rows: np.ndarray, scale: bool | str, column_scales: bool
-) -> BaseKernel:
-    """A copy to train, with its column scales and its scaler."""
+def _trainable_copy(given: Any, X: Any, columns: int, column_scales: bool) -> BaseKernel:
+    """A copy of the kernel that has a scale for each column, and knows the columns' names."""
     if isinstance(given, Kernel) and not isinstance(given, BaseKernel):
         raise SettingsError(
             f"train_kernel needs a CVKernel or a variant of one, but got {given!r}. "
             "scikit-learn's GaussianProcessRegressor can train sums and products."
         )
-    kernel = core = clone(given) if isinstance(given, Kernel) else CVKernel(given)
+    kernel = core = copy_kernel(given)
+    check_column_names(kernel.column_names, X)
     while isinstance(core, Wrapper):
         core = core.kernel
+    core.column_names = column_names(X) or core.column_names
     if column_scales and isinstance(core, CVKernel) and core.column_scales is None:
         chosen = core.trainable
         if chosen is None or (np.iterable(chosen) and COLUMN_SCALES in chosen):
-            core.column_scales = np.ones(rows.shape[1])
-    check_column_names(kernel.column_names, X)
-    if not scale:
-        core.column_names = column_names(X) or core.column_names
+            core.column_scales = np.ones(columns)
     if not kernel.n_dims:
         raise SettingsError(f"{kernel!r} has no parameter to train.")
-    if isinstance(kernel, ScaledKernel) or not scale:
-        return kernel
-    scaler = ColumnScaler(scale) if isinstance(scale, str) else ColumnScaler()
-    return ScaledKernel(kernel, scaler.fit(X))
+    return kernel
+
+
+def _start(kernel: BaseKernel, X: Any, scale: bool | str) -> Iterate:
+    """The kernel behind the scaler that an estimator would give it, and within its bounds."""
+    if isinstance(kernel, ScaledKernel):
+        start = Iterate(kernel.scaler, kernel.kernel)
+    elif isinstance(scale, str):
+        start = Iterate(ColumnScaler(scale).fit(X), kernel)
+    elif scale:
+        start = Iterate(ColumnScaler().fit(X), kernel)
+    else:
+        start = Iterate(None, kernel)
+    start.kernel.diag(scaled(start.scaler, as_rows(X, "X")))  # A fault shows under its own row.
+    return start.with_theta(start.theta)
+
+
+def _objective(given: Any, sample: TrainingSet, y: Any) -> Objective:
+    if callable(given):
+        return UserObjective(given, np.asarray(y)[sample.origins])
+    if given not in list(OBJECTIVES):
+        raise SettingsError(f"There is no objective {given!r}. {suggest(str(given), OBJECTIVES)}")
+    return OBJECTIVES[given](standardised(sample))
+
+
+def _result(trained: Iterate, ascent: Ascent, stage: str) -> Training:
+    kernel = trained.kernel
+    if trained.scaler is not None:
+        kernel = ScaledKernel(kernel, trained.scaler)
+    noise = None
+    if isinstance(ascent.objective, Likelihood):
+        noise = trained.noise * float(kernel.noiseless().diag(ascent.rows).mean())
+    return Training(kernel, tuple(ascent.history), ascent.converged, noise, stage)

@@ -14,10 +14,6 @@ import numpy as np
 from ...parallel import serial_blas
 from ..data.training_set import TrainingSet
 
-RIDGE_PENALTIES = np.logspace(3, -7, 21)
-SVM_PENALTIES = np.geomspace(0.5, 5e-4, 11)
-"""C from 1 to 1000. Lower, and the hinge loss neglects small classes. Higher, and libsvm crawls."""
-
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -114,3 +110,11 @@ def absolute_error(predictions: np.ndarray, responses: np.ndarray) -> np.ndarray
 
 def squared_hinge(predictions: np.ndarray, signs: np.ndarray) -> np.ndarray:
     return np.maximum(1 - predictions * signs, 0) ** 2
+
+
+_SVM_PENALTIES = np.geomspace(0.5, 5e-4, 11)
+"""C from 1 to 1000. Lower, and the hinge loss neglects small classes. Higher, and libsvm crawls."""
+
+RIDGE_SEARCH = PenaltySearch(squared_error, np.logspace(3, -7, 21))
+SVC_SEARCH = PenaltySearch(squared_hinge, _SVM_PENALTIES)
+SVR_SEARCH = PenaltySearch(absolute_error, _SVM_PENALTIES)

@@ -43,11 +43,7 @@ class Candidate:
 
 
 class CandidateSearch:
-    """Candidates compared with a default one, by their leave-one-out losses on one sample.
-
-    A candidate's score is its mean excess loss plus the standard error of that mean, so that a
-    small sample's noise does not lead away from a sound default.
-    """
+    """Candidates compared with a default one, by their leave-one-out losses on one sample."""
 
     def __init__(self, sample: TrainingSet, penalties: PenaltySearch, default: Candidate) -> None:
         self._sample = sample
@@ -75,9 +71,17 @@ class CandidateSearch:
         return self._penalties.best(gram, self._sample).losses
 
     def _score(self, candidate: Candidate) -> float:
-        weights = self._sample.weights
-        mean, deviation = moments(self._losses[candidate] - self._losses[self._default], weights)
-        return float(mean + deviation * np.linalg.norm(weights / weights.sum()))
+        differences = self._losses[candidate] - self._losses[self._default]
+        return cautious_excess(differences, self._sample.weights)
+
+
+def cautious_excess(differences: np.ndarray, weights: np.ndarray) -> float:
+    """The mean of the rows' excess losses over a default's, plus its standard error.
+
+    It is negative only for a gain that a small sample's noise does not explain.
+    """
+    mean, deviation = moments(differences, weights)
+    return float(mean + deviation * np.linalg.norm(weights / weights.sum()))
 
 
 def choose_candidate(

@@ -71,3 +71,20 @@ def test_a_column_that_is_constant_up_to_rounding_is_ignored(method):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(SettingsError, match=message):
         ColumnScaler(**settings).fit([[0.0]])
+
+
+@every_method
+def test_slopes_are_pulled_back_through_the_mixing_and_both_clips(method, rng):
+    scaler = ColumnScaler(method).fit(rng.lognormal(size=(30, 3)) * [1, 50, 0])
+    scaler.mixing_ = 2 * rng.normal(size=(3, 3))
+    X, weights, direction = rng.normal(size=(3, 40, 3)) * [9, 50, 1]
+    up, down = (np.vdot(weights, scaler.transform(X + h * direction)) for h in (1e-7, -1e-7))
+    assert np.vdot(scaler.pull_back(X, weights), direction) == pytest.approx((up - down) / 2e-7)
+
+
+def test_a_mixed_row_is_the_same_to_the_last_bit_in_any_company(rng):
+    X = rng.normal(size=(50, 17))
+    scaler = ColumnScaler("standard").fit(X)
+    scaler.mixing_ = rng.normal(size=(17, 17)) / 9
+    alone = np.vstack([scaler.transform([row]) for row in X])
+    assert (alone == scaler.transform(np.asfortranarray(X))).all()

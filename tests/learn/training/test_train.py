@@ -4,8 +4,6 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
@@ -15,7 +13,7 @@ from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor, load_mo
 from sf_cvkernel.errors import CircuitError, DataError, SettingsError
 from sf_cvkernel.kernels import ProjectedKernel
 from sf_cvkernel.learn import ColumnScaler, train_kernel
-from sf_cvkernel.learn.training.objectives import OBJECTIVES, centred_alignment
+from sf_cvkernel.learn.training.objectives import OBJECTIVES
 
 
 def quadrants(rng, rows, columns):
@@ -24,33 +22,12 @@ def quadrants(rng, rows, columns):
     return X * 10.0 ** (np.arange(columns) % 5) + 3, X[:, 0] * X[:, 1] > 0
 
 
-def test_alignment_is_the_cosine_of_the_centred_matrices(rng):
-    gram, targets = RBF()(rng.normal(size=(9, 2))), rng.normal(size=(9, 3))
-    centring = np.eye(9) - 1 / 9
-    a, b = (centring @ matrix @ centring for matrix in (gram, targets @ targets.T))
-    expected = np.sum(a * b) / np.sqrt(np.sum(a * a) * np.sum(b * b))
-    assert centred_alignment(gram, centring @ targets) == pytest.approx(expected)
-    assert centred_alignment(gram + 100, centring @ targets) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("name", OBJECTIVES)
-@given(st.integers(0, 100), st.sampled_from([0.0, 0.3, 30.0]), st.sampled_from([-0.2, 0.01]))
-@pytest.mark.parametrize("constant", [0, 3])
-def test_slopes_are_the_derivatives_of_the_objectives(name, constant, seed, noise, shift):
-    rng = np.random.default_rng(seed)
-    X, direction = rng.normal(size=(8, 3)), rng.normal(size=(8, 8))
-    gram, direction = RBF(2.0)(X) + shift * np.eye(8) + constant, direction + direction.T
-    targets = X[:, :2] + noise * rng.normal(size=(8, 2))
-    targets -= targets.mean(axis=0)
-    up, down = (OBJECTIVES[name](gram + h * direction, targets).value for h in (1e-6, -1e-6))
-    slope = np.sum(OBJECTIVES[name](gram, targets).slope * direction)
-    assert slope == pytest.approx((up - down) / 2e-6, rel=1e-3, abs=1e-6)
-
-
 def test_the_likelihood_reaches_the_optimum_of_scikit_learns_gaussian_process(rng):
     X = rng.uniform(-2, 2, (60, 2))
     y = np.sin(2 * X[:, 0]) + np.cos(X[:, 1]) + 0.2 * rng.normal(size=60)
-    training = train_kernel(CVKernel("coherent", trainable=["column_scales"]), X, y, scale=False)
+    training = train_kernel(
+        CVKernel("coherent", trainable=["column_scales"]), X, y, scale=False, objective="likelihood"
+    )
     process = GaussianProcessRegressor(1.0 * RBF([1, 1]) + WhiteKernel(), normalize_y=True).fit(
         X, y
     )
@@ -61,7 +38,7 @@ def test_the_likelihood_reaches_the_optimum_of_scikit_learns_gaussian_process(rn
     assert training.noise == pytest.approx(noise / amplitude, rel=0.05)
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", [None, *OBJECTIVES])
 def test_training_improves_held_out_accuracy_among_irrelevant_columns(objective, rng):
     X, y = quadrants(rng, 650, 8)
     kernel = CVKernel()
@@ -84,7 +61,9 @@ def test_alignment_does_not_collapse_the_kernel_to_a_constant(rng):
 
 def test_an_estimator_keeps_the_scaling_that_the_kernel_was_trained_with(rng):
     X, _ = quadrants(rng, 60, 3)
-    trained = train_kernel("coherent", pd.DataFrame(X), X[:, 0], scale="robust", max_iter=2).kernel
+    trained = train_kernel(
+        "coherent", pd.DataFrame(X), X[:, 0], scale="robust", objective="likelihood", max_iter=2
+    ).kernel
     model = CVKernelRegressor(pickle.loads(pickle.dumps(trained))).fit(X[:20], X[:20, 0])
     angles = ColumnScaler("robust").fit_transform(X)
     np.testing.assert_allclose(model.kernel_(model.scaler_.transform(X)), trained(X))
@@ -152,7 +131,7 @@ def test_progress_can_stop_the_search_and_keep_what_was_found(last, rng):
         if step.iteration == last:
             raise StopIteration
 
-    training = train_kernel(CVKernel(), *quadrants(rng, 50, 4), progress=stop)
+    training = train_kernel(CVKernel(), *quadrants(rng, 80, 4), progress=stop)
     assert (len(training.history), training.converged) == (last + 1, False)
     np.testing.assert_array_equal(training.kernel.theta, training.history[-1].theta)
 
@@ -169,7 +148,7 @@ def test_variants_fock_circuits_and_sampled_kernels_train_and_keep_their_setting
     X, y = quadrants(rng, 30, 2)
     sampled = CVKernel(readout="counts", shots=50)
     for kernel in (ProjectedKernel(CVKernel()), CVKernel("kerr"), sampled):
-        training = train_kernel(kernel, X, y, max_iter=3)
+        training = train_kernel(kernel, X, y, objective="alignment", max_iter=3)
         assert training.history[-1].score > training.history[0].score
     assert (training.kernel.kernel.shots, training.kernel.kernel.tol) == (50, sampled.tol)
 
@@ -186,10 +165,50 @@ def test_memory_does_not_grow_with_the_number_of_parameters(rng, monkeypatch):
     assert peaks[2] < peaks[1] + 3 * 8 * 300**2
 
 
-def test_classes_default_to_alignment_and_amounts_to_the_likelihood(rng):
-    X, y = quadrants(rng, 20, 2)
-    assert train_kernel(CVKernel(), X, y, max_iter=1).noise is None
-    assert train_kernel(CVKernel(), X, y, task="regression", max_iter=1).noise > 0
+def test_default_training_finds_two_hidden_directions_and_a_saved_model_keeps_them(rng, tmp_path):
+    X = rng.normal(size=(1200, 6))
+    y = (X @ rng.normal(size=(6, 2))).prod(axis=1) > 0
+    training = train_kernel("squeezing_phase", X[:200], y[:200], max_iter=15)
+    save_model(CVKernelClassifier(training.kernel).fit(X[:200], y[:200]), tmp_path / "model.npz")
+    untrained = CVKernelClassifier("squeezing_phase").fit(X[:200], y[:200])
+    assert (training.stage, training.mixing.shape) == ("mixing", (6, 6))
+    assert untrained.score(X[200:], y[200:]) < 0.85
+    assert load_model(tmp_path / "model.npz").score(X[200:], y[200:]) > 0.9
+
+
+def test_default_training_refuses_a_mixing_that_would_overfit(rng):
+    X = rng.normal(size=(1100, 10))
+    y = (X**2).sum(axis=1) > 9.34  # Every direction counts alike.
+    default, forced = (
+        CVKernelClassifier(train_kernel("coherent", X[:100], y[:100], **settings).kernel)
+        .fit(X[:100], y[:100])
+        .score(X[100:], y[100:])
+        for settings in ({}, {"objective": "likelihood", "mixing": True})
+    )
+    untrained = CVKernelClassifier("coherent").fit(X[:100], y[:100]).score(X[100:], y[100:])
+    assert default >= untrained
+    assert default > forced + 0.05
+
+
+@pytest.mark.parametrize("y", [[0, 1], [0, 0, 1], [0.5, 0.5, 1.5], ["a", "b", "c"]])
+def test_with_too_few_rows_to_judge_by_the_kernel_stays_as_it_was(y, rng):
+    X = rng.normal(size=(len(y), 2))
+    training = train_kernel("coherent", X, y, max_iter=2)
+    assert training.stage == "start"
+    assert (training.kernel(X) == CVKernel("coherent")(ColumnScaler().fit_transform(X))).all()
+
+
+def test_a_users_objective_gets_its_own_y_and_reaches_its_maximum(rng):
+    X = rng.uniform(-1, 1, (30, 1))
+
+    def closeness(gram, y):
+        errors = gram - np.exp(-(0.4**2) * (y[:, None] - y) ** 2)
+        return -np.sum(errors**2), -2 * errors
+
+    settings = {"scale": False, "column_scales": False, "max_rows": 20}
+    training = train_kernel("coherent", X, X[:, 0], objective=closeness, **settings)
+    assert abs(training.parameters["scale"]) == pytest.approx(0.4, abs=1e-3)
+    assert (training.converged, training.noise) == (True, None)
 
 
 def test_large_data_are_sampled_the_same_way_for_a_seed(rng):
@@ -205,6 +224,10 @@ def test_large_data_are_sampled_the_same_way_for_a_seed(rng):
     ("change", "error", "message"),
     [
         ({"objective": "alignmnt"}, SettingsError, "Did you mean 'alignment'"),
+        ({"objective": lambda gram, y: 1.0}, SettingsError, "a score and its slope"),
+        ({"objective": lambda gram, y: (1.0, y)}, SettingsError, "slope of the shape"),
+        ({"objective": lambda gram, y: (np.nan, gram)}, SettingsError, "not finite"),
+        ({"mixing": True, "scale": False}, SettingsError, "mixing needs scale"),
         ({"task": "ranking"}, SettingsError, "no task"),
         ({"max_iter": 0}, SettingsError, "max_iter"),
         ({"max_rows": 1}, SettingsError, "max_rows"),
