@@ -8,22 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn import datasets
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import train_test_split
 
 from sf_cvkernel import CVKernelClassifier, CVKernelRegressor
-from sf_cvkernel.learn import rbf_baseline
+from sf_cvkernel.learn import rbf_baseline, train_kernel
 
-PUBLISHED_RBF = {
-    "hidden_manifold-6manifold-10d": 0.900,
-    "linearly_separable_10d": 0.983,
-    "mnist_3-5_10d-250": 0.944,
-    "two_curves-10d-10degree": 0.967,
-    "two_curves-10d-20degree": 1.000,
-}
-"""From Bowles, Ahmed and Schuld's qml-benchmarks."""
-
-RBF_GRID = {"svc__C": [0.1, 1, 10, 100, 1000], "svc__gamma": [0.001, 0.01, 0.1, 1, 10]}
+SUITE_TRAINING_ROWS = 240
 FIRST_SEED = 1000
 """The defaults were designed on lower seeds."""
 
@@ -32,38 +24,60 @@ Data = tuple[np.ndarray, np.ndarray]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="the CSV files of qml-benchmarks")
+    parser.add_argument("suite", type=Path, nargs="?", help="suite.npz, with suite.csv beside it")
     parser.add_argument("--splits", type=int, default=10, help="for each tabular set")
     parser.add_argument("--large", action="store_true", help="only fit 200,000 rows, for memory")
+    parser.add_argument("--hidden", action="store_true", help="only train on hidden directions")
     options = parser.parse_args()
     if options.large:
         large_set()
-        return
-    if options.folder:
-        small_sets(options.folder)
-        full_mnist(options.folder)
-    seeds = range(FIRST_SEED, FIRST_SEED + options.splits)
+    elif options.hidden:
+        hidden_directions()
+    elif options.suite:
+        suite(options.suite)
+    else:
+        tabular_sets(options.splits)
+
+
+def tabular_sets(splits: int) -> None:
+    seeds = range(FIRST_SEED, FIRST_SEED + splits)
     compare("Accuracy", classification_sets, CVKernelClassifier(), rbf_baseline(), seeds)
     compare("R²", regression_sets, CVKernelRegressor(), rbf_baseline(regression=True), seeds)
 
 
-def small_sets(folder: Path) -> None:
-    show("Small sets", "ours", "RBF, tuned here", "RBF, published")
-    table = []
-    for name, published in PUBLISHED_RBF.items():
-        train, test = read(folder, name)
-        models = CVKernelClassifier(), GridSearchCV(rbf_baseline(), RBF_GRID)
-        table.append([*(model.fit(*train).score(*test) for model in models), published])
-        show(name, *table[-1])
-    show("mean", *np.mean(table, axis=0))
+def suite(path: Path) -> None:
+    """The synthetic sets of Bowles, Ahmed and Schuld, beside their published RBF machine.
+
+    The archive has an array for each set, with the label last. The table has the columns
+    `name`, `family` and `SVC`, the published accuracy.
+    """
+    archive = np.load(path)
+    scores = pd.read_csv(path.with_suffix(".csv"), index_col="name")[["family", "SVC"]]
+    for name in scores.index:
+        train, test = np.split(archive[name].astype(float), [SUITE_TRAINING_ROWS])
+        X, y = train[:, :-1], train[:, -1]
+        training = train_kernel("squeezing_phase", X, y)
+        kernels = {"default": None, "untrained": "squeezing_phase", "trained": training.kernel}
+        for title, kernel in kernels.items():
+            model = CVKernelClassifier(kernel).fit(X, y)
+            scores.loc[name, title] = model.score(test[:, :-1], test[:, -1])
+    means = scores.groupby("family").mean()
+    means.loc[f"all {len(scores)} sets"] = scores.drop(columns="family").mean()
+    print(means.rename(columns={"SVC": "RBF, published"}).round(3))
 
 
-def full_mnist(folder: Path) -> None:
-    train, test = read(folder, "mnist_3-5_10d")
-    show("\nmnist_3-5_10d, 11,552 rows", "accuracy", "seconds")
-    for name, model in {"ours": CVKernelClassifier(), "RBF": rbf_baseline()}.items():
+def hidden_directions() -> None:
+    """The label is sign((u·x)(v·x)), with 20 normal columns and 800 training rows."""
+    show("Seed", "untrained", "trained", "seconds to train")
+    for seed in range(FIRST_SEED, FIRST_SEED + 3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(4800, 20))
+        y = (X @ rng.normal(size=(20, 2))).prod(axis=1) > 0
         start = time.perf_counter()
-        show(name, model.fit(*train).score(*test), time.perf_counter() - start)
+        trained = train_kernel("squeezing_phase", X[:800], y[:800]).kernel
+        seconds = time.perf_counter() - start
+        models = [CVKernelClassifier(k).fit(X[:800], y[:800]) for k in ("squeezing_phase", trained)]
+        show(str(seed), *(model.score(X[800:], y[800:]) for model in models), seconds)
 
 
 def large_set() -> None:
@@ -111,13 +125,6 @@ def regression_sets(seed: int) -> Iterator[tuple[str, Data]]:
     yield "make_friedman1", datasets.make_friedman1(2000, noise=1, random_state=seed)
     yield "make_friedman2", datasets.make_friedman2(2000, noise=100, random_state=seed)
     yield "make_friedman3", datasets.make_friedman3(2000, noise=0.1, random_state=seed)
-
-
-def read(folder: Path, name: str) -> Iterator[Data]:
-    """The training set, then the test set. The last column is the label."""
-    for part in ("train", "test"):
-        table = np.loadtxt(folder / f"{name}_{part}.csv", delimiter=",")
-        yield table[:, :-1], table[:, -1]
 
 
 def show(name: str, *cells: float | str) -> None:
