@@ -156,8 +156,8 @@ class _JoinedModes:
         """The Gram matrix, and the most that the method can move an entry."""
 
         def on_backend(choice: Choice) -> tuple[np.ndarray, float]:
-            seconds = choice.seconds / tables.pairs
-            evaluator = Overlaps(self._simulator, [Group(network, network)], [choice], seconds)
+            groups, seconds = [Group(network, network)], choice.seconds / tables.pairs
+            evaluator = Overlaps(self._simulator, groups, [choice], entry_seconds=seconds)
             left, right = tables.prepared_by(evaluator)
             error = max(simulation.error for simulation in left.states + right.states)
             gram = evaluator.matrix(left, right, tables.shape).fill()

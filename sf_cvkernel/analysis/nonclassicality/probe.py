@@ -9,7 +9,7 @@ from typing import Any
 from ...circuit.expressions import Uses
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, gate
-from ...circuit.structure import cut
+from ...circuit.structure import cut, without_closing_constants
 from ...circuit.template import Template
 from ...errors import CircuitError
 from ..inputs import as_circuit_kernel
@@ -33,7 +33,7 @@ class Split:
         """Cut a network where the data first enter."""
         probe, encoding = cut(network.gates, Uses.DATA)
         outputs = network.outputs
-        return cls(Network(probe, outputs), Network(encoding, outputs).without_closing_constants())
+        return cls(Network(probe, outputs), without_closing_constants(Network(encoding, outputs)))
 
     @property
     def network(self) -> Network:

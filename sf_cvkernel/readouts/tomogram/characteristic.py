@@ -108,9 +108,10 @@ def _outline(samples: Samples, directions: np.ndarray) -> np.ndarray:
     return limits
 
 
-def characteristic(samples: Samples, is_gaussian: bool, grid: PolarGrid) -> Characteristic:
-    """χ of the centred state. For a Gaussian one it is just that of the fit."""
-    radius = support(samples, is_gaussian)
+def characteristic(
+    samples: Samples, is_gaussian: bool, grid: PolarGrid, radius: float
+) -> Characteristic:
+    """χ of the centred state, up to k = `radius`. For a Gaussian one it is just that of the fit."""
     k = grid.radii[grid.radii < radius]
     design = np.array([*mean_design(grid.angles), *variance_design(grid.angles)])
     variances = samples.moments[2:] @ design[2:] - samples.blur

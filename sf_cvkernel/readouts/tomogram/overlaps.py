@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,6 +111,8 @@ class StatePairs:
         _, firsts, records = np.unique(keys, return_index=True, return_inverse=True)
         self._rows, self._columns = np.split(records, [len(rows)])
         self._is_same = self._rows[:, None] == self._columns
+        units = np.array([state.calibration.unit for state in states])
+        self._shares_calibration = units[: len(rows), None] == units[len(rows) :]
 
         def each_record(work: Any) -> list[Any]:
             results = []
@@ -131,10 +134,12 @@ class StatePairs:
             "Compare fewer at a time, or states that lie closer together.",
         )
         grid = PolarGrid.covering(radius, separation)
-        found = each_record(lambda state: characteristic(state.samples, state.is_gaussian, grid))
-        self._values = np.array([state.values.ravel() for state in found])
-        self._unresolved = np.array([state.unresolved.ravel() for state in found])
-        self._deviations = np.stack([state.deviations.reshape(BLOCKS, -1) for state in found], 1)
+        parts = zip(*each_record(partial(_estimates, grid)), strict=True)
+        # Each has the records and then the nodes as its last two axes.
+        self._values, self._deviations, self._unresolved, self._drifts = (
+            np.stack(part, axis=-3).reshape(*part[0].shape[:-2], len(firsts), nodes)
+            for part in parts
+        )
 
         along = (places - places.mean(axis=0)) @ np.array(mean_design(grid.angles))
         phases = np.exp(1j * along[:, :, None] * grid.radii).astype(np.complex64)
@@ -177,7 +182,23 @@ class StatePairs:
         variance += product(self._values, self._unresolved) ** 2
         variance *= FREEDOM / (FREEDOM - 2)  # Student's law, since it is itself an estimate.
         repeats = 1 + self._is_same
-        return values, np.sqrt(repeats * variance), np.sqrt(repeats * noise_alone)
+        variance *= repeats
+        for drift in self._drifts:
+            mine, theirs = product(drift, self._values), product(self._values, drift)
+            variance += mine**2 + theirs**2 + 2 * mine * theirs * self._shares_calibration
+        return values, np.sqrt(variance), np.sqrt(repeats * noise_alone)
+
+
+def _estimates(grid: PolarGrid, state: Tomogram) -> tuple[np.ndarray, ...]:
+    """The state's `Characteristic`, and how the errors of its zero and its unit move χ."""
+    radius = support(state.samples, state.is_gaussian)
+    found = characteristic(state.samples, state.is_gaussian, grid, radius)
+    drifts = np.zeros((2, *found.values.shape), np.complex64)
+    for drift, variant in zip(drifts, state.calibration.variants(state.samples), strict=False):
+        shift = (variant.moments[:2] - state.mean) @ np.array(mean_design(grid.angles))
+        moved = characteristic(variant, state.is_gaussian, grid, radius).values
+        drift[:] = moved * np.exp(1j * np.outer(shift, grid.radii)) - found.values
+    return *found, drifts
 
 
 def _checked_support(state: Tomogram) -> float:

@@ -114,9 +114,13 @@ class Samples:
         shares = np.array([vp, vq, -2 * vqp]) @ self.influence[2:]
         return vq * vp - vqp**2, float(np.linalg.norm(shares))
 
-    def require_physical(self) -> None:
-        """Refuse samples that break the uncertainty relation det V ≥ 1 beyond doubt."""
+    def require_physical(self, zero_error: float) -> None:
+        """Refuse samples that break the uncertainty relation det V ≥ 1 beyond doubt.
+
+        `zero_error` is the calibration's, which leaves each variance uncertain by √2 times that.
+        """
         determinant, error = self.determinant()
+        error = math.hypot(error, math.sqrt(8) * zero_error * determinant / self.efficiency)
         highest = determinant + DOUBT * error
         if determinant > 0:
             # Few samples that happen to be close together make the error look small too.
@@ -130,7 +134,7 @@ class Samples:
 
     def unphysical(self, finding: str) -> DataError:
         """The error for samples that no state could give."""
-        causes = "Check their unit: hbar must be twice the vacuum's variance"
+        causes = "Check their unit: hbar is twice the vacuum's variance at the same gain"
         if self.blur:
             causes += f". Or the efficiency is higher than {self.efficiency:g}"
         return DataError(f"The samples {finding}. {causes}.")

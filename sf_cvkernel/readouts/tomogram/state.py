@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-import sys
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ...checks import as_rows, positive_number
-from ...errors import DataError, SettingsError
+from ...errors import SettingsError
 from ...states import FockStates
+from .calibration import Calibration
 from .characteristic import require_resolved
 from .likelihood import gaussian_density_matrix, levels_needed, most_likely
-from .samples import Samples, values_and_angles
+from .samples import DOUBT, Samples, values_and_angles
 from .vacuum import gaussian_estimate, general_estimate
 
 
@@ -40,6 +39,7 @@ class Tomogram:
     standard_error: float
     is_gaussian: bool
     samples: Samples = field(repr=False)
+    calibration: Calibration = field(repr=False)
 
     @cached_property
     def density_matrix(self) -> np.ndarray:
@@ -76,6 +76,7 @@ def tomography(
     hbar: float | None = None,
     *,
     angles: Any = None,
+    vacuum: Any = None,
     efficiency: float = 1.0,
     gaussian: bool = False,
 ) -> Tomogram:
@@ -89,6 +90,9 @@ def tomography(
         Twice the variance of the vacuum's samples. By default 2, unless ``sf.hbar`` was set.
     angles
         For one array of samples, the angle of each.
+    vacuum
+        Samples with the signal blocked, which give the zero and the unit in place of `hbar`. Their
+        own noise enters every error bar.
     efficiency
         The detector's known efficiency, which is undone. It must be above ½ unless `gaussian`.
     gaussian
@@ -108,10 +112,7 @@ def tomography(
     >>> round(state.vacuum_probability, 2), round(state.standard_error, 3)
     (0.5, 0.002)
     """
-    if hbar is None:  # Nobody has set sf.hbar unless Strawberry Fields is imported.
-        hbar = getattr(sys.modules.get("strawberryfields"), "hbar", 2.0)
-    if not (isinstance(hbar, Real) and 0 < float(hbar) < math.inf):
-        raise DataError(f"hbar must be a positive number, but is {hbar!r}.")
+    calibration = Calibration.of(hbar, vacuum)
     efficiency = positive_number(efficiency, "efficiency", most=1)
     if efficiency <= 0.5 and not gaussian:
         raise SettingsError(
@@ -119,12 +120,18 @@ def tomography(
             "the variance is infinite. If the state is Gaussian, pass gaussian=True."
         )
     values, angles = values_and_angles(samples, angles)
-    measured = Samples(values * math.sqrt(2 / float(hbar)), angles, efficiency)
-    measured.require_physical()
+    measured = Samples((values - calibration.zero) / calibration.unit, angles, efficiency)
+    measured.require_physical(calibration.error)
+    estimate = general_estimate
     if gaussian:
         measured.require_gaussian()
-        probability, error = gaussian_estimate(measured)
-    else:
-        probability, error = general_estimate(measured)
-    mean = measured.moments[:2].copy()
-    return Tomogram(mean, measured.covariance, probability, error, bool(gaussian), measured)
+        estimate = gaussian_estimate
+    probability, error = estimate(measured)
+    for recalibrated in calibration.variants(measured):
+        error = math.hypot(error, estimate(recalibrated)[0] - probability)
+    # With few samples, the pattern function's rare large values may be missing from the error.
+    allowed = 0.01 + DOUBT * max(error, 1 / math.sqrt(len(measured)))
+    if not -allowed < probability < 1 + allowed:
+        raise measured.unphysical(f"give a vacuum probability of {probability:.3g} ± {error:.2g}")
+    mean, covariance = measured.moments[:2].copy(), measured.covariance
+    return Tomogram(mean, covariance, probability, error, bool(gaussian), measured, calibration)

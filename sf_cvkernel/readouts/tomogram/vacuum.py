@@ -21,7 +21,7 @@ from scipy.special import dawsn
 
 from .gaussian_fit import log_overlap_slopes, squared_term, vacuum_overlap
 from .harmonics import harmonic_weights, harmonics, resolved_orders, top_level
-from .samples import DOUBT, Samples
+from .samples import Samples
 
 _HIGHEST_FITTED, _HIGHEST_ALIASED = 16, 200
 _SAMPLES_FOR_AN_ORDER = 25
@@ -30,7 +30,6 @@ _SHIFTS = (0.0, -1.5, 1.5)
 
 _SIGNIFICANT = 3.5
 _FASTEST_FADING = 0.25
-_SLACK = 0.01
 
 
 def pattern(x: Any, width: Any) -> Any:
@@ -62,10 +61,6 @@ def general_estimate(samples: Samples) -> tuple[float, float]:
     scatter *= math.sqrt(len(samples) / (len(samples) - len(orders)))
     shares = average[samples.group] * scatter + slopes @ samples.influence
     error = math.hypot(np.linalg.norm(shares), squared, _between_angles(samples, average))
-    # With few samples, f's rare large values may be missing from the scatter.
-    allowed = _SLACK + DOUBT * max(error, 1 / math.sqrt(len(samples)))
-    if not -allowed < value < 1 + allowed:
-        raise samples.unphysical(f"give a vacuum probability of {value:.3g} ± {error:.2g}")
     return float(value), error
 
 

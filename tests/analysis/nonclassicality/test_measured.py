@@ -83,3 +83,12 @@ def test_a_measured_kernel_is_refused_where_its_bound_is_unknown():
         witness(kernel, [[0], [1]])
     with pytest.raises(DataError, match="precision is unknown"):
         witness(MeasuredKernel([1, 0], [0, 0], 0, 3), [[0], [3]], encoding="coherent")
+
+
+def test_a_short_vacuum_record_does_not_make_coherent_light_look_squeezed(rng):
+    record = Source(displaced(photon(0), 0.5), even(12)).groups(rng, 30_000)
+    vacuum = rng.normal(size=200)
+    vacuum = 1.1 * (vacuum - vacuum.mean()) / vacuum.std()  # Two standard errors too wide.
+    found = witness(tomography(record, vacuum=vacuum), [[0]], [[1]], false_alarm=0.01)
+    assert -3 < found.values / found.standard_error < -1.5
+    assert not found.is_nonclassical

@@ -78,3 +78,17 @@ def test_what_the_samples_cannot_determine_is_refused(state, angles, shots, effi
 def test_what_is_no_list_of_tomograms_is_refused(states):
     with pytest.raises(DataError, match="results of tomography"):
         state_overlaps(states)
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_the_noise_of_the_vacuum_record_is_in_the_error_bars(is_shared, rng):
+    sources = [Source(displaced(photon(0.7), alpha), even(8)) for alpha in (0.4, 0.8)]
+    truth = gram([displaced(photon(0.7), alpha) for alpha in (0.4, 0.8)])
+    records = [source.groups(rng, 4000) for source in sources]
+    scores = []
+    for _ in range(30):
+        blanks = rng.normal(size=(2, 200))[[0, 1 - is_shared]]
+        states = [tomography(r, vacuum=blank) for r, blank in zip(records, blanks, strict=True)]
+        values, errors = state_overlaps(states)
+        scores.append((values - truth)[0] / errors[0])
+    assert np.std(scores, axis=0) == pytest.approx([1, 1], abs=0.35)

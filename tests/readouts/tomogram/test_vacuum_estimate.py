@@ -133,3 +133,12 @@ def test_too_little_to_reconstruct_a_state_from_is_refused(angles, shots, cause,
 def test_samples_without_an_angle_each_are_refused(angles, rng):
     with pytest.raises(DataError, match="angles"):
         tomography(rng.normal(size=100), angles=angles)
+
+
+def test_a_vacuum_record_gives_the_zero_the_unit_and_a_share_of_the_error(rng):
+    record = Source(photon(0.2), even(6)).groups(rng, 6000)
+    volts = {angle: 0.3 + 0.02 * values for angle, values in record.items()}
+    found = [tomography(volts, vacuum=rng.normal(0.3, 0.02, 300)) for _ in range(100)]
+    values = [state.vacuum_probability for state in found]
+    assert np.mean(values) == pytest.approx(0.8, abs=0.04)
+    assert np.std(values) == pytest.approx(found[0].standard_error, rel=0.25)
