@@ -87,6 +87,9 @@ _DERIVATIVES: dict[Any, tuple[Callable[..., Any], ...]] = {
 }
 """For y = f(a, ...), each D with dy = D da. For a real y of a complex z, dy = Re(D dz)."""
 
+_SMOOTH = {np.subtract, np.multiply, np.negative, np.exp, np.sin, np.cos, np.real, np.imag}
+"""Functions whose derivatives are finite wherever they are."""
+
 _STEP = 1e-6
 """The step of a matrix decomposition's differences, for a symbol of size 1 or less."""
 
@@ -117,6 +120,7 @@ class _BackwardWalk:
         self.size = size
         self.zero_times_infinity = zero_times_infinity
         self.totals: Slopes = {}
+        self.may_be_infinite = False
 
     def run(self, slopes: Slopes) -> Slopes:
         for value, slope in slopes.items():
@@ -152,10 +156,14 @@ class _BackwardWalk:
             self._add(node.args[1], slope)
         elif node.function in _DERIVATIVES:
             known = self.known
+            self.may_be_infinite |= node.function not in _SMOOTH
             args = [known[arg] if type(arg) is Expression else arg for arg in node.args]
             for arg, rule in zip(node.args, _DERIVATIVES[node.function], strict=True):
                 if type(arg) is Expression:
-                    self._add(arg, self._times(slope, rule(known[node], *args).conjugate()))
+                    derivative = rule(known[node], *args)
+                    if (arg.uses | node.uses) & _COMPLEX:
+                        derivative = np.conj(derivative)
+                    self._add(arg, self._times(slope, derivative))
         elif node.function is component:
             vector, index = node.args
             if vector not in self.totals:
@@ -169,10 +177,7 @@ class _BackwardWalk:
 
     def _times(self, slope: Any, derivative: Any) -> Any:
         product = slope * derivative
-        total = product
-        if type(product) is np.ndarray:
-            total = product.sum()
-        if total == total:  # There is no NaN.
+        if not (self.may_be_infinite and np.isnan(product).any()):
             return product
         product = np.where((slope == 0) & np.isinf(derivative), self.zero_times_infinity, product)
         return np.where(derivative == 0, 0.0, product)[()]

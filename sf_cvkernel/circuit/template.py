@@ -2,8 +2,9 @@
 
 A circuit is lowered with its hyperparameters as symbols, so new values cost no new lowering, and
 whatever the backends derive from the network is kept too. Only values that change the structure
-are folded in as numbers: whole numbers, fixed matrices, and any value that is exactly 0 or 1. Then
-the gates that do nothing at the current values are dropped, so that a lossless circuit is pure.
+are folded in as numbers: whole numbers, fixed matrices, and any value that is exactly 0 or 1. Equal
+values share a symbol, so that equal losses are seen to be equal. Then the gates that do nothing at
+the current values are dropped, so that a lossless circuit is pure.
 
 For gradients no gate may vanish. There the trained parameters all stay symbols, and the others
 become numbers.
@@ -31,6 +32,8 @@ from .parameters import Layout, Values, checked_value, layout_of, replacements
 from .structure import Halves, halves, is_symmetric
 
 __all__ = ["CLICK", "Template", "as_template"]
+
+_Folding = tuple[tuple[Expression, Value], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,13 +211,9 @@ def _template(request: _Request) -> Template:
     layouts = tuple(layout_of(name, value) for name, value in values.items())
 
     numbers: dict[Expression, float] = {}
-    folded = []
     for layout in layouts:
-        for symbol, number in zip(layout.symbols, layout.flat(values[layout.name]), strict=True):
-            numbers[symbol] = number
-            if _is_folded(circuit, layout.name, number, request.differentiable):
-                folded.append((symbol, number))
-    form = _form(circuit, layouts, tuple(folded))
+        numbers.update(zip(layout.symbols, layout.flat(values[layout.name]), strict=True))
+    form = _form(circuit, layouts, _folding(circuit, layouts, numbers, request.differentiable))
 
     constants = Batch({}, 1, parameters=Parameters(numbers))
     check_all(form.lowered.parameter_requirements, constants)
@@ -232,23 +231,32 @@ def _template(request: _Request) -> Template:
     )
 
 
-def _is_folded(
-    circuit: Circuit, name: str, number: float, differentiable: frozenset[str] | None
-) -> bool:
-    if name in circuit.fixed_parameters:
-        return True
-    if differentiable is None:
-        return True
-    return name not in differentiable
+def _folding(
+    circuit: Circuit,
+    layouts: tuple[Layout, ...],
+    numbers: dict[Expression, float],
+    differentiable: frozenset[str] | None,
+) -> _Folding:
+    """The symbols that lowering replaces: by their numbers, or by an earlier one of equal value."""
+    folding: list[tuple[Expression, Value]] = []
+    stand_ins: dict[float, Value] = {0.0: 0.0, 1.0: 1.0}
+    for layout in layouts:
+        is_untrained = differentiable is not None and layout.name not in differentiable
+        if is_untrained or layout.name in circuit.fixed_parameters:
+            folding += [(symbol, numbers[symbol]) for symbol in layout.symbols]
+        elif differentiable is None:
+            for symbol in layout.symbols:
+                stand_in = stand_ins.setdefault(numbers[symbol], symbol)
+                if stand_in is not symbol:
+                    folding.append((symbol, stand_in))
+    return tuple(folding)
 
 
 @lru_cache(maxsize=64)
-def _form(
-    circuit: Circuit, layouts: tuple[Layout, ...], folded: tuple[tuple[Expression, float], ...]
-) -> KernelForm:
-    """The circuit lowered, with these symbols as numbers."""
-    numbers = dict(folded)
+def _form(circuit: Circuit, layouts: tuple[Layout, ...], folding: _Folding) -> KernelForm:
+    """The circuit lowered. This is the costly step that new values are spared."""
+    stand_ins = dict(folding)
     values: dict[str, Value] = {}
     for layout in layouts:
-        values[layout.name] = layout.expression([numbers.get(s, s) for s in layout.symbols])
+        values[layout.name] = layout.expression([stand_ins.get(s, s) for s in layout.symbols])
     return kernel_form(circuit, Substitution(replacements(circuit.symbols, values, circuit.source)))
