@@ -21,14 +21,11 @@ from .expressions import (
     Array,
     Value,
     absolute,
-    arccos,
     arcsinh,
     arctan,
     exp,
     imag,
     real,
-    sign,
-    sqrt,
 )
 from .primitives import Gate, gate
 
@@ -268,19 +265,16 @@ def bipartite_graph(wires: Wires, adjacency: Array, photons: Value, *_: Value) -
     return decompositions.bipartite_graph(wires, adjacency, photons)
 
 
-@operation("ThermalLossChannel", ancillas=1, T=d.TRANSMISSIVITY, nbar=d.MEAN_PHOTONS)
+@operation("ThermalLossChannel", T=d.TRANSMISSIVITY, nbar=d.MEAN_PHOTONS)
 def thermal_loss(wires: Wires, transmissivity: Value, photons: Value) -> Gates:
-    """A beam splitter with a thermal mode."""
-    if photons == 0:
-        yield gate("loss", wires[0], transmissivity)
-    else:
-        yield gate("thermal", wires[1], photons)
-        yield gate("split", wires, arccos(sqrt(transmissivity)), 0)
+    """V → TV + (1 - T)(2n + 1), which is a loss T/G and then a gain G = 1 + (1 - T)n."""
+    gain = 1 + (1 - transmissivity) * photons
+    yield gate("loss", wires, transmissivity / gain)
+    yield gate("amplify", wires, gain)
 
 
 @operation(
     "MSgate",
-    ancillas=2,
     r=d.SQUEEZING,
     phi=_ANGLE,
     r_anc=(d.INITIAL_SQUEEZING, 10.0),
@@ -290,16 +284,22 @@ def thermal_loss(wires: Wires, transmissivity: Value, photons: Value) -> Gates:
 def measured_squeezer(
     wires: Wires, r: Value, phi: Value, r_ancilla: Value, efficiency: Value, _: bool
 ) -> Gates:
-    """An ideal squeezer, then the ancilla's noise in q and the detector's in p."""
-    signal, ancilla, detector = wires
-    axis = phi / 2 + QUARTER * (1 - sign(r))
-    transmissivity = exp(-2 * absolute(r))
-    detector_noise = (1 / transmissivity - 1) * (1 - efficiency) / efficiency
-    yield gate("rotate", signal, -axis)
-    yield gate("squeeze", signal, absolute(r), 0)
-    yield gate("shift", (ancilla, signal), sqrt(1 - transmissivity) * exp(-r_ancilla), 0)
-    yield gate("shift", (detector, signal), 0, sqrt(detector_noise))
-    yield gate("rotate", signal, axis)
+    """An ideal squeezer, then noise. With T = exp(-2|r|) and the detector's efficiency η:
+
+    the squeezed axis gains the variance (1 - T) exp(-2 r_anc), and the other (1/T - 1)(1 - η)/η.
+    """
+
+    def noise(squeezed: Value, stretched: Value) -> Value:
+        """For an axis that is scaled by exp(-squeezed) or by exp(stretched); the other one is 0."""
+        from_ancilla = (1 - exp(-2 * squeezed)) * exp(-2 * r_ancilla)
+        from_detector = (exp(2 * stretched) - 1) * ((1 - efficiency) / efficiency)
+        return from_ancilla + from_detector
+
+    along_q, along_p = (absolute(r) + r) / 2, (absolute(r) - r) / 2
+    yield gate("rotate", wires, -phi / 2)
+    yield gate("squeeze", wires, r, 0)
+    yield gate("noise", wires, noise(along_q, along_p), noise(along_p, along_q))
+    yield gate("rotate", wires, phi / 2)
 
 
 @operation(

@@ -53,13 +53,23 @@ def test_an_operation_that_is_defined_again_takes_effect_at_once():
         kernel([[0.0]])
 
 
-@pytest.mark.parametrize("backend", ["auto", "gaussian"])
+@pytest.mark.parametrize("backend", ["auto", "gaussian", "photons", "fock"])
 def test_a_gaussian_channel_is_one_record(backend):
     define_heater()
     kernel = CVKernel("Dgate({x}) | 0\nHeater(0.8, {n}) | 0", {"n": 0.5}, backend=backend)
     expected = np.exp(-0.8 / 1.5) / np.sqrt(1.5)
     assert kernel([[0.0]], [[1.0]]).item() == pytest.approx(expected, abs=1e-6)
     assert not kernel.template.network.is_pure
+
+
+@pytest.mark.parametrize("line", ["Fock(1) | 0", "Coherent(0.5) | 0\nKgate(0.4) | 0"])
+def test_a_users_channel_acts_on_any_state_as_the_built_in_one_does(line):
+    define_heater()
+    rows = [[0.0], [0.7]]
+    ours = CVKernel(line + "\nDgate({x}) | 0\nHeater(0.8, 0) | 0")(rows)
+    np.testing.assert_allclose(
+        ours, CVKernel(line + "\nDgate({x}) | 0\nLossChannel(0.8) | 0")(rows), atol=2e-6
+    )
 
 
 def test_what_does_not_know_a_users_primitive_says_so():

@@ -10,16 +10,12 @@ amplifier of gain 1/η (Ivan, Sabapathy and Simon, Phys. Rev. A 84, 042311 (2011
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import count
-
-import numpy as np
 
 from ..batch import Batch, Parameters
-from ..decompositions import two_mode_squeezer
-from ..expressions import Expression, Substitution, Uses, Value, apply, sqrt, symbol
+from ..expressions import Expression, Substitution, Uses, Value, symbol
 from ..network import Network
 from ..primitives import Gate, gate
 from .cuts import cut
@@ -60,7 +56,7 @@ def pattern_state(outputs: Sequence[int], pattern: Sequence[int]) -> Network:
 def halves(
     network: Network,
     pattern: Sequence[int],
-    constants: Batch = Batch({}, 1),  # noqa: B008
+    constants: Batch,
     coincidences: Parameters | None = None,
 ) -> Halves | None:
     """Cut the network between one row's gates and the other's, if that can be done.
@@ -98,8 +94,7 @@ def _halves(network: Network, pattern: Sequence[int], undoable: frozenset[Gate])
         has_adjoint = step.is_unitary or step.name == "dephase" or step in undoable
         if not has_adjoint or step.uses & Uses.OTHER_ROW or set(step.wires) - set(network.outputs):
             return None
-    ancillas = count(max(network.wires) + 1)
-    adjoint = [part for step in reversed(late) for part in _adjoint(step, ancillas)]
+    adjoint = [_adjoint(step) for step in reversed(late)]
     detector = pattern_state(network.outputs, pattern)
     state = Network(early, network.outputs)
     effect = swapped(Network((*detector.gates, *adjoint), network.outputs))
@@ -108,14 +103,12 @@ def _halves(network: Network, pattern: Sequence[int], undoable: frozenset[Gate])
     return Halves(state, effect, 1 / math.prod(step.args[0] for step in late if step in undoable))
 
 
-def _adjoint(step: Gate, ancillas: Iterator[int]) -> list[Gate]:
+def _adjoint(step: Gate) -> Gate:
     if step.is_unitary:
-        return [step.inverse()]
-    if step.name == "dephase":
-        return [step]
-    r = apply(np.arccosh, 1 / sqrt(step.args[0]))
-    amplifier = two_mode_squeezer((*step.wires, next(ancillas)), r, 0)
-    return [replace(part, origin=step.origin) for part in amplifier]
+        return step.inverse()
+    if step.name == "loss":
+        return replace(step, name="amplify", args=(1 / step.args[0],))
+    return step
 
 
 def is_symmetric(network: Network, coincidences: Parameters | None = None) -> bool:
