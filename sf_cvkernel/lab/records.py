@@ -1,31 +1,38 @@
-"""Files of homodyne data: quadrature samples or oscilloscope traces, as CSV or NumPy arrays."""
+"""Homodyne records: which column is which, and the quadrature samples that they give."""
 
-import io
+from __future__ import annotations
+
 import math
+import os
 import re
-import zipfile
-import zlib
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import DataError, SettingsError, suggest
-from ..files import PathLike, interpreting, read_table
-from ..files.reading import parse_array, read_bytes
-from ..files.table import plain_name
-from ..limits import require_memory
+from ..checks import positive_number
+from ..errors import DataError, suggest
+from ..files import PathLike
+from .channels import Channel, read_channels, split_heading
 from .traces import ModeFunction, frame_layout
+
+Paths = PathLike | Sequence[PathLike]
+"""A record's file; or the output's file and then the ancilla's."""
 
 _NAMES = {
     "time": ("time", "t", "times", "timestamp", "second", "seconds"),
+    "angle": ("angle", "angles", "phase", "phases", "phi", "theta"),
     "ancilla": ("ancilla", "hd1"),
     "output": ("output", "hd2"),
 }
-_UNIT = re.compile(r"(.*?)[(\[/](\w+)[)\]]?")
-_SECONDS = {"": 1, "s": 1, "sec": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "ps": 1e-12}
+_SECONDS = {
+    **dict.fromkeys(["s", "sec", "second", "seconds"], 1.0),
+    **{"ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "ps": 1e-12},
+}
+_RADIANS = {"rad": 1.0, **dict.fromkeys(["deg", "degrees", "°"], math.pi / 180)}
+_VOLTS = {"mv": 1e-3, "uv": 1e-6, "μv": 1e-6}
+"""Some oscilloscopes change the unit with the range, and so from one record to the next."""
 
 
 @dataclass(frozen=True)
@@ -36,21 +43,25 @@ class RecordFormat:
     ----------
     output, ancilla
         The columns of the output's detector (HD2) and the ancilla's (HD1), if not so named.
+        A column is given by its heading, or by its position from 0.
     sample_rate
         Points per second, for traces with no time column.
     mode
         The temporal mode that is taken from traces.
+    time, angle
+        The columns of the times and of each shot's homodyne angle, if not so named.
     """
 
-    output: str | None = None
-    ancilla: str | None = None
+    output: str | int | None = None
+    ancilla: str | int | None = None
     sample_rate: float | None = None
     mode: ModeFunction = ModeFunction()  # noqa: RUF009
+    time: str | int | None = None
+    angle: str | int | None = None
 
     def __post_init__(self) -> None:
-        rate = self.sample_rate
-        if not (rate is None or (isinstance(rate, Real) and 0 < rate < math.inf)):
-            raise SettingsError(f"sample_rate must be positive, but is {rate!r}.")
+        if self.sample_rate is not None:
+            positive_number(self.sample_rate, "sample_rate")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +76,8 @@ class Record:
         The seconds between points. It is 0 if each point is a quadrature sample already.
     mode
         The temporal mode that is taken from the traces.
+    angles : (shots,)
+        Each shot's homodyne angle in radians, or None if the file has none.
     samples : (detectors, shots)
     """
 
@@ -72,6 +85,7 @@ class Record:
     traces: np.ndarray = field(repr=False)
     step: float
     mode: ModeFunction
+    angles: np.ndarray | None = None
     samples: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
@@ -94,113 +108,195 @@ class Record:
         return self.mode.window(self.step, self.source)
 
 
-def read_record(path: PathLike, form: RecordFormat | None = None) -> Record:
-    """Read samples from a table or a ``.npz`` file. With times, it is a trace to take them from."""
-    form, source = form or RecordFormat(), str(path)
-    names, column = (_archive if Path(path).suffix.lower() == ".npz" else _table)(path)
-    roles = _roles(names, form, source) if any(names) else _unnamed(len(names), column, source)
-    traces = [column(roles[role]) for role in ("output", "ancilla") if role in roles]
-    if len({trace.shape for trace in traces}) > 1:
+def read_record(path: Paths, form: RecordFormat | None = None) -> Record:
+    """Read quadrature samples. A file with times is a trace to take them from.
+
+    Parameters
+    ----------
+    path
+        A table, an oscilloscope's CSV export, or a ``.npy``, ``.npz`` or ``.mat`` file. If each
+        detector has a file of its own, the output's and then the ancilla's.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "scope.csv"
+    >>> _ = path.write_text("CH1,CH2\\n0.5,-1\\n0.25,2\\n")
+    >>> read_record(path, RecordFormat(output="CH2", ancilla=0)).samples.tolist()
+    [[-1.0, 2.0], [0.5, 0.25]]
+    """
+    form = form or RecordFormat()
+    first, *others = as_paths(path)
+    if not others:
+        return _read_file(first, form, ["output", "ancilla"])
+    output, ancilla = _read_file(first, form, ["output"]), _read_file(others[0], form, ["ancilla"])
+    is_alike = math.isclose(output.step, ancilla.step, rel_tol=0.01)
+    if not is_alike or output.traces.shape != ancilla.traces.shape:
+        raise DataError(
+            f"{output.source} and {ancilla.source} differ in length or in sample rate. "
+            "One may be truncated."
+        )
+    traces = np.concatenate([output.traces, ancilla.traces])
+    return Record(output.source, traces, output.step, form.mode, output.angles)
+
+
+def read_mode(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
+    """The times in seconds and the values of a mode function, from a file of those two columns."""
+    channels = read_channels(path)
+    if len(channels) != 2:
+        raise DataError(f"{path} must have two columns, times and values, but has {len(channels)}.")
+    times, values = sorted(channels, key=lambda channel: channel.name not in _NAMES["time"])
+    return _in_unit(times, _SECONDS, str(path)), values.read()
+
+
+def as_paths(paths: Paths) -> tuple[Path, ...]:
+    """The one or two files of a record."""
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    if len(paths) not in (1, 2):
+        raise DataError(
+            f"A record is one file, or one for each of two detectors, not {len(paths)}."
+        )
+    return tuple(map(Path, paths))
+
+
+def _read_file(path: PathLike, form: RecordFormat, detectors: list[str]) -> Record:
+    """The first of `detectors` must be in the file, and a second may be."""
+    source = str(path)
+    roles = _roles(read_channels(path), form, detectors, source)
+    signals = [roles[role] for role in detectors if role in roles]
+    traces = [signal.read() * _VOLTS.get(signal.unit, 1) for signal in signals]
+    if traces[0].shape != traces[-1].shape:
         shapes = " and ".join(str(trace.shape) for trace in traces)
         raise DataError(f"{source} is truncated: its detectors have the shapes {shapes}.")
 
-    length, step = traces[0].shape[-1], 1 / form.sample_rate if form.sample_rate else 0.0
+    length, step, start = traces[0].shape[-1], 0.0, 0.0
     if "time" in roles:
-        times = column(roles["time"]).ravel() * _time_unit(names[roles["time"]], source)
+        times = _in_unit(roles["time"], _SECONDS, source).ravel()
         if len(times) not in (length, traces[0].size):
             raise DataError(
                 f"{source} is truncated: it has {len(times)} times for {length} points."
             )
-        length, found = frame_layout(times, source)
-        if step and not math.isclose(step, found, rel_tol=0.01):
-            raise DataError(f"{source} has {1 / found:.3g} points a second, not {1 / step:.3g}.")
-        step = found
-    if not step and traces[0].ndim > 1:
-        raise DataError(f"{source} holds traces, but no times. Give the sample rate.")
-    return Record(source, np.reshape(traces, (len(traces), -1, length)), step, form.mode)
-
-
-Columns = tuple[list[str], Callable[[int], np.ndarray]]
-
-
-def _table(path: PathLike) -> Columns:
-    table = read_table(path)
-    return list(table.names or [""] * table.shape[1]), lambda k: table.numbers([k])[:, 0]
-
-
-def _archive(path: PathLike) -> Columns:
-    content = io.BytesIO(read_bytes(path, copies=4))
-    try:
-        with interpreting(path, "record"), zipfile.ZipFile(content) as archive:
-            members = archive.infolist()
-            size = sum(member.file_size for member in members)
-            require_memory(8 * size, f"Reading {path}", "Split it into smaller files.")
-            arrays = [parse_array(archive.read(m), f"{path}: {m.filename}") for m in members]
-    except (zlib.error, OSError) as error:
-        raise DataError(f"{path} is a damaged record file: {error}.") from None
-    if not members:
-        raise DataError(f"{path} holds no arrays.")
-    names = [member.filename.removesuffix(".npy") for member in members]
-
-    def column(index: int) -> np.ndarray:
-        array = np.squeeze(arrays[index])
-        is_table = array.dtype.kind in "fiu" and array.ndim in (1, 2) and array.size
-        if not (is_table and np.isfinite(array).all()):
+        (length, step), start = frame_layout(times, source), times[0]
+        if form.sample_rate and not math.isclose(step * form.sample_rate, 1, rel_tol=0.01):
             raise DataError(
-                f"{path}: {names[index]!r} must hold finite real numbers, as a vector or as "
-                "(frames, points)."
+                f"{source} has {1 / step:.3g} points a second, not {form.sample_rate:.3g}."
             )
-        return array.astype(float)
+    elif form.sample_rate:
+        step = 1 / form.sample_rate
+    elif traces[0].ndim > 1:
+        raise DataError(f"{source} holds traces, but no times. Give the sample rate.")
+    frames = np.reshape(traces, (len(traces), -1, length))
+    if step:
+        frames = form.mode.around_centre(frames, start, step, source)
 
-    return names, column
+    angles = None
+    if "angle" in roles:
+        angles = _in_unit(roles["angle"], _RADIANS, source).ravel()
+    return Record(source, frames, step, form.mode, angles)
 
 
-def _roles(names: list[str], form: RecordFormat, source: str) -> dict[str, int]:
+def _in_unit(channel: Channel, units: dict[str, float], source: str) -> np.ndarray:
+    """The column in seconds or radians, which is also what no unit means."""
+    if channel.unit and channel.unit not in units:
+        raise DataError(
+            f"{source}: the unit of {channel.heading!r} must be one of {', '.join(units)}."
+        )
+    return channel.read() * units.get(channel.unit, 1)
+
+
+def _roles(
+    channels: list[Channel], form: RecordFormat, detectors: list[str], source: str
+) -> dict[str, Channel]:
     """Which column is which. Channel numbers say nothing of the wiring, so they are not guessed."""
-    roles: dict[str, int] = {}
-    for role, known in _NAMES.items():
-        given = vars(form).get(role)
-        wanted = {_split_unit(given)[0]} if given else set(known)
-        found = [k for k, name in enumerate(names) if _split_unit(name)[0] in wanted]
-        if role == "time" and not found:
-            found = [k for k, name in enumerate(names) if (_split_unit(name)[1] or "-") in _SECONDS]
-        if given and not found:
-            raise DataError(f"{source} has no column {given!r}. {suggest(given, names)}")
-        if len(found) > 1 or set(found) & set(roles.values()):
+    roles: dict[str, Channel] = {}
+    for role in ["time", "angle", *detectors]:
+        unassigned = [channel for channel in channels if channel not in roles.values()]
+        if role == detectors[0] and len(unassigned) == 1:  # A file for each detector.
+            _refuse_other_detector(unassigned[0], role, form, source)
+            return {**roles, role: unassigned[0]}
+        found = _find(channels, role, getattr(form, role), source)
+        if len(found) > 1 or any(channel not in unassigned for channel in found):
             raise DataError(f"{source}: the {role} needs exactly one column of its own.")
         if found:
             roles[role] = found[0]
-    if "output" not in roles:
-        rest = set(range(len(names))) - set(roles.values())
+
+    rest = [channel for channel in channels if channel not in roles.values()]
+    has_header = any(channel.heading for channel in channels)
+    may_start_with_times = not has_header and len(channels) > 1 and channels[0] in rest
+    if may_start_with_times and "time" not in roles and _rises(channels[0].read()):
+        roles["time"] = rest.pop(0)
+    if detectors[0] not in roles:
+        if not has_header and len(rest) == len(detectors) == 2 and "ancilla" not in roles:
+            roles["ancilla"] = rest.pop(0)
         if len(rest) != 1:
-            raise DataError(
-                f"{source}: it is unclear which of {names[:8]} is the output's detector. Name the "
-                "columns output and ancilla, or say which they are."
-            )
-        roles["output"] = rest.pop()
+            raise _unclear(channels, detectors[0], source)
+        roles[detectors[0]] = rest.pop()
+    if "time" not in roles and not form.sample_rate:
+        _refuse_unread_times(rest, form.mode, source)
     return roles
 
 
-def _unnamed(width: int, column: Callable[[int], np.ndarray], source: str) -> dict[str, int]:
-    """The order is time, ancilla, output. Unlike noise, time nearly always rises."""
-    has_time = width > 1 and np.mean(np.diff(column(0), prepend=-np.inf) > 0) > 0.74
-    detectors = ["ancilla", "output"][-(width - has_time) :]
-    if not 1 <= width - has_time <= 2:
-        raise DataError(
-            f"{source} has {width} columns and no header. A record holds time (for a trace), "
-            "ancilla and output, in that order. Save frames in a .npz file with those names."
+def _find(
+    channels: list[Channel], role: str, given: str | int | None, source: str
+) -> list[Channel]:
+    """The columns that the user gave this role, or else that their headings give it."""
+    if given is None:
+        found = [channel for channel in channels if channel.name in _NAMES[role]]
+        if role == "time" and not found:
+            found = [channel for channel in channels if channel.unit in _SECONDS]
+        return found
+    if isinstance(given, str):
+        found = [channel for channel in channels if channel.name == split_heading(given)[0]]
+        if found and any(channel.heading for channel in found):
+            return found
+    if re.fullmatch(r"-?\d{1,9}", str(given)):
+        if not -len(channels) <= int(given) < len(channels):
+            raise DataError(f"{source} has no column {given}: they are 0 to {len(channels) - 1}.")
+        return [channels[int(given)]]
+    headings = [channel.heading for channel in channels if channel.heading]
+    if headings:
+        raise DataError(f"{source} has no column {given!r}. {suggest(str(given), headings)}")
+    return []
+
+
+def _refuse_other_detector(channel: Channel, role: str, form: RecordFormat, source: str) -> None:
+    """A file's only channel is taken whatever its name, unless it is named as the other one."""
+    (other,) = {"output", "ancilla"} - {role}
+    names = {}
+    for detector in (role, other):
+        given = getattr(form, detector)
+        names[detector] = _NAMES[detector] if given is None else [split_heading(str(given))[0]]
+    if channel.name in names[other] and channel.name not in names[role]:
+        raise DataError(f"{source} has only the {other}'s detector, but the {role}'s is needed.")
+
+
+def _rises(values: np.ndarray) -> bool:
+    """Unlike noise, time nearly always rises."""
+    return bool(np.mean(np.diff(values, prepend=-np.inf) > 0) > 0.74)
+
+
+def _unclear(channels: list[Channel], detector: str, source: str) -> DataError:
+    headings = [channel.heading for channel in channels]
+    if any(headings):
+        return DataError(
+            f"{source}: it is unclear which of {headings[:8]} is the {detector}'s detector. Name "
+            "the columns output and ancilla, or say which they are."
         )
-    return {role: k for k, role in enumerate(["time"] * int(has_time) + detectors)}
+    return DataError(
+        f"{source} has {len(channels)} columns and no header. A record holds time (for a trace), "
+        "ancilla and output, in that order. Or say which is which, by position."
+    )
 
 
-def _split_unit(name: str) -> tuple[str, str]:
-    """The name and the unit in a heading such as Time (ns)."""
-    name = re.sub(r"(^|\s)in\s+(\w+)\s*$", r"\1(\2)", name)
-    match = _UNIT.fullmatch(plain := plain_name(name))
-    return (match[1], match[2]) if match else (plain, "")
-
-
-def _time_unit(name: str, source: str) -> float:
-    if (unit := _split_unit(name)[1]) not in _SECONDS:
-        raise DataError(f"{source}: the time's unit must be s, ms, us, ns or ps, not {unit!r}.")
-    return _SECONDS[unit]
+def _refuse_unread_times(unused: list[Channel], mode: ModeFunction, source: str) -> None:
+    """With its times unread, a trace's points would pass for shots."""
+    for channel in unused:
+        try:
+            values = channel.read().ravel()
+        except DataError:  # Text, such as a remark.
+            continue
+        if len(values) > 4 and _rises(values) and np.median(np.diff(values)) < mode.half_width:
+            raise DataError(
+                f"{source}: the column {channel.heading!r} rises like the times of a trace. Head "
+                'it "time", or say that it is the time column.'
+            )

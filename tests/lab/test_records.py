@@ -78,3 +78,27 @@ def test_a_faulty_record_is_refused_with_its_name_and_the_cause(arrays, cause, t
     np.savez(tmp_path / "faulty.npz", **arrays)
     with pytest.raises(DataError, match=rf"faulty\.npz.*{cause}"):
         read_record(tmp_path / "faulty.npz")
+
+
+def test_your_own_mode_is_taken_at_its_time_in_each_frame(tmp_path, rng):
+    times = 2e-9 * np.arange(-50, 100)
+    pulse = np.exp(-np.abs(times - 41e-9) / 10e-9) * (np.abs(times - 41e-9) < 30e-9)
+    frames = rng.standard_normal((5, 150))
+    np.savez(path := tmp_path / "heralded.npz", time=times, output=frames)
+    modes = [
+        ModeFunction(half_width=30e-9, shape=lambda t: np.exp(-np.abs(t) / 10e-9), centre=41e-9),
+        ModeFunction.tabulated(times, pulse),
+        ModeFunction.tabulated(times[pulse > 0], pulse[pulse > 0], centre=41e-9),
+    ]
+    for mode in modes:
+        samples = read_record(path, RecordFormat(mode=mode)).samples[0]
+        assert samples == pytest.approx(frames @ pulse / np.linalg.norm(pulse))
+    with pytest.raises(DataError, match="does not fit"):
+        read_record(path, RecordFormat(mode=ModeFunction(centre=190e-9)))
+
+
+def test_angles_come_back_in_radians(tmp_path):
+    text(path := tmp_path / "swept.csv", "Phase (deg),x", [0, 90, 180], QUADRATURES[0])
+    record = read_record(path)
+    assert record.angles == pytest.approx([0, np.pi / 2, np.pi])
+    assert record.samples == pytest.approx(QUADRATURES[:1])

@@ -107,7 +107,7 @@ class Moments:
     @property
     def name(self) -> str:
         """The records, as messages call them."""
-        first, *others = (setting.record for setting in self.settings)
+        first, *others = (setting.files[0] for setting in self.settings)
         return ", ".join([str(first), *(path.name for path in others[:5])])
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from ...errors import DataError
 from ...files import PathLike
 from ..measured import MeasuredKernel
-from ..records import RecordFormat
+from ..records import Paths, RecordFormat
 from .calibration import Calibration, calibrate
 from .moments import Moments
 from .output import output_state
@@ -18,7 +18,7 @@ def read_run(
     settings: PathLike,
     folder: PathLike | None = None,
     *,
-    vacuum: PathLike | None = None,
+    vacuum: Paths | None = None,
     optical: bool = False,
     form: RecordFormat | None = None,
     as_recorded: bool = False,
@@ -37,7 +37,7 @@ def read_run(
         Where the records are. By default, beside the settings.
     vacuum
         The record with all light blocked but the local oscillators, the squeezed ancilla too.
-        By default, the one named "vacuum" in `folder`.
+        By default, the one named "vacuum" in `folder`. It may be a file for each detector.
     optical
         Whether the feedforward was done before the output's detector.
     form

@@ -14,7 +14,7 @@ from ...files import PathLike, Table, read_table
 from ...readouts.tomogram import LARGEST_ANGLE, require_three_angles
 from ..folder import RecordFolder
 from ..lattice import Lattice
-from ..records import Record, RecordFormat, read_record
+from ..records import Paths, Record, RecordFormat, as_paths, read_record
 
 VACUUM_RECORD = "vacuum"
 
@@ -33,7 +33,7 @@ class Setting:
     gain: float
     angle: float
     shots: float
-    record: Path
+    files: tuple[Path, ...]
     place: str
 
     @property
@@ -42,7 +42,7 @@ class Setting:
         return round(self.gain * math.sin(self.angle), 14)
 
     def read(self, form: RecordFormat) -> Record:
-        record = read_record(self.record, form)
+        record = read_record(self.files, form)
         if record.shots < self.shots:
             raise DataError(
                 f"{record.source} is truncated or has too few samples: {record.shots}, where "
@@ -58,14 +58,17 @@ class Run:
     source: str
     lattice: Lattice
     settings: list[Setting]
-    vacuum: Path
+    vacuum: tuple[Path, ...]
     has_other_optics: bool
 
     @classmethod
-    def find(cls, path: PathLike, folder: PathLike | None, vacuum: PathLike | None) -> Run:
+    def find(cls, path: PathLike, folder: PathLike | None, vacuum: Paths | None) -> Run:
         table = read_table(path, header=True)
         lattice, records = _lattice(table), RecordFolder(path, folder)
         numbers = table.numbers(["difference", "g", "angle", "shots"]).tolist()
+        ancillas = [""] * len(table)
+        if table.find("ancilla_record") is not None:
+            ancillas = table.text("ancilla_record")
         settings = []
         for row, name in enumerate(table.text("record")):
             difference, gain, angle, shots = numbers[row]
@@ -73,14 +76,18 @@ class Run:
             if abs(angle) > LARGEST_ANGLE:
                 raise DataError(f"{place}: the angle must be in radians, but is {angle:g}.")
             steps = _steps(difference, lattice, place)
-            settings.append(Setting(steps, gain, angle, shots, records.take(name, place), place))
-        vacuum = vacuum or records.take(VACUUM_RECORD, "The calibration against vacuum")
+            files = records.take_detectors(name, place)
+            if ancillas[row]:
+                files += (records.take(ancillas[row], place),)
+            settings.append(Setting(steps, gain, angle, shots, files, place))
+        vacuum = vacuum or records.take_detectors(VACUUM_RECORD, "The calibration against vacuum")
         is_marked = table.find(AS_RECORDED) is not None and table.numbers([AS_RECORDED]).any()
-        return cls(table.source, lattice, settings, Path(vacuum), bool(is_marked))
+        return cls(table.source, lattice, settings, as_paths(vacuum), bool(is_marked))
 
     @property
     def files(self) -> list[Path]:
-        return [Path(self.source), self.vacuum, *(setting.record for setting in self.settings)]
+        records = [path for setting in self.settings for path in setting.files]
+        return [Path(self.source), *self.vacuum, *records]
 
     def by_difference(self) -> list[list[Setting]]:
         """The rows in groups, each with enough angles for the tomography of one state."""

@@ -141,3 +141,17 @@ def test_a_record_cut_within_a_line_is_refused(settings):
 def test_a_simulation_never_replaces_records(settings):
     with pytest.raises(SettingsError, match="not empty"):
         simulate_run(settings.parent)
+
+
+def test_each_detector_may_have_files_of_its_own(settings):
+    before = read_run(settings)
+    for path in set(settings.parent.iterdir()) - {settings}:
+        record = pd.read_csv(path)
+        path.unlink()
+        record.output.rename("Ampl").to_csv(path.with_stem(path.stem + "_hd2"), index=False)
+        record.ancilla.rename("Ampl").to_csv(path.with_stem(path.stem + "_hd1"), index=False)
+    assert read_run(settings).values == pytest.approx(before.values)
+
+    edit(settings, lambda t: t.assign(record=t.record + "_hd2", ancilla_record=t.record + "_hd1"))
+    vacuum = [settings.with_stem("vacuum_hd2"), settings.with_stem("vacuum_hd1")]
+    assert read_run(settings, vacuum=vacuum).values == pytest.approx(before.values)
