@@ -16,7 +16,7 @@ from ..circuit import bundled_circuits
 from ..errors import SettingsError
 from ..files import PathLike, check_writable
 from ..kernels import CVKernel
-from ..lab import MeasuredKernel
+from ..lab import load_measured
 from .parameters import PARAMETER_FILES, set_option, with_options
 
 _KERNEL_OPTIONS = [
@@ -69,7 +69,7 @@ class KernelOptions:
         if self.given:
             option = next(iter(self.given)).replace("params", "set")
             raise SettingsError(f"{circuit} is a measured kernel, so --{option} does not apply.")
-        return MeasuredKernel.load(circuit)
+        return load_measured(circuit)
 
 
 def _is_archive(path: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from ..errors import DataError, SettingsError
-from ..files import PathLike, interpreting, read_archive, write_archive
+from ..files import Archive, PathLike, interpreting, read_archive, write_archive
 from ..kernels.base import BaseKernel
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
 from ..kernels.explanation import Explanation, Method
@@ -20,7 +20,7 @@ from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile, product
 from .lattice import Lattice, distances
 
-_KIND, _VERSION = "measured kernel", 2
+KIND, VERSION = "measured kernel", 2
 _ARRAYS = ("values", "errors", "correlations", "levels", "level_errors")
 
 
@@ -94,8 +94,15 @@ class MeasuredKernel(BaseKernel):
     @classmethod
     def load(cls, path: PathLike) -> MeasuredKernel:
         """Read what `save` wrote."""
-        version, header, arrays = read_archive(path, _KIND, _VERSION)
-        with interpreting(path, _KIND):
+        return cls.from_archive(read_archive(path, KIND, VERSION), path)
+
+    @classmethod
+    def from_archive(cls, archive: Archive, path: PathLike) -> MeasuredKernel:
+        """From the contents of the file at `path`, of any version."""
+        version, header, arrays = archive
+        if "pairs" in arrays:
+            raise DataError(f"{path} holds measured pairs, not a lattice. Use load_measured.")
+        with interpreting(path, KIND):
             if version == 1:  # It held neither levels nor corrections.
                 header["corrections"] = []
                 arrays["levels"] = arrays["level_errors"] = np.full(
@@ -110,7 +117,7 @@ class MeasuredKernel(BaseKernel):
                 corrections=corrections,
                 source=str(path),
             )
-            kernel._checked()
+            kernel.arrays()
         return kernel
 
     def save(self, path: PathLike) -> None:
@@ -121,11 +128,11 @@ class MeasuredKernel(BaseKernel):
             "high": float(lattice.high),
             "corrections": list(self.corrections),
         }
-        write_archive(path, _KIND, _VERSION, header, self._checked())
+        write_archive(path, KIND, VERSION, header, self.arrays())
 
     @property
     def lattice(self) -> Lattice:
-        return Lattice(self.low, self.high, len(self._checked()["values"]))
+        return Lattice(self.low, self.high, len(self.arrays()["values"]))
 
     @property
     def input_range(self) -> tuple[float, float]:
@@ -133,7 +140,7 @@ class MeasuredKernel(BaseKernel):
 
     def table(self) -> dict[str, np.ndarray]:
         """A row for each measured difference: κ and, if known, the output's levels in dB."""
-        arrays = self._checked()
+        arrays = self.arrays()
         columns = {
             "difference": self.lattice.differences,
             "kernel": arrays["values"],
@@ -148,7 +155,7 @@ class MeasuredKernel(BaseKernel):
 
     def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
         """Each entry's standard error, to first order. Columns share values, and so errors."""
-        arrays = self._checked()
+        arrays = self.arrays()
         if (np.isnan(arrays["errors"]) > np.isnan(arrays["values"])).any():
             raise SettingsError(f"{self.source} does not have an error for each of its values.")
         values, errors = arrays["values"], np.nan_to_num(arrays["errors"])
@@ -182,7 +189,7 @@ class MeasuredKernel(BaseKernel):
 
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         """Refuse data that are off the range, or that need a difference that was not measured."""
-        lattice, values = self.lattice, self._checked()["values"]
+        lattice, values = self.lattice, self.arrays()["values"]
         left = right = lattice.indices(X, "X", self.source)
         if Y is not None:
             right = lattice.indices(Y, "Y", self.source)
@@ -198,8 +205,8 @@ class MeasuredKernel(BaseKernel):
                     )
         return Plan(_Lookup(lattice, toeplitz(values)), Tables.of(X, Y))
 
-    def _checked(self) -> dict[str, np.ndarray]:
-        """Every array by name, with NaN for what is not known."""
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Every array by name, checked, with NaN for what is not known."""
         points = np.size(self.values)
         try:
             Lattice(self.low, self.high, points)
@@ -233,7 +240,7 @@ class MeasuredKernel(BaseKernel):
         """Equal tables are equal, NaN included, wherever they came from."""
         if not isinstance(other, MeasuredKernel) or self.lattice != other.lattice:
             return False
-        mine, theirs = self._checked(), other._checked()
+        mine, theirs = self.arrays(), other.arrays()
         return all(np.array_equal(mine[name], theirs[name], equal_nan=True) for name in _ARRAYS)
 
     def __repr__(self) -> str:

@@ -64,3 +64,50 @@ def test_loss_takes_a_negative_level(run):
     assert (
         run("lab loss -4.8 8.9") == "loss 25.8% (transmissivity 0.7423)\npure squeezing 10.05 dB\n"
     )
+
+
+def test_jobs_go_from_a_table_to_a_model_and_on_to_new_rows(run):
+    values = [0.0, 0.1, 0.2, 0.3, 0.15, 1.5, 1.6, 1.7, 1.8, 1.65]
+    pd.DataFrame({"size": values, "kind": list("aaaaabbbbb")}).to_csv("data.csv", index=False)
+    Path("new.csv").write_text("size\n0.05\n1.9\n")
+    jobs = "data.csv --circuit coherent --readout clicks --efficiency 0.9 --shots 500"
+    run(f"lab plan {jobs} -o plan")
+    assert "MeasureThreshold" in Path("plan/job_01.xbb").read_text()
+    assert "missing from plan: job_00" in run("lab read plan/jobs.csv", fails=True)
+
+    run(f"lab simulate {jobs} --totals --seed 0 -o first")
+    run("lab read first/jobs.csv -o first.npz")
+    run(f"lab simulate {jobs} --totals --seed 1 --new new.csv --measured first.npz -o more")
+    run("lab read more/jobs.csv --measured first.npz -o both.npz")
+    assert len(pd.read_csv(io.StringIO(run("lab show both.npz")))) == 55 + 20
+    run("classify data.csv --circuit both.npz --save model.npz")
+    assert run("predict model.npz new.csv").split()[-2:] == ["a", "b"]
+    assert "scale = " in run(
+        "lab fit both.npz --circuit coherent --readout clicks --efficiency 0.9"
+    )
+
+
+def test_an_option_of_the_other_route_is_refused(run):
+    assert "--points does not apply" in run("lab plan iris --readout counts --points 5", fails=True)
+    assert "--efficiency does not apply" in run("lab plan --efficiency 0.5", fails=True)
+
+
+def test_estimate_prints_one_value_with_its_error(run):
+    Path("swap.csv").write_text("sum,difference,total\n0,0,900\n1,1,100\n")
+    assert run("lab estimate swap.csv --readout parity") == "0.8000 ± 0.019 from 1000 shots\n"
+
+
+def test_fit_prints_the_losses_of_a_run(run):
+    run("lab simulate -o run --points 4 --set eta1=0.6 --seed 0")
+    printed = run("lab fit run/settings.csv --free eta1")
+    assert float(printed.split()[2]) == pytest.approx(0.6, abs=0.02)
+
+
+def test_states_reads_records_with_a_mode_from_a_file(run, rng):
+    np.savez("vacuum.npz", output=rng.standard_normal(80_000))
+    np.savez("one.npz", output=rng.standard_normal(20_000), angle=rng.uniform(0, np.pi, 5000))
+    Path("states.csv").write_text("record\none\n")
+    Path("mode.csv").write_text("time (ns),h\n0,1\n1,2\n2,2\n3,1\n")
+    printed = run("lab states states.csv --sample-rate 1e9 --mode-file mode.csv")
+    (row,) = pd.read_csv(io.StringIO(printed)).itertuples()
+    assert abs(row.kernel - 1) < 3.5 * row.standard_error < 0.15

@@ -17,9 +17,10 @@ from ...circuit.expressions import Substitution, placeholder
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, gate
 from ...circuit.template import Template
-from ...engine.outcomes import draw_outcomes, gaussian_state
+from ...engine.light import Light
+from ...engine.outcomes import draw_shots
 from ...errors import CircuitError
-from ...readouts.detectors import Homodyne
+from ...readouts import Homodyne
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class InducedGate:
     @classmethod
     def of(cls, template: Template) -> "InducedGate":
         """Find the two knobs, or refuse a circuit that has others."""
+        template = template.folded
         *optics, last = template.network.gates or [gate("rotate", 0, 0)]
         knobs = [step for step in optics if step.uses]
         measured = [detection.wires for detection in template.lowered.detections]
@@ -68,18 +70,19 @@ class InducedGate:
     def knobs(self, xi: ArrayLike, xj: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The transmissivity T and the gain g for each pair of values."""
         xi, xj = np.broadcast_arrays(xi, xj)
-        batch = Batch(
-            {placeholder("xi"): xi.ravel(), placeholder("xj"): xj.ravel()},
-            xi.size,
-            lambda k: f"xi = {xi.flat[k]:.4g} and xj = {xj.flat[k]:.4g}",
-        )
-        self.template.lowered.check(batch)
+        batch = self._batch(xi.ravel(), xj.ravel())
         angle, gain = batch.all([self.splitter.args[0], self.feedforward.args[1]])
         return np.cos(angle).reshape(xi.shape) ** 2, (gain + np.zeros(xi.size)).reshape(xi.shape)
 
     def covariance(self, xi: float, xj: float) -> np.ndarray:
-        """The output's covariance matrix."""
-        return gaussian_state(self._network(xi, xj)).covariance[..., 0]
+        """The output's covariance matrix, after the feedforward."""
+        return self.detected_covariances(xi, np.array([xj]), is_optical=True)[0, :2, :2]
+
+    def detected_covariances(self, xi: float, xj: np.ndarray, is_optical: bool) -> np.ndarray:
+        """Of the output's q and p and the ancilla's measured quadrature, as (len(xj), 3, 3)."""
+        batch = self._batch(np.full(len(xj), xi), xj)
+        states = Light(self._detected(0, is_optical), batch, Accuracy()).gaussian()
+        return np.broadcast_to(states.covariance[:3, :3], (3, 3, len(xj))).transpose(2, 0, 1)
 
     def shots(
         self,
@@ -91,15 +94,23 @@ class InducedGate:
         is_optical: bool,
     ) -> np.ndarray:
         """What the output's detector at this angle and the ancilla's record, as (2, count)."""
+        values = Substitution({placeholder("xi"): float(xi), placeholder("xj"): float(xj)})
+        light = Light(self._detected(angle, is_optical).map(values), Batch({}, 1), Accuracy())
+        return draw_shots(light, ["q", "q"], count, generator)
+
+    def _detected(self, angle: float, is_optical: bool) -> Network:
+        """What reaches the output's detector and the ancilla's, turned so that each measures q."""
         ancilla, output = self.feedforward.wires
-        gates = self._network(xi, xj).gates
+        gates = self.template.network.gates
         if not is_optical:
             gates = gates[:-1]
-        network = Network((*gates, gate("rotate", output, -angle)), (output, ancilla))
-        found = draw_outcomes(network, (), Batch({}, count), generator, Accuracy())
-        return np.stack([found[output], found[ancilla]])
+        return Network((*gates, gate("rotate", output, -angle)), (output, ancilla))
 
-    def _network(self, xi: float, xj: float) -> Network:
-        """The gates with these values filled in."""
-        values = {placeholder("xi"): float(xi), placeholder("xj"): float(xj)}
-        return self.template.network.map(Substitution(values))
+    def _batch(self, xi: np.ndarray, xj: np.ndarray) -> Batch:
+        def describe(index: int) -> str:
+            return f"xi = {xi[index]:.4g} and xj = {xj[index]:.4g}"
+
+        data = {placeholder("xi"): xi, placeholder("xj"): xj}
+        batch = self.template.batch_of(data, len(xi), describe)
+        self.template.lowered.check(batch)
+        return batch

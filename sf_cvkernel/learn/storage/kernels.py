@@ -9,7 +9,7 @@ from ...circuit import Circuit
 from ...circuit.blackbird.reader import read_blackbird
 from ...files.objects import Storable, arguments_of
 from ...kernels import CVKernel, FidelityKernel, PowerKernel, ProjectedKernel
-from ...lab.measured import MeasuredKernel
+from ...lab import MeasuredKernel, MeasuredPairs
 from ...readouts import READOUTS
 
 _CLASSICAL = (
@@ -60,6 +60,7 @@ KERNEL_CLASSES = [
         Storable,
         (
             MeasuredKernel,
+            MeasuredPairs,
             FidelityKernel,
             PowerKernel,
             ProjectedKernel,

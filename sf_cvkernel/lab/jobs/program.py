@@ -1,0 +1,171 @@
+"""The program that a device runs for one pair of rows, with {xi} and {xj} still to fill in.
+
+================  =======================================  ================================
+Kernel            Program                                  The kernel is
+================  =======================================  ================================
+A pair circuit    The circuit itself                       the chance of its pattern
+Counts, clicks    The inversion test U†(xi) U(xj)          the chance of the probe's photons
+Parity            Two copies, on balanced beam splitters   the difference ports' mean parity
+================  =======================================  ================================
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...circuit import Circuit
+from ...circuit.batch import Batch
+from ...circuit.expressions import Substitution, Value, apply, entries, outcome
+from ...circuit.instruction import Instruction
+from ...circuit.primitives import without_shifts
+from ...circuit.template import CLICK, Template, as_template
+from ...errors import CircuitError, SettingsError
+from ...kernels import CVKernel
+from ...readouts import Clicks, Counts, Parity, find_readout
+from ...readouts.experiment import as_pair_circuit
+from .shots import ANY, EVEN
+
+DEVICE_NOISE = {"imperfect", "dephase"}
+"""Primitives that describe a device's faults. It brings its own, and stock Blackbird has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """A kernel as a device runs it.
+
+    Attributes
+    ----------
+    circuit
+        Its last line measures every mode that is read out.
+    pattern
+        For each of those, what it must show: a photon number, `CLICK`, `EVEN` or `ANY`.
+    has_two_orders
+        Whether (xi, xj) and (xj, xi) can differ. The kernel is then their mean.
+    """
+
+    circuit: Circuit
+    readout: Counts | Clicks | Parity
+    pattern: tuple[int, ...]
+    has_two_orders: bool
+
+    @classmethod
+    def of(cls, kernel: CVKernel) -> Program:
+        readout, template = find_readout(kernel.readout), kernel.template.folded
+        if not isinstance(readout, Counts | Clicks | Parity):
+            raise SettingsError(
+                'Jobs need the readout "counts", "clicks" or "parity". For homodyne records, see '
+                "plan_run and read_states."
+            )
+        if kernel.normalize:
+            raise SettingsError("A device measures the plain kernel. Leave normalize off.")
+        experiment = readout.experiment(template)  # Refuses what the detector cannot read.
+        circuit = template.circuit.bind(**template.values)
+
+        if isinstance(readout, Parity):
+            lines, modes = _swap_test(circuit, template)
+            pattern = (ANY,) * (len(modes) // 2) + (EVEN,) * (len(modes) // 2)
+            has_two_orders = False
+        else:
+            pair = as_pair_circuit(template, readout.name)
+            modes, pattern = list(template.lowered.modes), pair.pattern
+            if template.is_pair:
+                lines = _without_readout(circuit, modes)
+            else:
+                lines = list(_inversion_test(pair))
+            terms = [term for _, term in experiment.terms] or [pair]
+            has_two_orders = not all(term.is_overlap or term.is_symmetric for term in terms)
+
+        detector = "MeasureFock"
+        if isinstance(readout, Clicks):
+            detector, pattern = "MeasureThreshold", tuple(CLICK * bool(n) for n in pattern)
+        closing = Instruction.call(detector, (), {}, modes, circuit.source)
+        circuit = replace(circuit, instructions=(*_as_built(lines), closing), script=None)
+        return cls(circuit, readout, pattern, has_two_orders)
+
+    @cached_property
+    def template(self) -> Template:
+        """The program as a pair circuit, whose outputs are its detectors."""
+        return as_template(self.circuit, {})
+
+    @property
+    def fingerprint(self) -> str:
+        """The circuit's name and a checksum of its gates, by which two runs are known to match."""
+        text = replace(self.circuit, name="program").to_blackbird()
+        return f"{self.circuit.name}:{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+    def text(self, name: str, values: dict[str, float]) -> str:
+        """Stock Blackbird, with these values of the data placeholders."""
+        used = {key: values[key] for key in self.circuit.placeholders}
+        return replace(self.circuit.bind(**used), name=name).to_blackbird()
+
+    def settings(self, batch: Batch) -> np.ndarray:
+        """The arguments of all the gates that data enter, as (pairs, arguments)."""
+        self.template.lowered.check(batch)
+        columns = []
+        for step in self.template.network.gates:
+            if step.uses:
+                columns += [np.broadcast_to(batch[arg], batch.size) for arg in _scalars(step.args)]
+        return np.reshape(columns, (-1, batch.size)).T
+
+
+def _scalars(args: tuple[Value, ...]) -> list[Value]:
+    return [entry for arg in args for entry in entries(arg)]
+
+
+def _without_readout(circuit: Circuit, modes: list[int]) -> list[Instruction]:
+    """A pair circuit less the detectors that close it, whose `select` the device cannot obey."""
+    lines, still_open = [], set(modes)
+    for line in reversed(circuit.instructions):
+        if not (line.operation.measures and still_open.issuperset(line.modes)):
+            lines.append(line)
+        still_open -= set(line.modes)
+    return lines[::-1]
+
+
+def _inversion_test(pair: Template) -> Iterator[Instruction]:
+    """The primitives of U†(xi) U(xj) as stock operations, since Blackbird has no dagger."""
+    mode_of = dict(zip(pair.network.outputs, pair.lowered.modes, strict=True))
+    for step in without_shifts(pair.network.gates):
+        name, args = step.primitive.stock, step.args
+        if step.name in DEVICE_NOISE:
+            continue
+        if step.name == "displace":
+            q, p = args
+            name, args = "Dgate", (apply(np.hypot, q, p) / 2, apply(np.arctan2, p, q))
+        elif step.name == "cubic":
+            name = "Vgate"
+        elif name is None:
+            raise CircuitError(f"{step.origin} has no stock operation, so it cannot be in a job.")
+        modes = [mode_of[wire] for wire in step.wires]
+        yield Instruction.call(name, args, {}, modes, pair.circuit.source)
+
+
+def _swap_test(circuit: Circuit, template: Template) -> tuple[list[Instruction], list[int]]:
+    """The lines, and the modes to measure: the sum ports and then the difference ports."""
+    width = max(circuit.modes) + 1
+    lines = []
+    for stem, shift in (("xi", 0), ("xj", width)):
+        renamed = dict(zip(template.placeholders("x"), template.placeholders(stem), strict=True))
+        renamed |= {outcome(mode): outcome(mode + shift) for mode in circuit.modes}
+        for line in circuit.instructions:
+            modes = tuple(mode + shift for mode in line.modes)
+            lines.append(replace(line.map(Substitution(renamed)), modes=modes))
+    sums = list(template.lowered.modes)
+    for mode in sums:
+        lines.append(lines[-1].as_call("BSgate", [mode, mode + width], -math.pi / 4, 0))
+    return lines, sums + [mode + width for mode in sums]
+
+
+def _as_built(lines: list[Instruction]) -> Iterator[Instruction]:
+    """The lines less the noise that stock Blackbird cannot write."""
+    for line in lines:
+        if line.name == "Photon":
+            yield line.as_call("Fock", line.modes, 1)
+        elif line.name != "PhaseNoise":
+            yield line

@@ -1,0 +1,271 @@
+"""A kernel that is known for the pairs of rows that were measured, and for no others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..checks import as_rows
+from ..errors import DataError
+from ..files import PathLike, write_archive
+from ..kernels.base import BaseKernel
+from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
+from ..kernels.explanation import Explanation, Method
+from ..kernels.matrix import TiledMatrix
+from ..states.base import Tile
+from .measured import KIND, VERSION
+
+_SAME = 1e-8
+"""Values this close, relative to their column's largest, are one: files drop some digits."""
+
+
+class MeasuredPairs(BaseKernel):
+    """Measured values, looked up by the data that they were measured for.
+
+    Make one with `read_jobs`, `read_states` or `load_measured`. Call it like any kernel, on those
+    very rows: the estimators leave them unscaled.
+
+    Parameters
+    ----------
+    points : (points, columns)
+        The distinct rows, as the circuit saw them.
+    pairs : (pairs, 2)
+        Two indices into `points` for each measured value. Their order does not matter.
+    values, errors, shots : (pairs,)
+        Each pair's estimate, its standard error, and the shots of each of its jobs.
+    groups : (pairs,)
+        Pairs with the same number share one measurement, and so one error.
+    by_column
+        Whether the circuit takes one column at a time. `points` then has one column, and the
+        kernel is the product over the data's columns.
+    column_scales
+        The factors that took the data's columns to what the circuit saw.
+    circuit_id, readout
+        What was measured and how, so that runs of different circuits are never joined.
+    source
+        Where the values came from, for messages.
+
+    Examples
+    --------
+    >>> kernel = MeasuredPairs([[0.0], [1.0]], [[0, 0], [0, 1]], [0.98, 0.4], [0.01, 0.02])
+    >>> kernel([[0.0]], [[0.0], [1.0]]), kernel.standard_error([[1.0]], [[0.0]])
+    (array([[0.98, 0.4 ]]), array([[0.02]]))
+    """
+
+    takes_raw_rows = True
+
+    def __init__(
+        self,
+        points: Any,
+        pairs: Any,
+        values: Any,
+        errors: Any,
+        *,
+        shots: Any = None,
+        groups: Any = None,
+        by_column: bool = False,
+        column_scales: Any = None,
+        circuit_id: str = "",
+        readout: str = "",
+        source: str = "the measured kernel",
+    ) -> None:
+        self.points = points
+        self.pairs = pairs
+        self.values = values
+        self.errors = errors
+        self.shots = shots
+        self.groups = groups
+        self.by_column = by_column
+        self.column_scales = column_scales
+        self.circuit_id = circuit_id
+        self.readout = readout
+        self.source = source
+
+    def save(self, path: PathLike) -> None:
+        """Write a ``.npz`` file for `load_measured`, with a JSON header and no pickle."""
+        header = {
+            "by_column": bool(self.by_column),
+            "circuit_id": self.circuit_id,
+            "readout": self.readout,
+        }
+        write_archive(path, KIND, VERSION, header, self.arrays())
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Every array by name, checked. What was not given has its default."""
+        points = as_rows(self.points, f"{self.source}: points")
+        pairs, count = np.asarray(self.pairs), np.size(self.values)
+        is_table = pairs.dtype.kind in "iu" and pairs.shape == (count, 2) and count
+        if not (is_table and 0 <= pairs.min() <= pairs.max() < len(points)):
+            raise DataError(f"{self.source}: pairs must hold two indices of points for each value.")
+        arrays = {"points": points, "pairs": pairs.astype(np.int64)}
+        defaults = {
+            "values": None,
+            "errors": None,
+            "shots": np.zeros(count),
+            "groups": np.arange(count),
+        }
+        for name, default in defaults.items():
+            given = getattr(self, name)
+            (arrays[name],) = as_rows(
+                [default if given is None else given], f"{self.source}: {name}"
+            )
+            if len(arrays[name]) != count or (name != "values" and arrays[name].min() < 0):
+                raise DataError(f"{self.source}: {name} must be {count} numbers, none below 0.")
+        if self.column_scales is not None:
+            (arrays["column_scales"],) = as_rows([self.column_scales], "column_scales")
+        return arrays
+
+    def table(self) -> dict[str, np.ndarray]:
+        """A row for each measured pair."""
+        arrays = self.arrays()
+        first, second = arrays["points"][arrays["pairs"].T]
+        columns = pair_columns(first, second, self.by_column)
+        return {**columns, "kernel": arrays["values"], "standard_error": arrays["errors"]}
+
+    def lookup(self) -> Lookup:
+        """The table, ready to be searched."""
+        return Lookup(self.arrays(), self.by_column, self.source)
+
+    def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
+        """Each entry's standard error.
+
+        A product of independent factors m ± s has the variance Π(m² + s²) − Πm². Two columns
+        that rest on one measurement add twice the product of their first-order errors.
+        """
+        tables, lookup = self.plan(X, Y).tables, self.lookup()
+        if not tables.pairs:
+            return np.empty(tables.shape)
+        left, right = tables.prepared_by(lookup)
+
+        def tile(rows: slice, columns: slice) -> np.ndarray:
+            found = lookup.measured(left[:, rows, None], right[:, None, columns])
+            values, errors, groups = (
+                lookup.arrays[k][found] for k in ("values", "errors", "groups")
+            )
+            variances, squares = np.zeros(found.shape[1:]), np.ones(found.shape[1:])
+            for value, error in zip(values, errors, strict=True):
+                variances = variances * (value**2 + error**2) + squares * error**2
+                squares *= value**2
+            for a, b in combinations(range(len(found)), 2):
+                is_shared = groups[a] == groups[b]
+                others = np.delete(values[:, is_shared], a, axis=0).prod(axis=0)
+                variances[is_shared] += 2 * (others * errors[a][is_shared]) ** 2
+            return np.sqrt(variances)
+
+        return TiledMatrix(tables.shape, tile, left is right, seconds=1e-5).fill()
+
+    def explain(self, X: Any) -> Explanation:
+        """How ``self(X)`` is computed."""
+        method = Method((0,), "lookup", "each pair has its measured value", None)
+        return Explanation(self.source, f"a table of {len(self.values)} pairs", (method,), 0.0)
+
+    def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
+        return Plan(self.lookup(), Tables.of(X, Y))
+
+    def __eq__(self, other: object) -> bool:
+        """Equal tables are equal, wherever they came from."""
+        if not isinstance(other, MeasuredPairs) or self.by_column != other.by_column:
+            return False
+        mine, theirs = self.arrays(), other.arrays()
+        return list(mine) == list(theirs) and all(np.array_equal(mine[k], theirs[k]) for k in mine)
+
+    def __repr__(self) -> str:
+        return f"<MeasuredPairs of {np.size(self.values)} pairs from {self.source}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Evaluator):
+    """Rows become indices of points, as (factors, rows), and pairs of those find their values."""
+
+    arrays: dict[str, np.ndarray]
+    by_column: bool
+    source: str
+
+    def prepare(self, rows: Rows) -> np.ndarray:
+        points, inputs = self.arrays["points"], rows.values
+        scales = self.arrays.get("column_scales", np.ones(inputs.shape[1]))
+        width = len(scales) if self.by_column else points.shape[1]
+        if inputs.shape[1] != width:
+            raise DataError(f"{self.source} was measured for {width} column(s), not {rows.width}.")
+        indices = nearest(points, (inputs * scales).reshape(-1, points.shape[1]))
+        indices = indices.reshape(len(rows), -1)
+        if indices.min() < 0:
+            row = np.argmin(indices.min(axis=1))
+            raise self._unmeasured(f"{rows.describe(int(row))}, which is {inputs[row].tolist()}")
+        return indices.T
+
+    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        def tile(rows: slice, columns: slice) -> np.ndarray:
+            found = self.measured(left[:, rows, None], right[:, None, columns])
+            return self.arrays["values"][found].prod(axis=0)
+
+        return tile
+
+    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
+        return self.arrays["values"][self.measured(prepared, prepared)].prod(axis=0)
+
+    def find(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The place in the table of each pair of points, or -1. They broadcast together."""
+        keys, order = self._sorted_keys
+        wanted = self._key(first, second)
+        places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        return np.where(keys[places] == wanted, order[places], -1)
+
+    def measured(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """As `find`, but it refuses a pair that is not there."""
+        found = self.find(first, second)
+        if found.min() < 0:
+            pair = [
+                np.broadcast_to(side, found.shape).flat[found.argmin()] for side in (first, second)
+            ]
+            raise self._unmeasured(
+                "the pair {} and {}".format(*self.arrays["points"][pair].tolist())
+            )
+        return found
+
+    @cached_property
+    def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        keys = self._key(*self.arrays["pairs"].T)
+        order = np.argsort(keys)
+        return keys[order], order
+
+    def _key(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """One number for each unordered pair. It is negative if either index is."""
+        return np.minimum(first, second) * len(self.arrays["points"]) + np.maximum(first, second)
+
+    def _unmeasured(self, subject: str) -> DataError:
+        return DataError(
+            f"{self.source} has no value for {subject}. It knows only the data that were measured, "
+            "unscaled. Plan the further jobs with measured= (--measured)."
+        )
+
+
+def nearest(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The index of the point that each row is, or -1."""
+    sizes = np.abs(points).max(axis=0, initial=0)
+    sizes[sizes == 0] = 1
+    distances, indices = KDTree(points / sizes).query(
+        rows / sizes, p=np.inf, distance_upper_bound=_SAME
+    )
+    return np.where(np.isfinite(distances), indices, -1)
+
+
+def with_new_points(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`points` followed by those distinct rows that they lack, and each row's index among them."""
+    indices = nearest(points, rows)
+    new, places = np.unique(rows[indices < 0], axis=0, return_inverse=True)
+    indices[indices < 0] = len(points) + places.ravel()
+    return np.vstack([points, new]), indices
+
+
+def pair_columns(first: np.ndarray, second: np.ndarray, by_column: bool) -> dict[str, np.ndarray]:
+    """Two sets of points as the columns of a table, named as a pair circuit's placeholders are."""
+    if by_column:
+        return {"xi": first[:, 0], "xj": second[:, 0]}
+    columns = {f"xi{k}": column for k, column in enumerate(first.T)}
+    return columns | {f"xj{k}": column for k, column in enumerate(second.T)}
