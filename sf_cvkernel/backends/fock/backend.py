@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache, partial
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.primitives import Gate
-from ...errors import CircuitError, CutoffError
+from ...errors import CircuitError, CutoffError, LimitError, UnsupportedError
 from ...limits import require_memory
 from ...parallel import serial_blas, thread_count, thread_map
 from ...states.fock import FockStates, LowRankStates
@@ -18,6 +19,7 @@ from ...states.fock.vectors import MEMORY_ADVICE
 from ..base import Accuracy, Backend, Side, Simulation
 from . import cost
 from .budget import CHUNK_ENTRIES, Budget, ChunkTooLarge
+from .gradients import RecordedChunk, pull_back
 from .plan import plan
 from .run import NAMES, Run
 
@@ -31,12 +33,17 @@ _RAREST_KET, _RAREST_DENSITY = 1e-16, 1e-10
 """Below these chances of a herald, the heralded state would be mostly rounding error."""
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(Protocol):
     """The states of some consecutive rows, and the run that made them."""
 
-    states: FockStates
-    run: Run
+    @property
+    def states(self) -> FockStates: ...
+
+    @property
+    def run(self) -> Run: ...
+
+
+AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 
 class FockBackend(Backend):
@@ -61,6 +68,26 @@ class FockBackend(Backend):
         chunks = _in_chunks(network, batch, accuracy, partial(_forward, network, accuracy))
         return _joined(chunks, batch, accuracy)
 
+    def differentiate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
+        def recorded(as_density: bool) -> list[RecordedChunk]:
+            work = partial(RecordedChunk, network, accuracy, as_density)
+            return _in_chunks(network, batch, accuracy, work)
+
+        try:
+            chunks = recorded(as_density=False)
+            if len({chunk.is_density for chunk in chunks}) > 1:  # One cotangent needs one form.
+                chunks = recorded(as_density=True)
+        except LimitError as error:  # The states alone may still fit, and give differences.
+            raise UnsupportedError(f"Exact gradients take too much room: {error}") from None
+        simulation = _joined(chunks, batch, accuracy)
+        assert isinstance(simulation.states, FockStates)
+        return replace(simulation, pullback=partial(pull_back, chunks, simulation.states))
+
+
+class _Finished(NamedTuple):
+    states: FockStates
+    run: Run
+
 
 def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: Budget) -> Chunk:
     parts = plan(network)
@@ -80,7 +107,7 @@ def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: Budget)
     if len(states) < batch.size:
         states = states.take(np.zeros(batch.size, int))
     run.registers.clear()
-    return Chunk(states, run)
+    return _Finished(states, run)
 
 
 @lru_cache(maxsize=16)
@@ -90,11 +117,11 @@ def _starts(key: tuple[object, ...]) -> list[Run]:
 
 
 def _in_chunks(
-    network: Network, batch: Batch, accuracy: Accuracy, work: Callable[[Batch, Budget], Chunk]
-) -> list[Chunk]:
+    network: Network, batch: Batch, accuracy: Accuracy, work: Callable[[Batch, Budget], AnyChunk]
+) -> list[AnyChunk]:
     """All the rows, a few at a time. The first chunks show how many the others should have."""
 
-    def chunks(rows: np.ndarray) -> list[Chunk]:
+    def chunks(rows: np.ndarray) -> list[AnyChunk]:
         try:
             chunk = _with_heralds_allowed_for(network, batch.take(rows), accuracy, work)
         except ChunkTooLarge as error:
@@ -129,8 +156,8 @@ def _parts(rows: np.ndarray, entries: float) -> list[np.ndarray]:
 
 
 def _with_heralds_allowed_for(
-    network: Network, batch: Batch, accuracy: Accuracy, work: Callable[[Batch, Budget], Chunk]
-) -> Chunk:
+    network: Network, batch: Batch, accuracy: Accuracy, work: Callable[[Batch, Budget], AnyChunk]
+) -> AnyChunk:
     """Heralds magnify errors. So guess their chance, and run again if it turns out lower."""
     chance = 0.01 if network.heralds else 1.0
     while True:
@@ -149,14 +176,14 @@ def _with_heralds_allowed_for(
         chance = max(run.chance.min() / 2, rarest)
 
 
-def _joined(chunks: list[Chunk], batch: Batch, accuracy: Accuracy) -> Simulation:
+def _joined(chunks: Sequence[Chunk], batch: Batch, accuracy: Accuracy) -> Simulation:
     if accuracy.cutoff is not None:
         _check_cutoff(chunks, accuracy.cutoff, accuracy.tol, batch)
     states = LowRankStates.join([chunk.states for chunk in chunks])
     return Simulation(states, max(chunk.run.levels for chunk in chunks))
 
 
-def _check_cutoff(chunks: list[Chunk], cutoff: int, tol: float, batch: Batch) -> None:
+def _check_cutoff(chunks: Sequence[Chunk], cutoff: int, tol: float, batch: Batch) -> None:
     """Refuse a cutoff above which some mode ever holds a noticeable part of the state."""
     tails = [np.broadcast_to(c.run.tails, (len(c.run.tails), len(c.states))) for c in chunks]
     lost = np.concatenate([tail[cutoff : cutoff + 1].sum(axis=0) for tail in tails])

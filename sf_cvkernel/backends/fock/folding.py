@@ -62,7 +62,7 @@ class Fold:
         return matrix, covariance - matrix @ matrix.mT, states.mean
 
     def actions(self, batch: Batch) -> list[Action] | None:
-        """One-mode actions with the same effect; None if a quadrature is all but erased."""
+        """One-mode actions with the same effect; None if they would need extreme squeezing."""
         if not self.network.data:
             batch = batch.constants()
         if self.source is None:

@@ -25,6 +25,9 @@ import numpy as np
 _SINGULAR = 1e-3
 """A channel that shrinks areas by this, and one axis by this more than the other, erases it."""
 
+_MOST_SQUEEZING = 2.0
+"""Beyond this S the state in between needs over a thousand levels, however small it ends up."""
+
 _ROUNDING = 1e-13
 
 
@@ -44,7 +47,7 @@ def state_actions(covariance: np.ndarray, determinant: np.ndarray) -> list[Actio
 
 
 def channel_actions(matrix: np.ndarray, noise: np.ndarray) -> list[Action] | None:
-    """The four steps for X and Y (B, 2, 2); None if the rows have no such form in common."""
+    """The four steps for X and Y (B, 2, 2); None if the rows have no workable form in common."""
     tau = np.linalg.det(matrix)
     tau[np.abs(tau - 1) < _ROUNDING] = 1
     stretch = np.square(matrix).sum(axis=(1, 2))
@@ -58,6 +61,8 @@ def channel_actions(matrix: np.ndarray, noise: np.ndarray) -> list[Action] | Non
     shrinking = np.divide(lesser, quantum, out=np.ones_like(tau), where=quantum > lesser)
     at_limit = np.divide(quantum, greater, out=np.zeros_like(tau), where=greater > quantum)
     r = -np.log(np.clip(np.maximum(shrinking, at_limit), 1e-12, 1)) / 2
+    if r.max() > _MOST_SQUEEZING:
+        return None
 
     unitary = _squeezer(-r, angle) @ matrix / np.sqrt(np.abs(tau) + (tau == 0))[:, None, None]
     unitary[tau == 0] = np.eye(2)  # Nothing of the input is left.

@@ -43,27 +43,27 @@ class Plan:
     losses: tuple[Gate, ...]
     truncations: int
 
-    def finish(self, run: Run) -> tuple[Register, np.ndarray | None]:
+    def finish(self, run: Run, as_density: bool = False) -> tuple[Register, np.ndarray | None]:
         """The outputs' register, and the transmissivities (B, M) if its losses are to wait."""
         register = run.joint(self.outputs)
         transmissivities = np.ones((run.batch.size, len(self.outputs)))
         for gate in self.losses:
             transmissivities[:, self.outputs.index(gate.wires[0])] *= run.batch[gate.args[0]]
-        is_large = not register.is_density and len(register.basis) > SMALL_BASIS
+        is_large = not (as_density or register.is_density) and len(register.basis) > SMALL_BASIS
         if is_large and transmissivities.min(initial=1) >= _LEAST_WAITING:
             return register, transmissivities if self.losses else None
         if self.losses:
             run.keep(register)
             run.advance(self.losses, self.outputs)
             register = run.joint(self.outputs)
-        if register.rank > 1 and len(register.basis) <= SMALL_BASIS:
+        if as_density or (register.rank > 1 and len(register.basis) <= SMALL_BASIS):
             register = run.as_density(register)
         return register, None
 
     def states(
-        self, register: Register, transmissivities: np.ndarray | None, tol: float
+        self, register: Register, transmissivities: np.ndarray | None, tol: float | None
     ) -> FockStates:
-        """What `finish` gave, as states. Entries of a density matrix worth `tol` are left out."""
+        """What `finish` gave, as states, less entries of density matrices worth `tol`, if any."""
         basis = register.basis[:, register.columns(self.outputs)]
         if register.is_density:
             return FockStates.from_densities(basis, register.data, tol)

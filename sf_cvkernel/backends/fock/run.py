@@ -129,8 +129,8 @@ class Run:
             if self.batch.size > 1 and fold.network.data:
                 raise ChunkTooLarge(1)
             raise LimitError(
-                "the channel erases one quadrature and keeps the other, which takes infinite "
-                "squeezing in the Fock basis."
+                "the channel treats the two quadratures so unequally that it would take extreme "
+                "squeezing to run it in the Fock basis."
             )
         self.advance(list(without_shifts(gates)), fold.network.outputs)
 

@@ -45,10 +45,12 @@ class FockStates(States):
     pure: bool
 
     @staticmethod
-    def from_densities(basis: np.ndarray, densities: np.ndarray, tol: float) -> FockStates:
-        """From matrices (D, D, n), less entries whose norm together is under `tol`."""
+    def from_densities(basis: np.ndarray, densities: np.ndarray, tol: float | None) -> FockStates:
+        """From matrices (D, D, n), less entries whose norm together is under `tol`, if given."""
         values = (densities.real + densities.imag).reshape(len(basis) ** 2, -1)
-        kept, _ = significant(peak_weights(values), tol**2)
+        kept = np.arange(len(values))
+        if tol is not None:
+            kept, _ = significant(peak_weights(values), tol**2)
         rows, columns = np.divmod(kept, len(basis))
         return FockStates(np.hstack([basis[rows], basis[columns]]), values[kept].T, pure=False)
 
@@ -201,7 +203,10 @@ class FockStates(States):
         if purification is None:
             return Vectors(self.support, self.values.T), _unchanged
         kets, transmissivities = purification
-        ladders = Ladders(self.support, np.flatnonzero((transmissivities < 1).any(axis=0)))
+        seen_through = transmissivities
+        if for_slopes and not self.pure:  # A transmissivity of 1 has a slope too.
+            seen_through = np.minimum(transmissivities, 0.99)
+        ladders = Ladders(self.support, np.flatnonzero((seen_through < 1).any(axis=0)))
         peaks = importance = ladders.padded(np.vecdot(kets, kets).real.max(axis=0))
         if partner is not None:
             basis, populations = partner.populations()
@@ -209,7 +214,7 @@ class FockStates(States):
             theirs = np.abs(populations).max(axis=0)[places] * (places >= 0)
             if for_slopes:  # These states may be about to grow where only the partner is now.
                 peaks = np.maximum(peaks, theirs)
-            importance = np.sqrt(peaks * ladders.most_seen(theirs, transmissivities))
+            importance = np.sqrt(peaks * ladders.most_seen(theirs, seen_through))
         staircase = Staircase(ladders, kets, transmissivities, importance, tol)
 
         def reverse(rows: slice, cotangent: np.ndarray) -> np.ndarray:

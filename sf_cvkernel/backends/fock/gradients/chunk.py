@@ -1,0 +1,116 @@
+"""One chunk's states for a gradient, and the way from their cotangent to the gates' slopes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ....circuit.batch import Batch, Slopes
+from ....circuit.expressions import Array, Uses, uses
+from ....circuit.network import Network
+from ....parallel import serial_blas, thread_map
+from ....states.fock import FockStates
+from ....states.fock.basis import find_rows, significant
+from ...base import Accuracy
+from ..budget import Budget
+from ..plan import plan
+from ..register import Register, rows_last
+from .pair import surroundings
+from .tape import Found, RecordedRun
+
+
+class RecordedChunk:
+    """Some rows' `states`, whose support includes all that their slopes can reach.
+
+    A cotangent has a column only for each entry of the support. Without that room, a state in
+    vacuum could not be told that it should start to squeeze.
+    """
+
+    def __init__(
+        self, network: Network, accuracy: Accuracy, as_density: bool, batch: Batch, budget: Budget
+    ) -> None:
+        self._plan, self._tol = plan(network), accuracy.tol
+        self.run = RecordedRun(batch, budget, accuracy.cutoff is not None, _reach(network))
+        self.run.advance(self._plan.constant + self._plan.varying, network.outputs)
+        self._last, self._waiting = self._plan.finish(self.run, as_density)
+        self.run.registers.clear()
+
+        basis, nearby = surroundings(self._last, self.run.reach)
+        states = self._plan.states(self._last.on(basis), self._waiting, None)
+        if self._last.is_density:
+            kept, _ = significant(
+                np.outer(nearby, nearby).ravel() ** 2, self.run.budget.remaining**2
+            )
+            states = replace(states, support=states.support[kept], values=states.values[:, kept])
+        self.states = states
+        if len(states) < batch.size:
+            self.states = states.take(np.zeros(batch.size, int))
+        self._basis, self._support = basis, states.support
+
+    @property
+    def is_density(self) -> bool:
+        return self._last.is_density
+
+    def pull_back(self, joined: FockStates, cotangent: np.ndarray) -> Found:
+        """From these rows of the cotangent of the states of all chunks."""
+        places = find_rows(joined.support, self._support)
+        last, found = self._last, []
+        if last.is_density:
+            order = np.argsort(last.columns(self._plan.outputs))
+            sides = np.split(self._support, 2, axis=1)
+            rows, columns = (find_rows(self._basis, side[:, order]) for side in sides)
+            halves = np.zeros((len(self._basis), len(self._basis), len(cotangent)))
+            halves[rows, columns] = cotangent[:, places].T / 2
+            data = (1 + 1j) * halves + (1 - 1j) * halves.swapaxes(0, 1)
+        else:
+            width = 2 * joined.values[0].size
+            kets = np.ascontiguousarray(cotangent[:, :width]).view(complex)
+            data = rows_last(
+                kets.reshape(len(kets), len(joined.support), -1)[:, places, : last.rank]
+            )
+            if self._waiting is not None:
+                found = self._by_waiting_losses(cotangent[:, width:] * self._waiting)
+        by_last = Register(last.wires, self._basis, data, last.is_density)
+        return found + self.run.pull_back(last, by_last, self._tol)
+
+    def _by_waiting_losses(self, by_logarithms: np.ndarray) -> Found:
+        """A wire's transmissivity is the product of those of its closing losses."""
+        found: Found = []
+        for gate in self._plan.losses:
+            by_logarithm = by_logarithms[:, self._plan.outputs.index(gate.wires[0])]
+            found.append((gate.args[0], by_logarithm / self.run.batch[gate.args[0]]))
+        return found
+
+
+def _reach(network: Network) -> int:
+    """The most ladder operators in the slope of any of the primitives."""
+    reach = 3 if "cubic" in network.names else 2
+    for gate in network.gates:
+        if gate.name in ("ket", "density") and gate.uses & Uses.SYMBOLS:
+            reach = max(reach, len(gate.wires) * (gate.args[0].shape[0] - 1))
+    return reach
+
+
+def pull_back(chunks: Sequence[RecordedChunk], joined: FockStates, cotangent: np.ndarray) -> Slopes:
+    """The slopes of all the chunks: side by side where data enter, and otherwise summed."""
+    ends = np.cumsum([chunk.run.batch.size for chunk in chunks])
+    spans = [
+        slice(end - chunk.run.batch.size, end) for chunk, end in zip(chunks, ends, strict=True)
+    ]
+
+    def pull(index: int) -> Found:
+        return chunks[index].pull_back(joined, cotangent[spans[index]])
+
+    with serial_blas():
+        parts = thread_map(pull, range(len(chunks)))
+    slopes: Slopes = {}
+    for rows, found in zip(spans, parts, strict=True):
+        for value, slope in found:
+            if uses(value) & Uses.DATA:
+                if value not in slopes:
+                    slopes[value] = np.zeros((len(joined), *slope.shape[1:]), slope.dtype)
+                slopes[value][rows] += slope
+            elif uses(value) & Uses.SYMBOLS:
+                total = slope.sum(0, keepdims=True) if isinstance(value, Array) else np.sum(slope)
+                slopes[value] = slopes.get(value, 0) + total
+    return slopes
