@@ -14,7 +14,7 @@ from ...errors import LimitError
 from .counting import counting_products, state_and_effect
 from .hafnians import hafnian_terms
 from .overlaps import Route
-from .terms import Order, Term
+from .terms import Order, Term, identity
 
 MOST_PRODUCTS = 2_500_000
 """In one recorded formula. Recording takes a few microseconds for each."""
@@ -28,6 +28,7 @@ DISPLACED_GROWTH = 3.0
 _EXPONENTIAL = 50
 _WHOLE_SLOTS, _CHUNK_SLOTS = 64, 32
 _CHUNK_PRODUCTS = 400_000
+_WIDE_PRODUCTS = 600_000
 
 
 class Extent(NamedTuple):
@@ -51,6 +52,8 @@ class Plan(NamedTuple):
         Those in a whole overlap, if no term is dropped.
     growth
         How much the recurrence for the hafnians can magnify rounding errors.
+    is_wide
+        Whether the Gaussian integral is left out of the formula, as `wide` does.
     """
 
     route: Route
@@ -59,6 +62,7 @@ class Plan(NamedTuple):
     terms: float
     products: float
     growth: float
+    is_wide: bool = False
 
     def check(self, terms: float) -> None:
         """Refuse a formula that is too long to record, or an overlap of too many `terms`."""
@@ -94,6 +98,19 @@ def plan(left: Extent, right: Extent) -> Plan:
         state, effect = state_and_effect(left.term, right.term)
         products = counting_products(state, effect.highest, bool(effect.clicking))
         return Plan("counted", 1, products, 1, products, _growth(state, effect, 2))
+    chosen = _cheapest(left, right)
+    # What all the pairs share is done only once, but it must be recorded too.
+    size = len(left.term.covariance)
+    if left.term.covariance == right.term.covariance == identity(size):
+        return chosen
+    if size**3 / 6 <= _WIDE_PRODUCTS or left.term.combs or right.term.combs:
+        return chosen._replace(recorded=max(chosen.recorded, size**3 / 6))
+    halves = 1 if chosen.route == "pure" else 2
+    chosen = _summed(left, right, halves)
+    return chosen._replace(recorded=_derivatives(left.term, right.term, halves), is_wide=True)
+
+
+def _cheapest(left: Extent, right: Extent) -> Plan:
     environments = left.term.environment, right.term.environment
     if environments == (frozenset(), frozenset()):
         return _summed(left, right, halves=1)

@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import RoundingError, UnsupportedError
-from ..base import Moments, Power, States, Tile, TilePullback
+from ..base import Moments, Power, States, Tile, TilePullback, product
 from ..formulas import ZERO, Number, literal
 from . import traces
 from .gaussians import Gaussians, tabulated
 from .pairs import Pairing
-from .plans import DISPLACED_GROWTH, Extent
+from .plans import DISPLACED_GROWTH, Extent, plan
 from .rounding import EPSILON, Rounding, check_rounding
 from .terms import Term
+from .wide import wide_overlaps
 
 _ANSWER_TOL = 1e-8
 """How closely moments, probabilities and Wigner functions must be known, which take no `tol`."""
@@ -95,15 +96,29 @@ class GaussianSums(States):
         )
 
     def overlaps(self, other: States, tol: float) -> Tile:
-        return Pairing(self, _as_sums(other), tol).tiles()
+        return product(self.overlap_factors([(self, other)], 1, tol))
 
     @classmethod
     def overlap_factors(
         cls, pairs: Sequence[tuple[GaussianSums, States]], columns: int, tol: float
     ) -> list[Tile]:
-        return [Pairing(left, _as_sums(right), tol).tiles(columns) for left, right in pairs]
+        tiles = []
+        for left, other in pairs:
+            right = _as_sums(other)
+            chosen = plan(left.extent, right.extent)
+            if not chosen.is_wide:
+                tiles.append(Pairing(left, right, tol).tiles(columns))
+                continue
+            chosen.check(chosen.terms)
+            check_rounding(left.rounding.of_overlap(right.rounding, chosen.growth), tol)
+            for column in range(columns):
+                parts = left.column(column, columns), right.column(column, columns)
+                tiles.append(wide_overlaps(*parts, is_pure=chosen.route == "pure"))
+        return tiles
 
     def overlap_pullback(self, other: GaussianSums, tol: float) -> TilePullback:
+        if plan(self.extent, other.extent).is_wide:
+            raise self._unsupported("exact gradients on so many modes")
         pairing = Pairing(self, other, tol)
         if pairing.is_precise:
             raise RoundingError("The states' terms cancel too far for exact gradients.")

@@ -20,6 +20,8 @@ from sf_cvkernel.backends.selection import FOCK, PHOTONS
 from sf_cvkernel.circuit.template import as_template
 from sf_cvkernel.errors import LimitError, RoundingError
 from sf_cvkernel.states import GaussianSums
+from sf_cvkernel.states.sums.plans import plan
+from sf_cvkernel.states.sums.wide import wide_overlaps
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 sources = st.lists(st.sampled_from(SOURCES), min_size=1, max_size=2)
@@ -133,6 +135,27 @@ def test_equal_and_unequal_loss_behind_an_interferometer_match_the_fock_basis(rn
     text += on_each(f"LossChannel({loss})", 3)
     X = rng.normal(size=(3, 3))
     np.testing.assert_allclose(exact(text, X), CVKernel(text, backend="fock")(X), atol=1e-6)
+
+
+@settings(max_examples=15, phases=[Phase.generate])
+@given(seeds, st.sampled_from(["Fock", "Ket"]), st.sampled_from(HERALDS), st.sampled_from([0, 0.3]))
+def test_the_overlaps_for_wide_circuits_match_the_recorded_ones(rng, name, herald, loss):
+    text = random_circuit(rng, [name, "Vacuum"], herald, False, loss)
+    states = simulated(text, rng.uniform(-1, 1, (3, 2)), tol=1e-7).states
+    tile = wide_overlaps(states, states, is_pure=states.term.environment == frozenset())
+    expected = states.overlaps(states, 1e-8)(slice(1, 3), slice(0, 3))
+    np.testing.assert_allclose(tile(slice(1, 3), slice(0, 3)), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["Dgate({x0})", "Rgate({x0}) | 0\nRgate(-{x0}) | 0\nDgate({x0})"]
+)
+def test_a_photon_among_eighty_squeezed_modes_keeps_its_kernel(rng, encoding):
+    text = f"Fock(1) | 0\n{encoding} | 0\n" + on_each("Sgate(0.1)", 80) + mesh(80, 2, rng)
+    X = np.array([[0.0], [0.4], [1e100]])
+    states, s = simulated(text, X).states, np.minimum(differences(X)[..., 0] ** 2, 1e4)
+    assert plan(states.extent, states.extent).is_wide
+    np.testing.assert_allclose(gram(states, states), np.exp(-s) * (1 - s) ** 2, atol=1e-12)
 
 
 def cat_kernel(a, parity, shift):
