@@ -6,6 +6,7 @@ import copy
 import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -17,7 +18,7 @@ from ..backends import Accuracy, find_backend
 from ..checks import as_rows, positive_number, whole_number
 from ..circuit import Circuit, CircuitLike, load_circuit
 from ..circuit.template import Template, as_template
-from ..errors import DataError, SettingsError
+from ..errors import CVKernelError, DataError, SettingsError
 from ..readouts import Counts, Readout, find_readout
 from ..readouts.draws import as_seed
 from .base import BaseKernel
@@ -312,6 +313,12 @@ class CVKernel(BaseKernel):
         for name, rows in data.items():
             totals.add_parameters({COLUMN_SCALES: (totals.rows[name] * rows).sum(axis=0)})
             totals.rows[name] *= scales
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process may not know a user's own operation by name, so the circuit goes as read.
+        with suppress(CVKernelError):  # A faulty circuit is reported where it is used.
+            self._loaded = self.loaded_circuit
+        return super().__reduce__()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments and, if `deep`, each of the circuit's hyperparameters."""

@@ -183,3 +183,27 @@ def test_impossible_corrections_and_selections_are_refused():
         Counts(0.5, corrected=True, coincidences=True)
     with pytest.raises(SettingsError, match="not the vacuum"):
         sampled("coherent", Counts(coincidences=True))(X)
+
+
+@pytest.mark.parametrize("readout", [Counts(0.7), Clicks(0.7), Counts(0.7, coincidences=True)])
+def test_partly_distinguishable_photons_fill_in_the_dip(readout):
+    same = 0.8
+    kernel = sampled(f"Photon({same}) | 0\nPhoton({same}) | 1\n{SPLITTER}", readout)
+    expected = same * CHIP_KERNEL + (1 - same) * (1 + CHIP_KERNEL) / 2
+    if not getattr(readout, "coincidences", False):
+        expected *= 0.49
+    assert kernel.expectation(X) == pytest.approx(expected)
+
+
+def test_a_second_photon_matters_differently_to_each_detector():
+    g2, eta = 0.1, 0.6
+    second = (1 - g2 - math.sqrt(1 - 2 * g2)) / g2
+    stays, leaves = eta * np.cos((X - X.T) / 2) ** 2, eta * np.sin((X - X.T) / 2) ** 2
+    one_seen = 1 - second + 2 * second * (1 - eta)
+    for readout, expected in [
+        (Counts(eta), one_seen * stays),
+        (Clicks(eta), one_seen * stays + second * stays**2),
+        (Counts(eta, coincidences=True), stays / (stays + leaves)),
+    ]:
+        kernel = sampled(f"Photon(g2={g2}) | 0\n{SPLITTER}", readout)
+        assert kernel.expectation(X) == pytest.approx(expected)

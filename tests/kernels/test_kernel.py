@@ -14,6 +14,8 @@ from sklearn.svm import SVC
 from sf_cvkernel import CVKernel, bundled_circuits
 from sf_cvkernel.backends import Accuracy, Choice, find_backend
 from sf_cvkernel.backends.gaussian.backend import GaussianBackend
+from sf_cvkernel.circuit.operations import OPERATIONS, operation
+from sf_cvkernel.circuit.primitives import gate
 from sf_cvkernel.errors import CircuitError, DataError, LimitError, RoundingError, SettingsError
 from sf_cvkernel.kernels import ProjectedKernel
 from sf_cvkernel.kernels.evaluation.simulator import Simulator
@@ -198,3 +200,13 @@ def test_a_trained_kernel_refuses_reordered_columns_everywhere():
     for method in (kernel, kernel.diag, kernel.explain, kernel.standard_error, twin, twin.vjp):
         with pytest.raises(DataError, match="same order"):
             method(frame)
+
+
+def test_an_unused_kernel_carries_a_users_operation_to_a_process_that_lacks_it():
+    @operation("Halve")
+    def halve(wires):
+        yield gate("loss", wires, 0.5)
+
+    sent = pickle.dumps(CVKernel("Dgate({x}) | 0\nHalve() | 0"))
+    del OPERATIONS["Halve"]
+    assert pickle.loads(sent)([[0.0]], [[2.0]]) == pytest.approx(np.exp(-2))

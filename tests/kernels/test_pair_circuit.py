@@ -14,7 +14,10 @@ from references import (
 
 from sf_cvkernel import CVKernel, db_to_r, sf
 from sf_cvkernel.backends.gaussian.backend import GaussianBackend
-from sf_cvkernel.errors import CircuitError
+from sf_cvkernel.errors import CircuitError, LimitError
+from sf_cvkernel.kernels.evaluation.overlaps import Overlaps
+from sf_cvkernel.kernels.evaluation.pair_by_pair import PairByPair
+from sf_cvkernel.readouts import Clicks
 
 
 @pytest.mark.parametrize("decibels", [2, 4, 6, 8, 40])
@@ -148,3 +151,34 @@ def test_explain_simulates_a_number_of_pairs_that_grows_only_as_the_rows(rng):
     kernel = CVKernel("measurement_induced", backend=Counting(), normalize=True)
     assert "for each pair" in kernel.explain(rng.integers(400, size=(5000, 1))).structure
     assert sum(simulated) < 3 * 5000
+
+
+KERR = "Dgate(0.7) | 0\nKgate({x}) | 0\nBSgate(0.5, {x}) | [0, 1]"
+
+
+@pytest.mark.parametrize("efficiency", [0.19, 0.2, 0.6, 0.95])
+def test_closing_loss_works_at_any_efficiency(efficiency):
+    def no_click(xi, xj):
+        forward = [("Dgate", [0.7], [0]), ("Kgate", [xj], [0]), ("BSgate", [0.5, xj], [0, 1])]
+        backward = [("BSgate", [-0.5, xi], [0, 1]), ("Kgate", [-xi], [0]), ("Dgate", [-0.7], [0])]
+        ket = Dense(2, 22).run(forward + backward, []).reshape(22, 22)
+        unseen = (1 - efficiency) ** np.arange(22)
+        return unseen @ np.abs(ket) ** 2 @ unseen
+
+    found = CVKernel(KERR, readout=Clicks(efficiency)).expectation([[0.3]], [[-0.5]])
+    assert found == pytest.approx((no_click(0.3, -0.5) + no_click(-0.5, 0.3)) / 2, abs=1e-6)
+
+
+@pytest.mark.parametrize(("early", "late"), [("{xi}", "{xj}"), ("{xj}", "{xi}")])
+def test_draws_are_the_same_if_the_halves_are_refused(monkeypatch, early, late):
+    text = f"Fock(1) | 0\nDgate({early}) | 0\nDgate(-0.5*{late}) | 0\nLossChannel(0.7) | 0"
+    kernel, X = CVKernel(text, readout="counts", shots=1000, random_state=0), [[0.1], [0.8], [1.3]]
+    monkeypatch.setattr(PairByPair, "seconds", 1.0)
+    assert "cut into" in kernel.explain(X).structure
+    expected = kernel(X)
+
+    def refuse(self, rows):
+        raise LimitError("Too large.")
+
+    monkeypatch.setattr(Overlaps, "prepare", refuse)
+    np.testing.assert_array_equal(kernel(X), expected)

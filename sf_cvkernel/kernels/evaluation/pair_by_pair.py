@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import Any
 
@@ -23,7 +24,7 @@ from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
 from ...circuit.structure import factors, pattern_state
 from ...circuit.template import CLICK
-from ...errors import LimitError
+from ...errors import LimitError, UnsupportedError
 from ...readouts import Readout
 from ...readouts.draws import row_keys
 from ...states import Tile
@@ -42,8 +43,12 @@ class Term:
     """`sign` times the overlap of a number state with the state of some of the outputs."""
 
     sign: int
-    pattern: Network
+    counts: tuple[int, ...]
     network: Network
+
+    @cached_property
+    def pattern(self) -> Network:
+        return pattern_state(self.network.outputs, self.counts)
 
     def sides(self, batch: Batch) -> list[Side]:
         """The two things to simulate."""
@@ -235,10 +240,12 @@ class PatternProbabilities(PairByPair):
     def _overlap(
         self, term: Term, batch: Batch, magnification: float, choice: Choice
     ) -> np.ndarray:
-        pattern, output = (
-            self.simulator.run(choice, side, magnification, keep=False)
-            for side in term.sides(batch)
-        )
+        pattern_side, output_side = term.sides(batch)
+        output = self.simulator.run(choice, output_side, magnification, keep=False)
+        if choice.backend.truncates:  # The diagonal of ρ is far less work than all of it.
+            with suppress(UnsupportedError):
+                return output.states.probabilities(np.array([term.counts], int))[:, 0]
+        pattern = self.simulator.run(choice, pattern_side, magnification, keep=False)
         tile = pattern.states.overlaps(output.states, tightened(choice, magnification).tol / 2)
         return tile(slice(0, 1), slice(0, batch.size))[0]
 
@@ -296,5 +303,5 @@ def _inclusion_exclusion(network: Network, photons: dict[int, int]) -> Iterator[
     for size in range(len(clicking) + 1):
         for dark in combinations(clicking, size):
             wires = [wire for wire in network.outputs if wire in dark or photons[wire] != CLICK]
-            counts = [max(photons[wire], 0) for wire in wires]
-            yield Term((-1) ** size, pattern_state(wires, counts), network.marginal(wires))
+            counts = tuple(max(photons[wire], 0) for wire in wires)
+            yield Term((-1) ** size, counts, network.marginal(wires))

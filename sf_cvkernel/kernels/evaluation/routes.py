@@ -16,12 +16,16 @@ So a pair circuit is the readout "counts" with infinite shots, and takes the sam
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from ...circuit.expressions import Uses, uses
+from ...backends.photons.imperfect import only_routes_photons, with_clicks
+from ...backends.selection import PHOTONS
+from ...circuit.expressions import Uses
 from ...circuit.network import Network
-from ...circuit.structure import cut, without_closing_constants
+from ...circuit.structure import Halves, cut, without_closing_constants
+from ...circuit.template import CLICK, Template
 from ...readouts import Counts, Experiment, Readout
 from ...readouts.experiment import refuse_distinguishable_photons
 from ..matrix import spans
@@ -30,12 +34,12 @@ from .measurement import Measurement
 from .overlaps import Group, Overlaps, unconnected
 from .pair_by_pair import Observations, PatternProbabilities
 from .simulator import TIGHTEST_TOL, Simulator
-from .steps import Constant, LookedUp, Normalised, Product, WeightedSum, by_column
+from .steps import Constant, Fallback, LookedUp, Normalised, Product, WeightedSum, by_column
 
 _NORMALISED_AT_ONCE = 32
 """Gaussian factors that share one normalisation: too few for their purities to underflow."""
 
-_NEGLIGIBLE_SECONDS = 0.01
+_PAIR_BY_PAIR = "a pair circuit of {}, simulated for each pair in "
 
 
 def feature_map(simulator: Simulator, tables: Tables, normalize: bool) -> Evaluator:
@@ -128,39 +132,53 @@ def _probability(
         network = without_closing_constants(template.network)
         return overlaps(simulator, network, network, tables), True
 
-    halves = template.halves
+    halves = template.halves or _halves_with_clicks(simulator)
     if halves is None:
         is_symmetric = is_reversible or template.is_symmetric
         return _pair_by_pair(simulator, tables, is_symmetric), is_symmetric
 
     check_rows(simulator, tables)
+    simulator.note_route("a pair circuit of {}, cut into a state and an effect for each row")
     weight = template.constants()[halves.weight]
     truth = overlaps(simulator.shared(weight), halves.state, halves.effect, tables)
-    if halves.state != halves.effect:
-        if simulator.is_traced and uses(halves.weight):
-            truth = Product([truth, Constant(template, halves.weight)])
-        else:
-            truth = WeightedSum([truth], [weight])
-        # Loss runs backwards as an amplifier, whose states can be far larger than the circuit's.
-        if truth.seconds * tables.pairs > _NEGLIGIBLE_SECONDS:
-            early, _ = cut(template.network.marginal(template.network.outputs).gates, Uses.ROW)
-            direct = _pair_by_pair(
-                simulator, tables, False, is_reversed=early == halves.state.gates
-            )
-            if direct.seconds < truth.seconds:
-                return direct, False
-    simulator.note_route("a pair circuit of {}, cut into a state and an effect for each row")
-    return truth, halves.state == halves.effect
+    if halves.weight == 1:
+        return truth, halves.state == halves.effect
+
+    truth = Product([truth, Constant(template, halves.weight)])
+    if template.network.is_gaussian and _keeps_all_digits(simulator):
+        return truth, False
+    # Loss runs backwards as an amplifier, whose states can be far larger than the circuit's.
+    direct = PatternProbabilities(simulator, tables, False, _state_takes_xj(template, halves))
+    if 0 < direct.seconds < truth.seconds or not truth.seconds:
+        simulator.note_route(_PAIR_BY_PAIR + "both orders")
+        return direct, False
+    return Fallback(truth, direct), False
 
 
-def _pair_by_pair(
-    simulator: Simulator, tables: Tables, is_symmetric: bool, is_reversed: bool = False
-) -> Evaluator:
-    orders = "both orders"
-    if is_symmetric:
-        orders = "one order"
-    simulator.note_route("a pair circuit of {}, simulated for each pair in " + orders)
-    return PatternProbabilities(simulator, tables, is_symmetric, is_reversed)
+def _halves_with_clicks(simulator: Simulator) -> Halves | None:
+    """Where gates only route photons, the exact method has an effect for clicks too."""
+    template = simulator.template
+    if simulator.backend not in (None, PHOTONS) or not only_routes_photons(template.network):
+        return None
+    counted = replace(template, pattern=tuple(map(abs, template.pattern))).halves
+    if counted is None or counted.weight != 1:
+        return None
+    wanted = zip(template.network.outputs, template.pattern, strict=True)
+    effect = with_clicks(counted.effect, {wire for wire, photons in wanted if photons == CLICK})
+    if _state_takes_xj(template, counted):  # The left row is xi, as it is pair by pair.
+        return Halves(effect, counted.state, 1.0)
+    return Halves(counted.state, effect, 1.0)
+
+
+def _state_takes_xj(template: Template, halves: Halves) -> bool:
+    """Which order the halves give. Each order has its own draws, so the routes must agree."""
+    early, _ = cut(template.network.marginal(template.network.outputs).gates, Uses.ROW)
+    return early == halves.state.gates
+
+
+def _pair_by_pair(simulator: Simulator, tables: Tables, is_symmetric: bool) -> Evaluator:
+    simulator.note_route(_PAIR_BY_PAIR + ("one order" if is_symmetric else "both orders"))
+    return PatternProbabilities(simulator, tables, is_symmetric)
 
 
 def overlaps(
@@ -202,7 +220,11 @@ def check_rows(simulator: Simulator, tables: Tables) -> None:
 
 
 def _normalised_at_once(simulator: Simulator, network: Network) -> int:
-    """Only Gaussian overlaps keep all their digits when they are small."""
-    if network.is_gaussian and not (simulator.backend and simulator.backend.truncates):
+    if network.is_gaussian and _keeps_all_digits(simulator):
         return _NORMALISED_AT_ONCE
     return 1
+
+
+def _keeps_all_digits(simulator: Simulator) -> bool:
+    """Whether Gaussian states are held as such, so that even small overlaps are right."""
+    return simulator.backend is None or not simulator.backend.truncates

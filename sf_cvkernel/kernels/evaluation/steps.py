@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from ...circuit.expressions import Value
 from ...circuit.template import Template
-from ...errors import DataError
+from ...errors import DataError, LimitError, RoundingError
 from ...states.base import Tile, product
 from ..matrix import spans
 from .evaluator import Evaluator, Rows, Step, Tables
@@ -145,7 +146,7 @@ class Constant(Evaluator):
         return np.full(len(rows), float(self.template.constants()[self.value]))
 
     def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
-        return lambda rows, columns: np.outer(left[rows], np.ones(len(right[columns])))
+        return lambda rows, columns: np.tile(right[columns], (len(left[rows]), 1))
 
     def diagonal(self, prepared: np.ndarray) -> np.ndarray:
         return prepared
@@ -158,6 +159,34 @@ class Constant(Evaluator):
             totals.add_parameters({name: weights.sum() * slope for name, slope in slopes.items()})
 
         return pullback
+
+
+@dataclass(frozen=True, eq=False)
+class Fallback(Step):
+    """`inner`, or pair by pair if the backends refuse that. Rows need no preparing for `direct`."""
+
+    direct: Evaluator
+
+    def prepare(self, rows: Rows) -> tuple[Rows, Any]:
+        with suppress(LimitError, RoundingError):
+            return rows, self.inner.prepare(rows)
+        return rows, None
+
+    def compare(self, left: tuple[Rows, Any], right: tuple[Rows, Any]) -> Tile:
+        return self._either("compare", left, right)
+
+    def diagonal(self, prepared: tuple[Rows, Any]) -> np.ndarray:
+        return self._either("diagonal", prepared)
+
+    def pullback(self, left: tuple[Rows, Any], right: tuple[Rows, Any]) -> Pullback:
+        return self._either("pullback", left, right)
+
+    def _either(self, method: str, *sides: tuple[Rows, Any]) -> Any:
+        rows, states = zip(*sides, strict=True)
+        if None not in states:
+            with suppress(LimitError, RoundingError):
+                return getattr(self.inner, method)(*states)
+        return getattr(self.direct, method)(*rows)
 
 
 class WithDiagonal(NamedTuple):
