@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -24,18 +24,7 @@ class Method:
         return f"{modes}: {self.backend}, {cutoff}, because {self.reason}."
 
 
-@dataclass
-class Notes:
-    """What a `Simulator` writes down as it works, for a circuit that `is_pair` or is not."""
-
-    is_pair: bool
-    route: str = ""
-    methods: list[Method] = field(default_factory=list)
-    has_cancellation: bool = False
-    is_bounded: bool = True
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Explanation:
     """What `CVKernel.explain` found. Print it, or read its attributes.
 
@@ -51,6 +40,8 @@ class Explanation:
         Whether terms of both signs are summed. Their rounding is then held within `tol`.
     is_bounded
         False if a method's error is only estimated, from how its results converge.
+    has_exact_gradients
+        False if a backend cannot run backwards, so that `vjp` takes differences.
     readout
         The detector and its shots, if there is one.
     """
@@ -61,18 +52,16 @@ class Explanation:
     tol: float
     has_cancellation: bool = False
     is_bounded: bool = True
+    has_exact_gradients: bool = True
     readout: str | None = None
 
-    @classmethod
-    def of(cls, circuit: str, notes: Notes, tol: float) -> Explanation:
-        """Methods that repeat over columns or tiles count once, with their largest cutoff."""
-        merged: dict[tuple[tuple[int, ...], str], Method] = {}
-        for method in notes.methods:
-            seen = merged.setdefault((method.modes, method.backend), method)
-            if (method.cutoff or 0) > (seen.cutoff or 0):
-                merged[method.modes, method.backend] = replace(seen, cutoff=method.cutoff)
-        groups = tuple(merged.values())
-        return cls(circuit, notes.route, groups, tol, notes.has_cancellation, notes.is_bounded)
+    def add(self, method: Method) -> None:
+        """A method that repeats over columns or tiles counts once, with its largest cutoff."""
+        groups = {(seen.modes, seen.backend): seen for seen in self.groups}
+        seen = groups.setdefault((method.modes, method.backend), method)
+        if (method.cutoff or 0) > (seen.cutoff or 0):
+            groups[method.modes, method.backend] = method
+        self.groups = tuple(groups.values())
 
     @property
     def method(self) -> str:
@@ -100,6 +89,8 @@ class Explanation:
         if self.readout:
             name += " of the simulation"
         lines = [f"{self.circuit}: {self.structure}.", *map(str, self.groups), f"{name}: {error}"]
+        if not self.has_exact_gradients:
+            lines.append("gradients: from differences, at two or more matrices for each parameter")
         if self.readout:
             lines.append(f"readout: {self.readout}")
         return "\n  ".join(lines)

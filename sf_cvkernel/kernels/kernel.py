@@ -27,11 +27,12 @@ from .evaluation.evaluator import Evaluator, Plan, Tables
 from .evaluation.simulator import TIGHTEST_TOL, Simulator
 from .evaluation.slopes import Totals
 from .evaluation.standard_error import fewest_shots, standard_errors
-from .explanation import Explanation, Notes
+from .explanation import Explanation
 from .parameters.trainable import Trainable
 from .parameters.training_range import COLUMN_SCALES, trainables
 
 _DIFFERENCING_TOL = 1e-11
+_EXPLAINED_COLUMNS = 4
 
 
 class CVKernel(BaseKernel):
@@ -206,21 +207,23 @@ class CVKernel(BaseKernel):
         tables = self.tables(*self._checked_pair(X, None))
         if not tables.pairs:
             raise DataError("X must have a row to explain.")
-        notes = Notes(self.template.is_pair)
+        notes = Explanation(self.loaded_circuit.name, "", (), self.tol)
         evaluator = self._evaluator(replace(self.simulator(), notes=notes), tables, random_state=0)
         prepared = evaluator.prepare(tables.left)
         tile = evaluator.compare(prepared, prepared)
-        values = tables.left.values
-        for low, high in set(zip(values.argmin(axis=0)[:4], values.argmax(axis=0), strict=False)):
+        values = tables.left.values[:, :_EXPLAINED_COLUMNS]
+        for low, high in set(zip(values.argmin(axis=0), values.argmax(axis=0), strict=True)):
             tile(slice(low, low + 1), slice(high, high + 1))
 
-        explanation = Explanation.of(self.loaded_circuit.name, notes, self.tol)
-        if self._detector() is None:
-            return explanation
-        noise = "no shot noise"
+        readout = self._detector()
+        if readout is None:
+            return notes
+        if not self.template.is_pair and notes.structure.startswith("a pair circuit"):
+            notes.structure = f"{readout.test}, {notes.structure}"
+        notes.readout = f"{readout}, with no shot noise"
         if self.shots < math.inf:
-            noise = f"{self.shots:,.0f} shots a setting"
-        return replace(explanation, readout=f"{self._detector()}, with {noise}")
+            notes.readout = f"{readout}, with {self.shots:,.0f} shots a setting"
+        return notes
 
     def simulator(self) -> Simulator:
         """The circuit, the backend and the accuracy, checked and resolved."""

@@ -27,6 +27,8 @@ class Readout:
     """
 
     name: ClassVar[str] = "custom"
+    test: ClassVar[str] = "the inversion U†(xi) U(xj)"
+    """How it compares two states of a feature map."""
     fewest_shots: ClassVar[int] = 1
 
     def experiment(self, template: Template) -> Experiment:

@@ -180,6 +180,7 @@ class Parity(Detector):
     """
 
     name: ClassVar[str] = "parity"
+    test: ClassVar[str] = "the swap test"
     corrected: bool = False
 
     def experiment(self, template: Template) -> Experiment:

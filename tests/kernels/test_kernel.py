@@ -1,6 +1,7 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -207,6 +208,6 @@ def test_an_unused_kernel_carries_a_users_operation_to_a_process_that_lacks_it()
     def halve(wires):
         yield gate("loss", wires, 0.5)
 
-    sent = pickle.dumps(CVKernel("Dgate({x}) | 0\nHalve() | 0"))
+    sent = cloudpickle.dumps(CVKernel("Dgate({x}) | 0\nHalve() | 0"))
     del OPERATIONS["Halve"]
     assert pickle.loads(sent)([[0.0]], [[2.0]]) == pytest.approx(np.exp(-2))

@@ -69,6 +69,8 @@ def test_a_stock_backend_has_slopes_from_differences(others):
     weights = np.random.default_rng(0).normal(size=gram.shape)
     slopes, terms = pullback(weights), (weights * gram)[..., None] * gaps
     assert not slopes.is_exact
+    assert "gradients: from differences" in repr(kernel.explain(X))
+    assert CVKernel("coherent").explain(X).has_exact_gradients
     assert slopes.theta == pytest.approx(-1.4 * (terms * gaps).sum())
     by_x, by_y = -0.98 * terms.sum(axis=1), 0.98 * terms.sum(axis=0)
     if others is None:

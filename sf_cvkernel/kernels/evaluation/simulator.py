@@ -13,7 +13,7 @@ from ...circuit.expressions import Expression
 from ...circuit.network import Network
 from ...circuit.template import Template
 from ...errors import RoundingError
-from ..explanation import Method, Notes
+from ..explanation import Explanation, Method
 from .evaluator import Rows
 
 TIGHTEST_TOL = 1e-12
@@ -45,7 +45,7 @@ class Simulator:
     template: Template
     backend: Backend | None
     accuracy: Accuracy
-    notes: Notes | None = None
+    notes: Explanation | None = None
 
     def shared(self, factors: float) -> Simulator:
         """The simulator of one of several factors. None exceeds 1, so their errors at most add."""
@@ -126,9 +126,7 @@ class Simulator:
         columns = "one column at a time"
         if self.template.columns is not None:
             columns = f"{self.template.columns} column(s)"
-        self.notes.route = route.format(columns)
-        if self.template.is_pair and not self.notes.is_pair:
-            self.notes.route = f"the inversion U†(xi) U(xj), {self.notes.route}"
+        self.notes.structure = route.format(columns)
 
     def _note(self, choice: Choice, network: Network, simulation: Simulation) -> None:
         """Keep, for `explain`, how a group of modes was simulated."""
@@ -138,9 +136,10 @@ class Simulator:
         mode_of = dict(zip(template.network.outputs, template.lowered.modes, strict=True))
         modes = tuple(mode_of[wire] for wire in network.outputs)
         backend = choice.backend
-        self.notes.methods.append(Method(modes, backend.name, choice.reason, simulation.cutoff))
+        self.notes.add(Method(modes, backend.name, choice.reason, simulation.cutoff))
         self.notes.has_cancellation |= simulation.error > 0
         self.notes.is_bounded &= backend.bounds_error
+        self.notes.has_exact_gradients &= type(backend).differentiate is not Backend.differentiate
 
 
 def stems(template: Template) -> tuple[str, ...]:

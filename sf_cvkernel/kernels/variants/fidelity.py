@@ -2,7 +2,7 @@
 
 In the number basis, with ρ = AA† and ρ′ = BB†, √F is the sum of the singular values of A†B.
 
-For Gaussian states (Banchi, Braunstein and Pirandola, arXiv:1507.01941), F = tr ρρ′ · Πₖ (wₖ +
+For Gaussian states (Banchi et al., Phys. Rev. Lett. 115, 260501), F = tr ρρ′ · Πₖ (wₖ +
 √(wₖ² - 1)), with one wₖ ≥ 1 for each mode. With S = V + V′ and R = VΩV - Ω, which vanishes for a
 pure state, each wₖ² - 1 is twice an eigenvalue of -R S⁻¹ R′ S⁻¹.
 """
