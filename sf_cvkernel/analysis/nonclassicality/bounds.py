@@ -43,8 +43,8 @@ class Bound(ABC):
     size: int
     """About how many numbers one pair needs. Its memory and its time both follow."""
 
-    truncates = False
-    """Whether the probe is held in a finite number basis."""
+    error: float
+    """The most that truncation or terms that cancel can move the bound."""
 
     @abstractmethod
     def __call__(self, paths: Paths) -> np.ndarray:

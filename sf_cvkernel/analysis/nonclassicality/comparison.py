@@ -3,6 +3,7 @@
 Both are products, over a row's columns and over the groups of modes that no gate joins.
 """
 
+from contextlib import suppress
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ...checks import as_pair
 from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.structure import factors
-from ...errors import DataError, LimitError, SettingsError
+from ...errors import BackendError, DataError, LimitError, SettingsError
 from ...kernels import CVKernel
 from ...kernels.evaluation.evaluator import Tables
 from ...kernels.evaluation.overlaps import Group, Overlaps
@@ -27,13 +28,10 @@ from ...kernels.matrix import spans
 from ...limits import require_memory
 from ...parallel import thread_map
 from .bounds import Bound, Paths
+from .exact_bound import ExactBound
 from .fock_bound import FockBound
-from .photon_bound import PhotonBound
 from .probe import Split, split_template
-from .rounding import rounding_errors
-
-_TRUNCATION_ERROR = 1e-7
-"""What a truncated state is trusted to, whatever was asked: about the root of a rounding error."""
+from .rounding import rounding_errors, truncation_error
 
 _EXACTNESS_SECONDS = 1.0
 """Truncation widens the margin, so an exact method is worth waiting this much longer for."""
@@ -112,7 +110,6 @@ class _JoinedModes:
     def __init__(self, parts: Split, simulator: Simulator) -> None:
         self._parts = parts
         self._simulator = simulator
-        self._truncation_error = _TRUNCATION_ERROR * 2 ** (len(parts.probe.outputs) - 1)
 
     def compare(self, tables: Tables) -> Compared:
         network = self._parts.network
@@ -123,7 +120,7 @@ class _JoinedModes:
             bound = purity * self._coherent_kernel(rows, columns)
         else:
             bound = self._integrated(rows, columns, tables.is_symmetric)
-            bound_error = self._truncation_error * self._bound.truncates
+            bound_error = self._bound.error
         kernel, kernel_error = self._overlaps(network, tables)
         highest = np.abs(kernel) + rounding + kernel_error
         lowest = np.maximum(bound - rounding - bound_error, 0)
@@ -142,9 +139,12 @@ class _JoinedModes:
 
     @cached_property
     def _bound(self) -> Bound:
-        if PhotonBound.takes(self._parts.probe):
-            return PhotonBound(self._parts.probe)
-        return FockBound(self._parts.probe, self._simulator.accuracy)
+        probe, accuracy = self._parts.probe, self._simulator.accuracy
+        with suppress(BackendError, LimitError):
+            exact = ExactBound(probe, accuracy)
+            if exact.error < truncation_error(probe):
+                return exact
+        return FockBound(probe, accuracy)
 
     def _choices(self, network: Network, tables: Tables) -> list[Choice]:
         """The backends whose error is bounded, in the order to try them."""
@@ -161,7 +161,7 @@ class _JoinedModes:
             left, right = tables.prepared_by(evaluator)
             error = max(simulation.error for simulation in left.states + right.states)
             gram = evaluator.matrix(left, right, tables.shape).fill()
-            return gram, error + self._truncation_error * choice.backend.truncates
+            return gram, error + truncation_error(network) * choice.backend.truncates
 
         return try_in_turn(self._choices(network, tables), on_backend)
 

@@ -10,12 +10,13 @@ from scipy.special import roots_hermitenorm
 from ... import limits
 from ...backends import Accuracy
 from ...backends.selection import FOCK
-from ...circuit.instruction import NO_DATA
+from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...errors import LimitError
 from ...states import FockStates
 from ...states.hermite import degrees, hermite_functions, wigner_coefficients
 from .bounds import Bound, Paths
+from .rounding import truncation_error
 
 
 class FockBound(Bound):
@@ -26,10 +27,9 @@ class FockBound(Bound):
     on only the nodes before it, and W can be summed over one index at a time.
     """
 
-    truncates = True
-
     def __init__(self, probe: Network, accuracy: Accuracy) -> None:
-        self._state = cast(FockStates, FOCK.simulate(probe, NO_DATA, accuracy).states)
+        self._state = cast(FockStates, FOCK.simulate(probe, Batch({}, 1), accuracy).states)
+        self.error = truncation_error(probe)
         highest, total = degrees(self._state)
         self._counts = np.minimum(np.cumsum(highest[::-1])[::-1], total) + 1
         self.centre = np.zeros(len(highest))

@@ -1,13 +1,17 @@
-"""How far rounding can move an overlap or its bound. The witness trusts no smaller difference."""
+"""How far rounding and truncation can move an overlap or its bound."""
 
 import numpy as np
 
 from ...backends.gaussian.propagation import propagate
 from ...circuit.batch import Batch
 from ...circuit.network import Network
-from .photon_bound import photon_inputs
 
 _PER_GATE = 8 * np.finfo(float).eps
+
+
+def truncation_error(network: Network) -> float:
+    """What a truncated state is trusted to at any `tol`: about the root of a rounding error."""
+    return 1e-7 * 2 ** (len(network.outputs) - 1)
 
 
 def rounding_errors(network: Network, batch: Batch) -> np.ndarray:
@@ -36,5 +40,5 @@ def rounding_errors(network: Network, batch: Batch) -> np.ndarray:
     variance = np.square(propagate(network, batch)[0].root).sum(axis=(0, 1))
     with np.errstate(over="ignore"):
         magnification = gain * (gain + reach) + np.minimum(gain**2, variance) ** 2
-    photons = min(sum(photon_inputs(network).values()), 12)
-    return _PER_GATE * (1 + len(network.gates)) * 3.0**photons * magnification
+    photons = sum(int(step.args[0]) for step in network.gates if step.name == "fock")
+    return _PER_GATE * (1 + len(network.gates)) * 3.0 ** min(photons, 12) * magnification

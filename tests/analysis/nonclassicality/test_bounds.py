@@ -80,3 +80,27 @@ def test_photons_in_an_interferometer_are_detected():
     found = witness("photon_interferometer", np.random.default_rng(0).uniform(-1, 1, (5, 6)))
     np.testing.assert_allclose(found.bound.diagonal(), 1, atol=1e-12, rtol=0)
     assert found.is_nonclassical
+
+
+@pytest.mark.parametrize(
+    "probe",
+    [
+        "Catstate(0.6, 0.3, 0.4) | 0\nFock(1) | 1\nBSgate(0.4, 1) | [0, 1]\nLossChannel(0.8) | 1",
+        "Sgate(0.1) | 0\nDgate(0.3, 1) | 1\nBSgate(0.5, 0) | [0, 2]\nMeasureFock(select=1) | 2",
+        "Dgate(0.4) | 1\nS2gate(0.2) | [0, 2]\nMeasureThreshold(select=1) | 2",
+        "complex array ket =\n    0.6, 0.8j\nKet(ket) | 0\nDgate(0.2) | 1",
+    ],
+)
+def test_cats_heralds_and_kets_have_one_bound_in_closed_form_and_by_quadrature(probe):
+    encoding = "BSgate({x}, 0.3) | [0, 1]", "Sgate(0.1*{x}, 1) | 1", "Zgate({x}) | 0"
+    rows = [[0]], [[0.3], [1.1]]
+    exact = witness(circuit(probe, *encoding), *rows)
+    by_quadrature = witness(circuit(probe, "Kgate(2*pi) | 0", *encoding), *rows)
+    assert exact.margin.max() < 1e-7 < by_quadrature.margin.min()
+    np.testing.assert_allclose(exact.bound, by_quadrature.bound, atol=1e-7, rtol=0)
+
+
+def test_a_cat_of_400_photons_has_the_bound_of_its_purity_at_no_distance():
+    found = witness(circuit("Catstate(20) | 0", "Rgate({x}) | 0", "Zgate({x}) | 0"), [[0], [0.05]])
+    np.testing.assert_allclose(found.bound.diagonal(), 1, atol=1e-10, rtol=0)
+    assert found.is_nonclassical

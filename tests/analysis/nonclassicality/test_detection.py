@@ -134,7 +134,7 @@ def test_bad_input_is_refused_with_its_cause():
 
 
 def test_a_probe_past_the_limit_of_nodes_is_refused():
-    lines = "Catstate(2) | 0", "Catstate(2) | 1", "BSgate({x}) | [0, 1]"
+    lines = "Catstate(2) | 0", "Catstate(2) | 1", "Kgate(1) | 0", "BSgate({x}) | [0, 1]"
     with pytest.raises(LimitError, match="quadrature nodes"):
         witness(circuit(*lines), [[0], [0.1]])
 
