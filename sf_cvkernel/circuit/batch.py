@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from .derivatives import Slopes, pull_back
-from .expressions import Array, Expression, Uses, Value, evaluate, evaluation_order
+from .evaluation import evaluate, evaluation_order
+from .expressions import Array, Expression, Uses, Value
 
 if TYPE_CHECKING:
     from .network import Network

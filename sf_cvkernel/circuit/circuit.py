@@ -182,9 +182,14 @@ class Circuit:
     def bind(self, /, **values: Any) -> Circuit:
         """A copy with these placeholders filled in. Those not named keep their defaults.
 
-        A value is a number or an array. Binding also fixes the circuit's size.
+        A value is a number or an array, and ``x=row`` fills x0, x1, ... Binding also
+        fixes the circuit's size.
         """
         sized = self.sized(values)
+        for stem in values.keys() & {"x", "xi", "xj"} - set(sized.placeholders):
+            if np.ndim(checked_value(values[stem], stem, self.source)) == 1:
+                row = values.pop(stem)
+                values |= {f"{stem}{column}": value for column, value in enumerate(row)}
         checked = self._checked(values, self.placeholders + sized.placeholders, sized)
         numbers = {name: to_value(value) for name, value in checked.items()}
         fill = Substitution(replacements(sized.symbols, numbers, self.source))

@@ -20,16 +20,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .expressions import (
-    Array,
-    Expression,
-    MatrixFunction,
-    Uses,
-    component,
-    evaluate,
-    evaluation_order,
-    walk,
-)
+from .evaluation import evaluate, evaluation_order
+from .expressions import Array, Expression, MatrixFunction, Uses, component, walk
 
 Slopes: TypeAlias = dict[Expression, Any]
 """The slope of one real number by the value of each expression.

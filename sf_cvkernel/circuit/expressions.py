@@ -11,7 +11,7 @@ import enum
 import operator
 import re
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
@@ -79,6 +79,7 @@ class Expression:
         return apply(np.negative, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled as a flat list of steps, in which [k] stands for the result of step k."""
         order = {node: position for position, node in enumerate(walk([self]))}
         steps = [
             (node.function, [[order[a]] if a in order else a for a in node.args]) for node in order
@@ -112,16 +113,18 @@ _interning = threading.Lock()
 
 
 def _node(function: Callable[..., Any] | None, args: tuple[Any, ...]) -> Expression:
-    bits: int
+    """The one expression with this function and these arguments."""
+    bits = uses(*args)
     if function is None:
         bits = _symbol_kind(args[0])
-    else:
-        bits = uses(*args) & ~Uses.COMPLEX if function in _REAL_VALUED else uses(*args)
-    if isinstance(function, Entry):
+    elif function in _REAL_VALUED:
+        bits &= ~Uses.COMPLEX
+    elif isinstance(function, Entry):
         bits |= Uses.VARIABLE
     key = (function, args, bits)
     with _interning:
-        if (node := _interned.get(key)) is None:
+        node = _interned.get(key)
+        if node is None:
             node = _interned[key] = Expression()
             node.function, node.args, node.uses = function, args, int(bits)
     return node
@@ -137,7 +140,8 @@ def _rebuild(steps: list[tuple[Any, list[Any]]]) -> Expression:
 def _symbol_kind(spelling: str) -> Uses:
     if not spelling.startswith("{"):
         return Uses.OUTCOME if re.fullmatch(r"q(0|[1-9][0-9]{0,8})", spelling) else Uses.VARIABLE
-    if data := DATA_NAME.fullmatch(spelling[1:-1]):
+    data = DATA_NAME.fullmatch(spelling[1:-1])
+    if data:
         return Uses.OTHER_ROW if data[1] == "xj" else Uses.ROW
     return Uses.PARAMETER
 
@@ -149,6 +153,7 @@ def symbol(spelling: str) -> Expression:
 
 
 def placeholder(name: str) -> Expression:
+    """The symbol ``{name}``, for data or a hyperparameter."""
     return symbol(f"{{{name}}}")
 
 
@@ -160,6 +165,7 @@ def name_and_index(symbol: Expression) -> tuple[str, tuple[int, ...]]:
 
 
 def outcome(mode: int) -> Expression:
+    """The symbol for the last outcome of a measurement of this mode."""
     return symbol(f"q{mode}")
 
 
@@ -194,7 +200,8 @@ def apply(function: Callable[..., Any], *args: Value) -> Value:
         return function(*args)
     if any(isinstance(arg, str | bool) for arg in args):
         raise CircuitError("text, True and False cannot take part in arithmetic.")
-    if arrays := [arg for arg in args if isinstance(arg, Array)]:
+    arrays = [arg for arg in args if isinstance(arg, Array)]
+    if arrays:
         return _entrywise(function, args, arrays)
     args = tuple(map(number, args))
     if not any(isinstance(arg, Expression) for arg in args):
@@ -216,17 +223,17 @@ def _entrywise(function: Callable[..., Any], args: tuple[Value, ...], arrays: li
 
 def _simplified(function: Callable[..., Any], a: Value, b: Value = None) -> Value:
     """Identities that expose structure, or None. A user's 0*{x1} stays: it names a column."""
-    inner = a.function if isinstance(a, Expression) else None
-    if function is np.multiply:
-        factor, other = (b, a) if isinstance(a, Expression) else (a, b)
-        return other if factor == 1 else -other if factor == -1 else None
-    if function is np.add:
-        return b if a == 0 else a if b == 0 else None
-    if function is np.subtract:
-        return -b if a == 0 else a if b == 0 else None
+    if function in (np.multiply, np.add) and not isinstance(a, Expression):
+        a, b = b, a
+    if function is np.multiply and b in (1, -1):
+        return a if b == 1 else -a
+    if function in (np.add, np.subtract) and b == 0:
+        return a
+    if function is np.subtract and a == 0:
+        return -b
     if function in (np.divide, np.power) and b == 1:
         return a
-    if function is np.negative and inner is np.negative:
+    if function is np.negative and a.function is np.negative:
         return a.args[0]
     return None
 
@@ -319,44 +326,6 @@ def walk(
             seen.add(node)
             stack.append((node, True))
             stack.extend([(arg, False) for arg in node.args])
-
-
-def evaluation_order(
-    values: Sequence[Expression], known: Container[Expression] = ()
-) -> Sequence[Expression]:
-    """The expressions within `values`, each after its arguments. Some `known` ones may be left out.
-
-    A simulator asks for the same long list with every batch, so its order is kept.
-    """
-    if len(values) > _SHORT_LIST:
-        return _kept_order(tuple(values))
-    return tuple(walk(values, skip=known.__contains__))
-
-
-_SHORT_LIST = 8
-
-
-@lru_cache(maxsize=256)
-def _kept_order(values: tuple[Expression, ...]) -> tuple[Expression, ...]:
-    return tuple(walk(values))
-
-
-def evaluate(node: Expression, known: Mapping[Expression, Any]) -> Any:
-    """The value of an expression, given those of its arguments as NumPy numbers or arrays."""
-    args = [known[arg] if type(arg) is Expression else arg for arg in node.args]
-    if node.function is None:
-        raise LookupError(f"This batch has no value for {args[0]}.")
-    return _OPERATORS.get(node.function, node.function)(*args)
-
-
-_OPERATORS: dict[Any, Callable[..., Any]] = {
-    np.add: operator.add,
-    np.subtract: operator.sub,
-    np.multiply: operator.mul,
-    np.divide: operator.truediv,
-    np.negative: operator.neg,
-}
-"""The same arithmetic, and on single numbers many times quicker."""
 
 
 def entries(value: Value) -> tuple[Value, ...]:

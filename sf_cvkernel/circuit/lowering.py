@@ -1,4 +1,9 @@
-"""From instructions on modes to primitive gates on wires."""
+"""From instructions on modes to primitive gates on wires.
+
+Each preparation or measurement of a mode starts a new wire, and feedforward becomes a gate from the
+measured wire. So the result has no order but that of its gates, and no branches. A condition on an
+argument is checked now if the argument is a number, and is otherwise kept as a `Requirement`.
+"""
 
 from __future__ import annotations
 
@@ -13,16 +18,7 @@ from .. import limits
 from ..errors import CircuitError, LimitError
 from .batch import Batch
 from .domains import REAL, Matrix, Requirement, Several, check_all
-from .expressions import (
-    Expression,
-    Substitution,
-    Uses,
-    Value,
-    entries,
-    outcome,
-    symbols,
-    uses,
-)
+from .expressions import Expression, Substitution, Uses, Value, entries, outcome, symbols, uses
 from .feedforward import NonlinearFeedforward, deferred
 from .instruction import NO_DATA, Instruction
 from .network import Network
@@ -81,6 +77,8 @@ def lower(instructions: Iterable[Instruction], parameters: Substitution) -> Lowe
 
 
 class _Lowering:
+    """The work so far. `live` gives the wire of each mode, and `outcomes` what q0, q1, ... mean."""
+
     def __init__(self, parameters: Substitution) -> None:
         self.parameters = parameters
         self.rewriting = Rewriting()
@@ -125,9 +123,8 @@ class _Lowering:
             return self.rewriting(outcomes(self.parameters(value)))
 
         written = _cartesian(written)
-        if any(
-            isinstance(parameter.domain, Matrix | Several) for parameter, _ in written.arguments
-        ):
+        domains = [parameter.domain for parameter in written.operation.parameters]
+        if any(isinstance(domain, Matrix | Several) for domain in domains):
             written = written.filled(self.parameters)
             written.check_shapes(are_known=True)
         instruction = written.map(fill)
@@ -160,9 +157,10 @@ class _Lowering:
             raise CircuitError(f"{instruction.origin}: {error}") from None
         for gate in defined:
             for part in deferred(replace(gate, origin=instruction.origin)):
-                for gain in part.args if gate.uses & Uses.OUTCOME else ():
+                if gate.uses & Uses.OUTCOME:
                     demand = f"{instruction.origin} needs finite feedforward"
-                    self._require(Requirement(gain, REAL, demand, "its gain"))
+                    for gain in part.args:
+                        self._require(Requirement(gain, REAL, demand, "its gain"))
                 yield part
 
     def _measure(self, instruction: Instruction, wires: tuple[int, ...]) -> None:

@@ -98,16 +98,6 @@ class Network:
                 kept.append(gate)
         return Network(tuple(reversed(kept)), wanted)
 
-    def without_closing_constants(self) -> Network:
-        """Drop the last unitaries that no data enter: they change no overlap."""
-        free = set(self.outputs)
-        kept = []
-        for gate in reversed(self.gates):
-            if not gate.is_unitary or gate.uses & Uses.DATA or set(gate.wires) - free:
-                free.difference_update(gate.wires)
-                kept.append(gate)
-        return Network(tuple(reversed(kept)), self.outputs)
-
     @cached_property
     def _hash(self) -> int:
         return hash((self.gates, self.outputs))

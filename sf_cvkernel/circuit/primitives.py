@@ -222,13 +222,6 @@ def gate(primitive: str | Primitive, wires: int | Iterable[int], *args: Value) -
     return Gate(primitive.name, tuple(wires), tuple(map(number, args)), "", primitive)
 
 
-GAUSSIAN_UNITARIES = frozenset({"displace", "rotate", "squeeze", "split", "shift"})
-UNITARIES = GAUSSIAN_UNITARIES | {"kerr", "cross_kerr", "cubic"}
-GAUSSIAN = GAUSSIAN_UNITARIES | {"loss", "thermal"}
-PREPARATIONS = frozenset({"thermal", "fock", "cat", "gkp", "ket", "density"})
-HERALDS = frozenset({"herald_q", "herald_count", "herald_click"})
-
-
 def without_shifts(gates: Iterable[Gate]) -> Iterator[Gate]:
     """The same gates with each `shift` built from beam splitters and squeezers."""
     for original in gates:

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DataError
+from ..errors import CircuitError, DataError
 from .batch import Batch, Columns, Parameters, Slopes
 from .circuit import Circuit
 from .domains import check_all
@@ -218,7 +218,10 @@ def _template(request: _Request) -> Template:
     constants = Batch({}, 1, parameters=Parameters(numbers))
     check_all(form.lowered.parameter_requirements, constants)
     if request.differentiable is None:
-        form = without_gates(form, form.lowered.network.idle_gates(constants))
+        try:
+            form = without_gates(form, form.lowered.network.idle_gates(constants))
+        except CircuitError:  # A matrix has no decomposition. Lowering the numbers names its line.
+            form = _form(circuit, layouts, tuple(numbers.items()))
     return Template(
         circuit,
         form.lowered,

@@ -1,8 +1,8 @@
 """What users add: operations, and primitives."""
 
+import cloudpickle
 import numpy as np
 import pytest
-from joblib import Parallel, delayed
 
 from sf_cvkernel import CVKernel, load_circuit, sf
 from sf_cvkernel.circuit import domains
@@ -87,8 +87,9 @@ def test_workers_get_the_operation_with_the_kernel():
     define_tap()
     define_heater()
     kernel = CVKernel(load_circuit(TAPPED + "\nHeater(0.5, 0) | 0"), {"r": 0.5})
-    (found,) = Parallel(n_jobs=2)([delayed(kernel)([[0.0]], [[2.0]])])
-    assert found.item() == pytest.approx(np.exp(-1))
+    sent = cloudpickle.dumps(kernel)
+    del OPERATIONS["Tap"], OPERATIONS["Heater"]
+    assert cloudpickle.loads(sent)([[0.0]], [[2.0]]).item() == pytest.approx(np.exp(-1))
 
 
 def test_exports_spell_an_operation_out():

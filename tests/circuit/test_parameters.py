@@ -82,7 +82,8 @@ def test_a_parameter_sets_the_size(header, n):
         kernel = CVKernel(form, {"n": n, "w": 0.5})
         np.testing.assert_allclose(kernel(X[:, :n]), rbf(0.5 * X[:, :n]))
         assert kernel.theta.tolist() == [0.5] * n
-    assert circuit.bind(n=n).modes == tuple(range(n))
+    bound = circuit.bind(n=n, w=2, x=X[0, :n])
+    assert [line.args[0] for line in bound.instructions] == list(2 * X[0, :n])
 
 
 def test_sizes_may_be_nested_and_may_set_modes_and_indices():
@@ -132,6 +133,12 @@ def test_a_sized_circuit_reads_its_includes_once(tmp_path):
         ),
         ("Dgate({x}) | 0\nInterferometer({U}) | [0, 1]", {"U": 0.5}, CircuitError, ":2: .*unitary"),
         ("Dgate({x}) | 0\nInterferometer({U}) | 0", {"U": U}, CircuitError, r"shape \(2, 2\)"),
+        (
+            "Dgate({x}) | 0\nBipartiteGraphEmbed({A}) | [0, 1]",
+            {"A": [[2, 3], [3, 2]]},
+            CircuitError,
+            ":2: .*half",
+        ),
         ("Ket({c}) | 0\nRgate({x}) | 0", {"c": [0, 0]}, CircuitError, ":1: Ket needs"),
     ],
 )

@@ -1,0 +1,48 @@
+"""Working expressions out, step by step, from the values of their symbols."""
+
+import operator
+from collections.abc import Callable, Container, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .expressions import Expression, walk
+
+
+def evaluation_order(
+    values: Sequence[Expression], known: Container[Expression] = ()
+) -> Sequence[Expression]:
+    """The expressions within `values`, each after its arguments. Some `known` ones may be left out.
+
+    A simulator asks for the same long list with every batch, so its order is kept.
+    """
+    if len(values) > _SHORT_LIST:
+        return _kept_order(tuple(values))
+    return tuple(walk(values, skip=known.__contains__))
+
+
+_SHORT_LIST = 8
+
+
+@lru_cache(maxsize=256)
+def _kept_order(values: tuple[Expression, ...]) -> tuple[Expression, ...]:
+    return tuple(walk(values))
+
+
+def evaluate(node: Expression, known: Mapping[Expression, Any]) -> Any:
+    """The value of an expression, given those of its arguments as NumPy numbers or arrays."""
+    args = [known[arg] if type(arg) is Expression else arg for arg in node.args]
+    if node.function is None:
+        raise LookupError(f"This batch has no value for {args[0]}.")
+    return _OPERATORS.get(node.function, node.function)(*args)
+
+
+_OPERATORS: dict[Any, Callable[..., Any]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.negative: operator.neg,
+}
+"""The same arithmetic, and on single numbers many times quicker."""
