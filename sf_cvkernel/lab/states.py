@@ -11,10 +11,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..checks import positive_number
 from ..errors import CVKernelError, DataError
 from ..files import PathLike, Table, read_table
 from ..files.table import plain_name
@@ -22,9 +22,6 @@ from ..readouts.tomogram import Tomogram, state_overlaps, tomography
 from .folder import RecordFolder
 from .pairs import MeasuredPairs
 from .records import Paths, Record, RecordFormat, as_paths, read_record
-
-_SMALL = 0.1
-"""The part of a standard error by which the calibration is moved, to find its effect."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +86,12 @@ def read_states(
     listing = read_table(table, header=True)
     records, files = RecordFolder(table, folder), [Path(table)]
     blank = None
-    if hbar is not None:
-        zero, unit = 0.0, math.sqrt(positive_number(hbar, "hbar") / 2)
-    else:
+    calibration: dict[str, Any] = {"hbar": hbar}
+    if hbar is None:
         vacuum = vacuum or records.take_detectors("vacuum", "Without hbar, the calibration")
         files += as_paths(vacuum)
         blank = read_record(vacuum, form)
-        zero, unit = blank.samples[0].mean(), blank.samples[0].std(ddof=1)
-        if blank.shots < 100 or not unit > 0:
-            raise DataError(f"{blank.source} needs 100 or more samples, and they must vary.")
+        calibration = {"vacuum": blank.samples[0]}
 
     # For each row of data: the place of its first line, and the samples and angles of each record.
     places: dict[tuple[float, ...], str] = {}
@@ -109,28 +103,16 @@ def read_states(
         if blank and not math.isclose(record.step, blank.step, rel_tol=0.01):
             raise DataError(f"{record.source} and {blank.source} must be recorded alike.")
         places.setdefault(x, listing.place(row))
-        parts[x].append([(record.samples[0] - zero) / unit, _angles(record, listing, row)])
+        parts[x].append([record.samples[0], _angles(record, listing, row)])
 
-    def tomograms(offset: float, scale: float) -> list[Tomogram]:
-        found = []
-        for x, place in places.items():
-            samples, angles = np.hstack(parts[x])
-            try:
-                found.append(
-                    tomography((samples + offset) * scale, 2, angles=angles, efficiency=efficiency)
-                )
-            except CVKernelError as error:
-                raise type(error)(f"{place}: {error}") from None
-        return found
-
-    states = tomograms(0, 1)
+    states = []
+    for x, place in places.items():
+        samples, angles = np.hstack(parts[x])
+        try:
+            states.append(tomography(samples, angles=angles, efficiency=efficiency, **calibration))
+        except CVKernelError as error:
+            raise type(error)(f"{place}: {error}") from None
     gram, errors = state_overlaps(states)
-    if blank:
-        step = _SMALL / math.sqrt(blank.shots)
-        for offset, scale in ((step, 1), (0, 1 + step / math.sqrt(2))):
-            errors = np.hypot(
-                errors, (state_overlaps(tomograms(offset, scale)).values - gram) / _SMALL
-            )
     return MeasuredStates(np.array(list(places)), states, gram, errors, files)
 
 
