@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from ..files.reading import parse_array, read_bytes
 from ..files.table import plain_name
 from ..limits import require_memory
 
-_HEADING = re.compile(r"(.*?)(?:[(\[/]|(?:^|\s)in\s)\s*(\w+|°)\s*[)\]]?")
+_HEADING = re.compile(r"(.*?)(?:[(\[/]|(?:^|\s)in\s)\s*(\w+|°)\s*[)\]]?", re.IGNORECASE)
 """A name and its unit, as in "Time (ns)", "t [s]", "x/µs" or "C1 in V"."""
 
 _WIDEST_MATRIX = 3
@@ -52,7 +53,7 @@ def split_heading(heading: str) -> tuple[str, str]:
     >>> split_heading("Time (ns)"), split_heading("in s"), split_heading("Channel A")
     (('time', 'ns'), ('', 's'), ('channela', ''))
     """
-    match = _HEADING.fullmatch(heading.strip())
+    match = _HEADING.fullmatch(unicodedata.normalize("NFKC", heading).strip())
     if match is None:
         return plain_name(heading), ""
     return plain_name(match[1]), plain_name(match[2])
@@ -85,14 +86,14 @@ def _columns(table: Table) -> list[Channel]:
 
 
 def _is_rigol(table: Table) -> bool:
-    return any({"Start", "Increment"} <= set(row) for row in table.preamble)
+    return any({"start", "increment"} <= set(map(plain_name, row)) for row in table.preamble)
 
 
 def _rigol(table: Table) -> list[Channel]:
     """The first column counts the points. Their start and step are in the row of units."""
     *_, headings, units = table.preamble
-    settings = dict(zip(headings, units, strict=False))
-    start, step = (float(settings[name].replace(",", ".")) for name in ("Start", "Increment"))
+    settings = dict(zip(map(plain_name, headings), units, strict=False))
+    start, step = (float(settings[name].replace(",", ".")) for name in ("start", "increment"))
     points, *others = _columns(table)
     return [Channel("time", lambda: start + step * points.read()), *others]
 

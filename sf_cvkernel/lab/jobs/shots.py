@@ -63,7 +63,7 @@ class Shots:
         elif name is not None and _holds_parities(table, columns[0], name, readout):
             return cls(table.numbers(columns)[:, 0], totals)
         else:
-            counts = whole_numbers(table, columns)
+            counts = whole_numbers(table, _in_mode_order(columns, names))
 
         used = [n for n in pattern if n != ANY]
         if counts.shape[1] not in (len(pattern), len(used)):
@@ -201,6 +201,13 @@ def whole_numbers(table: Table, columns: Sequence[int | str]) -> np.ndarray:
             f"{table.place(row)}: {column} has {numbers[row, index]:g}, which is no count."
         )
     return numbers.astype(np.int64)
+
+
+def _in_mode_order(columns: list[int], names: list[str]) -> list[int]:
+    """Headings such as mode_0, mode_1 put the detectors in order. Others keep their places."""
+    if all(re.fullmatch(r"mode\d{1,9}", names[k]) for k in columns):
+        return sorted(columns, key=lambda k: int(names[k].removeprefix("mode")))
+    return columns
 
 
 def _usual_pattern(table: Table, readout: Readout) -> list[Any]:
