@@ -137,10 +137,9 @@ class BaseKernel(Kernel):
         reverse = Reverse(self, rows, others)
         return reverse.gram(), reverse
 
-    def derivatives(self, X: Any, Y: Any = None, rough: bool = False) -> Iterator[np.ndarray]:
+    def derivatives(self, X: Any, Y: Any = None) -> Iterator[np.ndarray]:
         """The matrix's derivative by each entry of `theta` in turn, from differences.
 
-        `rough` gives about four digits at half the cost or less: enough for an optimiser.
         Where rounding in the data would spoil differences, `vjp` gives those entries one by one.
         """
         rows, others = self._checked_pair(X, Y)
@@ -156,7 +155,7 @@ class BaseKernel(Kernel):
                 )
             slopes[:] = found.theta
         i, j = spoilt.T
-        derivatives = differences.by_theta(self, rows, others, range(self.n_dims), rough)
+        derivatives = differences.by_theta(self, rows, others, range(self.n_dims))
         for derivative, entries in zip(derivatives, exact.T, strict=True):
             derivative[i, j] = entries
             if others is None:

@@ -41,7 +41,6 @@ def by_theta(
     X: np.ndarray,
     Y: np.ndarray | None,
     entries: Iterable[int],
-    rough: bool = False,
 ) -> Iterator[np.ndarray]:
     """The matrix's derivative by each of these entries of `theta`, in turn."""
     entries = list(entries)
@@ -60,7 +59,7 @@ def by_theta(
     for entry in entries:
         trainable, index = places[entry]
         point, bounds = trainable.values[index], (trainable.low[index], trainable.high[index])
-        yield derivative(partial(moved, trainable, index), point, gram, bounds, rough)
+        yield derivative(partial(moved, trainable, index), point, gram, bounds)
 
 
 def by_rows(kernel: BaseKernel, X: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -88,8 +87,8 @@ def _on_either_side(
     """f′(point), from one side if the data lie at the edge of what the circuit takes."""
     for bounds in (-np.inf, np.inf), (point, np.inf):
         with suppress(CircuitError):
-            return derivative(function, point, at_point, bounds, rough=False)
-    return derivative(function, point, at_point, (-np.inf, point), rough=False)
+            return derivative(function, point, at_point, bounds)
+    return derivative(function, point, at_point, (-np.inf, point))
 
 
 def spoilt_by_rounding(kernel: BaseKernel, X: np.ndarray, Y: np.ndarray | None) -> np.ndarray:
@@ -118,12 +117,11 @@ def derivative(
     point: float,
     at_point: np.ndarray,
     bounds: tuple[float, float],
-    rough: bool,
 ) -> np.ndarray:
     """f′(point), given f(point). Near a bound the differences are one-sided, and stay inside.
 
     The step shrinks until it changes f by little. A scale of 1e-6 on data of size 1e6 needs
-    that, and no rule that looks at the scale alone can tell. If `rough`, that step is all.
+    that, and no rule that looks at the scale alone can tell.
     """
     below, above = point - bounds[0], bounds[1] - point
     step = min(_STEP * max(1.0, abs(point)), max(below, above) / 8)
@@ -143,8 +141,6 @@ def derivative(
         if excess <= 1 or attempt == _ATTEMPTS or abs(step) <= 3e-12 * excess * abs(point):
             break
         step /= 3 * excess
-    if rough:
-        return near / step
 
     weights = _ONE_SIDED
     if min(below, above) >= 2 * abs(step):

@@ -240,8 +240,6 @@ class CVKernel(BaseKernel):
             raise SettingsError(f"tol must be in [{TIGHTEST_TOL:g}, 1), but is {self.tol!r}.")
         return Simulator(self.template, find_backend(backend), Accuracy(float(self.tol), cutoff))
 
-    job = simulator
-
     def circuit_inputs(self, rows: np.ndarray) -> np.ndarray:
         """Checked rows as the circuit sees them: after `column_scales`."""
         self.template.check_width(rows.shape[1])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from references import GAUSSIAN_GATES, random_lines
+from references import GAUSSIAN_GATES, NONLINEAR_GATES, random_lines
 
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import DataError
@@ -145,6 +145,30 @@ SEEDS = st.integers(0, 2**32)
 def test_gaussian_slopes_agree_with_differences(seed, modes, normalize, has_others):
     kernel = random_kernel(seed, "", modes, 5, normalize=normalize)
     assert_slopes(kernel, X, Y if has_others else None)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "Fock(1) | 0\n",
+        "Fock(1) | 0\nFock(2) | 1\n",
+        "Catstate(0.9) | 0\n",
+        "S2gate(0.4) | [0, 2]\nMeasureFock(select=1) | 2\n",
+        "S2gate(0.4) | [0, 2]\nMeasureThreshold(select=1) | 2\n",
+    ],
+)
+@given(seed=SEEDS, normalize=st.booleans())
+@settings(max_examples=2)
+def test_exact_non_gaussian_slopes_agree_with_differences(start, seed, normalize):
+    assert_slopes(random_kernel(seed, start, 2, 3, backend="photons", normalize=normalize))
+
+
+@pytest.mark.parametrize(("modes", "loss"), [(1, 0.6), (2, 0)])
+@given(seed=SEEDS)
+@settings(max_examples=3)
+def test_number_basis_slopes_agree_with_differences(modes, loss, seed):
+    gates = GAUSSIAN_GATES | NONLINEAR_GATES
+    assert_slopes(random_kernel(seed, "", modes, 3, gates, loss, backend="fock"))
 
 
 LOPSIDED = "Sgate({r}, {xj}) | 0\nDgate({xj}) | 0\nLossChannel({eta}) | 0\nDgate(-{r}*{xi}) | 0\n"

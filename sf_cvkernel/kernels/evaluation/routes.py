@@ -29,12 +29,14 @@ from ...circuit.template import CLICK, Template
 from ...readouts import Counts, Experiment, Readout
 from ...readouts.experiment import refuse_distinguishable_photons
 from ..matrix import spans
+from .combinations import Constant, Product, WeightedSum, product_of
 from .evaluator import Evaluator, Tables
 from .measurement import Measurement
 from .overlaps import Group, Overlaps, unconnected
-from .pair_by_pair import Observations, PatternProbabilities
+from .pair_by_pair import Observations
+from .probabilities import PatternProbabilities
 from .simulator import TIGHTEST_TOL, Simulator
-from .steps import Constant, Fallback, LookedUp, Normalised, Product, WeightedSum, by_column
+from .steps import Fallback, LookedUp, Normalised, by_column
 
 _NORMALISED_AT_ONCE = 32
 """Gaussian factors that share one normalisation: too few for their purities to underflow."""
@@ -202,13 +204,6 @@ def overlaps(
     if normalize:
         parts = [Normalised(part) for part in parts]
     return product_of(parts)
-
-
-def product_of(parts: list[Evaluator]) -> Evaluator:
-    """Their `Product`, unless there is only one."""
-    if len(parts) == 1:
-        return parts[0]
-    return Product(parts)
 
 
 def check_rows(simulator: Simulator, tables: Tables) -> None:

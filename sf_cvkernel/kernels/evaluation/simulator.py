@@ -150,7 +150,7 @@ def stems(template: Template) -> tuple[str, ...]:
 
 
 def symbol_slopes(batch: Batch, cotangents: Mapping[Simulation, np.ndarray]) -> Slopes:
-    """From the cotangents of states that `trace` made, the slopes by the data and parameters."""
+    """From the cotangents of states that were traced, the slopes by the data and parameters."""
     by_argument: Slopes = {}
     for simulation, cotangent in cotangents.items():
         assert simulation.pullback is not None

@@ -1,22 +1,21 @@
-"""The steps that combine kernels: products, sums, normalisation, and a table for repeated rows."""
+"""Steps on one kernel: its columns, a second route, normalisation, and a table of repeated rows."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...circuit.expressions import Value
 from ...circuit.template import Template
 from ...errors import DataError, LimitError, RoundingError
-from ...states.base import Tile, product
+from ...states.base import Tile
 from ..matrix import spans
 from .evaluator import Evaluator, Rows, Step, Tables
-from .slopes import Pullback, Totals, product_pullback, pull_diagonal
+from .slopes import Pullback, Totals, pull_diagonal
 
 _USUAL_MAGNIFICATION = 100.0
 """Enough for any K(x, x) above 0.02, so that most rows are simulated only once."""
@@ -61,104 +60,6 @@ class OnColumns(Step):
 
     def pullback(self, left: Any, right: Any) -> Pullback:
         return self.inner.pullback(left, right)
-
-
-@dataclass(frozen=True, eq=False)
-class _Combination(Evaluator):
-    """Several kernels of the same rows."""
-
-    parts: Sequence[Evaluator]
-
-    @property
-    def seconds(self) -> float:
-        return sum(part.seconds for part in self.parts)
-
-    def prepare(self, rows: Rows) -> list[Any]:
-        return [part.prepare(rows) for part in self.parts]
-
-    def _tiles(self, left: list[Any], right: list[Any]) -> list[Tile]:
-        return [part.compare(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
-
-    def _pullbacks(self, left: list[Any], right: list[Any]) -> list[Pullback]:
-        return [part.pullback(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
-
-    def _diagonals(self, prepared: list[Any]) -> np.ndarray:
-        """Shape (parts, n)."""
-        return np.array([part.diagonal(a) for part, a in zip(self.parts, prepared, strict=True)])
-
-
-class Product(_Combination):
-    """The kernel of independent parts: of columns, or of modes that no gate joins."""
-
-    def compare(self, left: list[Any], right: list[Any]) -> Tile:
-        return product(self._tiles(left, right))
-
-    def diagonal(self, prepared: list[Any]) -> np.ndarray:
-        return self._diagonals(prepared).prod(axis=0)
-
-    def pullback(self, left: list[Any], right: list[Any]) -> Pullback:
-        return product_pullback(self._tiles(left, right), self._pullbacks(left, right))
-
-
-@dataclass(frozen=True, eq=False)
-class WeightedSum(_Combination):
-    """Σₖ weights[k] · parts[k]."""
-
-    weights: Sequence[float]
-
-    def compare(self, left: list[Any], right: list[Any]) -> Tile:
-        (first_weight, first), *others = zip(self.weights, self._tiles(left, right), strict=True)
-
-        def tile(rows: slice, columns: slice) -> np.ndarray:
-            total = first(rows, columns)
-            if first_weight != 1:
-                total *= first_weight
-            for weight, term in others:
-                block = term(rows, columns)
-                if weight != 1:
-                    block *= weight
-                total += block
-            return total
-
-        return tile
-
-    def diagonal(self, prepared: list[Any]) -> np.ndarray:
-        return (np.array(self.weights)[:, None] * self._diagonals(prepared)).sum(axis=0)
-
-    def pullback(self, left: list[Any], right: list[Any]) -> Pullback:
-        terms = list(zip(self.weights, self._pullbacks(left, right), strict=True))
-
-        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
-            for weight, pull in terms:
-                pull(rows, columns, weight * weights, totals)
-
-        return pullback
-
-
-@dataclass(frozen=True, eq=False)
-class Constant(Evaluator):
-    """The same value for every pair: an expression of the template's hyperparameters."""
-
-    template: Template
-    value: Value
-
-    def prepare(self, rows: Rows) -> np.ndarray:
-        return np.full(len(rows), float(self.template.constants()[self.value]))
-
-    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
-        return lambda rows, columns: np.tile(right[columns], (len(left[rows]), 1))
-
-    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
-        return prepared
-
-    def pullback(self, left: np.ndarray, right: np.ndarray) -> Pullback:
-        by_symbol = self.template.constants().pull_back({self.value: 1.0})
-        slopes = self.template.parameter_slopes(by_symbol)
-
-        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
-            totals.add_parameters({name: weights.sum() * slope for name, slope in slopes.items()})
-
-        return pullback
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,11 +17,12 @@ from ...circuit.structure import without_closing_constants
 from ...circuit.template import Template
 from ...errors import SettingsError
 from ...states import Tile
+from ..evaluation.combinations import WeightedSum
 from ..evaluation.evaluator import Evaluator, Rows, Step, Tables
 from ..evaluation.routes import check_rows, overlaps
 from ..evaluation.simulator import Simulator
 from ..evaluation.slopes import Pullback, Totals, pull_diagonal
-from ..evaluation.steps import WeightedSum, WithDiagonal, by_column, own_pullbacks
+from ..evaluation.steps import WithDiagonal, by_column, own_pullbacks
 from ..kernel import CVKernel
 from ..parameters.trainable import Trainable
 from ..parameters.training_range import checked_bounds

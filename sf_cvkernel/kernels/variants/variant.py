@@ -12,9 +12,10 @@ from ...circuit.structure import without_closing_constants
 from ...errors import CircuitError, SettingsError
 from ...readouts.experiment import refuse_distinguishable_photons
 from ...states import States
+from ..evaluation.combinations import product_of
 from ..evaluation.evaluator import Evaluator, Plan, Tables
 from ..evaluation.overlaps import Overlaps, unconnected
-from ..evaluation.routes import check_rows, feature_map, product_of
+from ..evaluation.routes import check_rows, feature_map
 from ..evaluation.simulator import Simulator
 from ..evaluation.steps import Normalised, by_column
 from ..kernel import CVKernel
