@@ -4,18 +4,23 @@ Strawberry Fields lists all q and then all p. With ħ = 2, a state of mean μ an
 the purity 1/√det V, and the parity exp(-μᵀV⁻¹μ/2)/√det V.
 """
 
+import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..errors import SettingsError
+from ..errors import RoundingError, SettingsError
 from ..states.gaussian import GaussianStates, square_root_overlaps
 from ..strawberry import sf
 from .light import Light
 from .state import Modes, ProgramState
 
 _STOCK_CUTOFF = 10
+_SMALL_BASIS = 4000
+"""Up to so many number states, the whole density matrix is the quickest way to its diagonal."""
+
 _IMPURITY = 1e-10
 """A purity this close to 1 is that of a pure state."""
 
@@ -109,7 +114,7 @@ class GaussianState(ProgramState, sf.backends.BaseGaussianState):  # type: ignor
         if not self.is_pure:
             return None
         cutoff, *_ = self._shape(self.num_modes, options)
-        return state_vector(*self.data, cutoff=cutoff, check_purity=False)
+        return _in_range(state_vector, *self.data, cutoff=cutoff, check_purity=False)
 
     def reduced_dm(self, modes: Modes, **options: Any) -> np.ndarray:
         """These modes' density matrix below ``cutoff``, not normalised again."""
@@ -117,7 +122,16 @@ class GaussianState(ProgramState, sf.backends.BaseGaussianState):  # type: ignor
 
         light = self._of(modes)
         cutoff, *_ = self._shape(2 * light.modes, options)
-        return density_matrix(*_stock_moments(light), cutoff=cutoff)
+        return _in_range(density_matrix, *_stock_moments(light), cutoff=cutoff)
+
+    def all_fock_probs(self, **options: Any) -> np.ndarray:
+        """The probability of every pattern below ``cutoff``, with an axis for each mode."""
+        if self.is_pure:
+            return np.abs(np.asarray(self.ket(**options))) ** 2
+        if math.prod(self._shape(self.num_modes, options)) > _SMALL_BASIS:
+            return super().all_fock_probs(**options)
+        modes = range(self.num_modes)
+        return np.einsum(self.dm(**options), np.repeat(modes, 2).tolist(), modes).real
 
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, sf.backends.BaseGaussianState):
@@ -154,6 +168,15 @@ def _stock_moments(light: Light) -> tuple[np.ndarray, np.ndarray]:
     order = np.arange(2 * light.modes).reshape(-1, 2).T.ravel()
     root = state.root[order, :, 0]
     return state.mean[order, 0], root @ root.T
+
+
+def _in_range(function: Callable[..., np.ndarray], *moments: Any, **options: Any) -> np.ndarray:
+    """The Walrus's array in the number basis, unless its terms have overflowed."""
+    with np.errstate(all="ignore"):
+        entries = function(*moments, **options)
+    if not np.isfinite(entries).all():
+        raise RoundingError('The state is too bright for this array. Use Engine("fock").')
+    return entries
 
 
 def _purity(state: GaussianStates) -> float:

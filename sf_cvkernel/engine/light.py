@@ -19,6 +19,7 @@ from ..circuit.batch import Batch
 from ..circuit.network import Network
 from ..circuit.primitives import gate
 from ..circuit.structure import factors
+from ..errors import BackendError
 from ..limits import require_memory
 from ..states import FockStates, GaussianStates, States
 from ..states.base import Moments
@@ -116,6 +117,12 @@ class Light:
 
     def fock(self) -> FockStates:
         """The states in the number basis."""
+        for step in self.network.gates:
+            if not FOCK.runs(step):
+                raise BackendError(
+                    f"{step.origin} has no form in the number basis, which this result needs. "
+                    "The probabilities of patterns do not: see fock_prob and CVFeatures."
+                )
         states = simulate(FOCK, self.network, self.batch, self.accuracy).states
         assert isinstance(states, FockStates)
         return states

@@ -4,7 +4,7 @@ Feedforward is a gate here, so every detector can wait until the end and see one
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -29,25 +29,10 @@ _LISTED_CLICK_MODES = 16
 """Up to this many, clicks are drawn from the list of all patterns, however bright the light is."""
 
 
-def gaussian_state(network: Network) -> GaussianStates:
+@lru_cache(maxsize=16)
+def _fixed_state(network: Network) -> GaussianStates:
     """The state of a Gaussian network without symbols."""
     return Light(network, Batch({}, 1), Accuracy()).gaussian()
-
-
-_fixed_state = lru_cache(maxsize=16)(gaussian_state)
-
-
-def draw_outcomes(
-    network: Network,
-    counted: Collection[int],
-    batch: Batch,
-    generator: np.random.Generator,
-    accuracy: Accuracy,
-) -> dict[int, np.ndarray]:
-    """For each output wire, a shot for each row: its photon number if `counted`, else its q."""
-    detectors = ["count" if wire in counted else "q" for wire in network.outputs]
-    values = draw_shots(Light(network, batch, accuracy), detectors, batch.size, generator)
-    return dict(zip(network.outputs, values, strict=True))
 
 
 def draw_shots(

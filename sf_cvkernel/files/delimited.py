@@ -126,15 +126,15 @@ class TextTable(Table):
         return to_floats(cells, mark).reshape(len(positions), len(self)).T
 
 
-def parse_table(content: bytes, source: str, header: bool | None) -> TextTable:
+def parse_table(content: bytes, source: str, header: bool | None, integers: bool) -> TextTable:
     """The table in UTF-8 text, without titles, comments, empty rows and columns, and row names."""
     try:
-        return _parse(content, source, header)
+        return _parse(content, source, header, integers)
     except (csv.Error, pandas.errors.ParserError) as error:
         raise DataError(f"{source} has a quoted cell that cannot be read: {error}.") from None
 
 
-def _parse(content: bytes, source: str, header: bool | None) -> TextTable:
+def _parse(content: bytes, source: str, header: bool | None, integers: bool) -> TextTable:
     separator = find_separator(content)
     layout = Layout(source, head(content, separator), separator)
     if layout.width > TABLE_COLUMNS:
@@ -147,7 +147,7 @@ def _parse(content: bytes, source: str, header: bool | None) -> TextTable:
     names = None if heading is None else layout.rows[heading].cells
     if header is None and names is None:
         names = _commented_names(content[: data[0].offset], layout)
-    if names is None and separator == "," and resemble_decimals(data):
+    if names is None and separator == "," and not integers and resemble_decimals(data):
         raise DataError(
             f"{source}:{data[0].line}: {data[0].text!r} could be one number with a decimal comma, "
             "or two integers. Write decimal points, or name the two columns in a first line: a,b"

@@ -18,7 +18,7 @@ from .table import ArrayTable, Table
 _ARFF_START = re.compile(rb"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
 
 
-def read_table(path: PathLike, header: bool | None = None) -> Table:
+def read_table(path: PathLike, header: bool | None = None, *, integers: bool = False) -> Table:
     """Read a ``.npy`` array, ARFF, or UTF-8 text with commas, semicolons, tabs, bars or spaces.
 
     Titles, comments, empty rows and columns, and the row names of pandas and R are left out.
@@ -27,6 +27,8 @@ def read_table(path: PathLike, header: bool | None = None) -> Table:
     ----------
     header
         Whether a row names the columns. None tells from the file, and refuses if that is unclear.
+    integers
+        Whether the cells are known to be whole numbers, so that "0,1" is two of them.
 
     Examples
     --------
@@ -49,7 +51,7 @@ def read_table(path: PathLike, header: bool | None = None) -> Table:
         return parse_arff(content.decode(), str(path))
     from .delimited import parse_table
 
-    return parse_table(content, str(path), header)
+    return parse_table(content, str(path), header, integers)
 
 
 def _is_text(content: bytes) -> bool:

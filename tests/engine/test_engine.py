@@ -222,6 +222,8 @@ def test_modes_choose_the_state_and_results_can_be_pickled():
         (lambda: run("MeasureFock(dark_counts=1) | 0\nXgate(q0) | 1"), CircuitError, "dark counts"),
         (lambda: run("Kgate(1) | 0\n", backend="gaussian"), BackendError, "Kgate"),
         (lambda: run("Sgate(1) | 0\nMeasureFock(select=1) | 0"), CircuitError, "never happens"),
+        (lambda: run("Photon(g2=0.1) | 0\nMeasureFock() | 0"), BackendError, "CVFeatures"),
+        (lambda: run("Dgate(40) | 0").state.ket(cutoff=2000), BackendError, "too bright"),
         (lambda: run("squeezing_phase"), SettingsError, "args="),
         (lambda: run(squeezer(), shots=0), SettingsError, "shots"),
         (lambda: run(squeezer(), modes=[2]), SettingsError, "modes"),

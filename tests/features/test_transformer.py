@@ -92,6 +92,12 @@ def test_two_photons_interfere_as_hong_ou_and_mandel_found(angle):
         assert found[0] == pytest.approx(values, abs=1e-6)
 
 
+def test_photons_that_are_partly_distinguishable_coincide():
+    circuit = TWO_PHOTONS.replace("Fock(1)", "Photon(indistinguishability=0.9)")
+    for kind, name in (("probabilities", "P(1,1)"), ("clicks", "clicks(1,1)")):
+        assert table(circuit, [[np.pi / 4]], kind)[name][0] == pytest.approx(0.05)
+
+
 def test_each_column_of_a_one_column_circuit_has_its_own_features():
     frame = pd.DataFrame(X, columns=["a", "b"])
     found = table("coherent", frame, "probabilities", max_photons=1)

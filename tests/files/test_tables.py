@@ -189,6 +189,10 @@ def test_labels_are_numbers_only_if_nothing_is_lost(read, cells, labels):
     assert [(type(label), label) for label in found] == [(type(label), label) for label in labels]
 
 
+def test_pairs_that_are_known_to_be_integers_are_no_decimals(read):
+    assert read("0,3\n0,7\n", integers=True).numbers().tolist() == [[0, 3], [0, 7]]
+
+
 def test_a_missing_label_is_not_a_class(read):
     with pytest.raises(DataError, match=r"t.csv:3: column 'y' has no value"):
         read("x,y\n1,cat\n2,\n3,dog\n").labels("y")
