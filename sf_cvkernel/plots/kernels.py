@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from ..analysis.inputs import as_gram, as_kernel, as_point, encode_labels
 from ..checks import whole_number
 from ..errors import DataError, SettingsError
+from ..lab import MeasuredKernel, MeasuredPairs
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption
 
 Span = float | tuple[float, float]
@@ -33,15 +34,15 @@ def kernel_profile(
     ax
         Where to draw. None makes a new figure.
     at
-        The row x. None is a row of zeros, or the low end of a measured kernel's range.
+        The row x. None is a row of zeros, or the first that a measured kernel knows.
     column
         The column in which x′ differs from x.
     span
         How far x′ moves either way, or its least and greatest offset. None is π, or the whole
         range of a measured kernel.
     points
-        How many values of x′ to take. A measured kernel is drawn at its lattice's points, with
-        error bars, wherever it was measured.
+        How many values of x′ to take. A measured kernel is drawn wherever it was measured, with
+        error bars.
     **line
         Passed to `Axes.plot`, such as ``label`` and ``color``.
 
@@ -57,7 +58,7 @@ def kernel_profile(
     values = kernel(point, others)[0]
 
     ax = axes_or_new(ax)
-    if not hasattr(kernel, "lattice"):
+    if _measured_rows(kernel) is None:
         ax.plot(offsets, values, **line)
     else:
         (curve,) = ax.plot(offsets, values, **{"marker": ".", **line})
@@ -74,27 +75,37 @@ def line_of_rows(
     kernel: Any, at: Any, column: int, span: Span | None, points: int, usual_span: Span
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Offsets along one column, the row that they start from, and the rows that they reach."""
+    known = _measured_rows(kernel)
+    if known is not None and at is None:
+        at = known[0]
     point = as_point(kernel, at)
     if column not in range(point.shape[1]):
         raise SettingsError(f"column must be from 0 to {point.shape[1] - 1}, but is {column!r}.")
-    known_range = getattr(kernel, "input_range", None)
-    if known_range is not None:
-        if at is None:
-            point = np.full_like(point, known_range[0])
-        usual_span = tuple(np.subtract(known_range, point[0, column]))
-    if span is None:
-        span = usual_span
-    low, high = span if isinstance(span, tuple | list) else (-span, span)
-    offsets = np.linspace(low, high, whole_number(points, "points"))
     direction = np.arange(point.shape[1]) == column
-    if hasattr(kernel, "lattice"):
-        point = kernel.lattice.snap(point)
-        steps = kernel.lattice.grid - point[0, column]
-        steps = steps[np.abs(steps - steps.clip(low, high)) < kernel.lattice.step / 2]
+    if span is None:
+        span = usual_span if known is None else np.inf
+    low, high = span if isinstance(span, tuple | list) else (-span, span)
+    if known is None:
+        offsets = np.linspace(low, high, whole_number(points, "points"))
+    else:
+        if isinstance(kernel, MeasuredKernel):
+            point = kernel.lattice.snap(point)
+        steps = np.unique(known[:, column % known.shape[1]]) - point[0, column]
+        steps = steps[np.isclose(steps, steps.clip(low, high), rtol=0.01)]
         offsets = np.array([d for d in steps if _is_measured(kernel, point, point + d * direction)])
         if not len(offsets):
-            raise DataError(f"{kernel!r} has no value at offsets from {low:.3g} to {high:.3g}.")
+            raise DataError(f"{kernel!r} has no value along that line.")
     return offsets, point, point + np.outer(offsets, direction)
+
+
+def _measured_rows(kernel: Any) -> np.ndarray | None:
+    """The rows, or the values of any column, that a measured kernel knows. None for the others."""
+    if isinstance(kernel, MeasuredKernel):
+        return kernel.lattice.grid[:, None]
+    if isinstance(kernel, MeasuredPairs):
+        arrays = kernel.arrays()
+        return arrays["points"] / arrays.get("column_scales", 1)
+    return None
 
 
 def _is_measured(kernel: Any, row: np.ndarray, other: np.ndarray) -> bool:
@@ -122,6 +133,7 @@ def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     image = ax.imshow(matrix[np.ix_(order, order)], vmin=min(0, matrix.min()))
     ax.figure.colorbar(image, ax=ax, label="K(x, x′)")
+    ax.locator_params(integer=True)
     if y is None or len(classes) > MOST_NAMED_CLASSES:
         ax.set(xlabel="row" if y is None else "row, grouped by class")
         return ax

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sf_cvkernel import CVKernel, plots
 from sf_cvkernel.analysis import assess
 from sf_cvkernel.errors import SettingsError
-from sf_cvkernel.lab import MeasuredKernel
+from sf_cvkernel.lab import MeasuredKernel, MeasuredPairs
 
 X = np.random.default_rng(0).uniform(-1, 1, (40, 3))
 Y = np.where(X[:, 0] > 0, "_$x_$", "<b>")
@@ -100,3 +100,14 @@ def test_the_report_of_a_measured_kernel_draws_all_its_plots():
     page = plots.report(assess(MeasuredKernel.from_kernel(CVKernel()), X[:, :2], Y))
     assert page.count("<img") == 4
     assert "Not drawn" not in page
+
+
+def test_measured_pairs_are_drawn_with_their_witness(ax):
+    pairs, values = [[0, 0], [1, 1], [2, 2], [3, 3], [0, 1], [0, 3]], [0.9] * 4 + [0.3, 0.1]
+    kernel = MeasuredPairs([[1.0], [1.5], [2.0], [3.0]], pairs, values, [0.001] * 6)
+    plots.kernel_profile(kernel, ax)
+    plots.witness(kernel, ax, encoding="coherent")
+    offsets, expected = np.array([0, 0.5, 2]), np.array([0.9, 0.3, 0.1])
+    np.testing.assert_allclose(ax.lines[0].get_data(), [offsets, expected])
+    witness = expected - 0.9 * np.exp(-(offsets**2))
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), witness, atol=1e-9)
