@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import resample
 
 from ..checks import as_rows, whole_number
-from ..errors import DataError, LimitError
+from ..errors import BackendError, DataError, LimitError
 from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
 from ..learn import ColumnScaler, CVKernelClassifier
@@ -141,7 +141,7 @@ def assess(
         shots = shots_to_resolve(kernel, few)
         try:
             found = nonclassicality(kernel, inputs)
-        except (NoWitness, LimitError) as reason:
+        except (NoWitness, BackendError, LimitError) as reason:
             no_witness = str(reason)
     return Assessment(
         kernel=kernel,

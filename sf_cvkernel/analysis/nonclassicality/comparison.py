@@ -4,6 +4,7 @@ Both are products, over a row's columns and over the groups of modes that no gat
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
@@ -68,7 +69,8 @@ class Comparison:
         if not (isinstance(transmissivity, Real) and 0 <= float(transmissivity) <= 1):
             raise SettingsError(f"transmissivity must be in [0, 1], but is {transmissivity!r}.")
         self._kernel: CVKernel = kernel
-        self._simulator: Simulator = Simulator(kernel.template.folded, None, Accuracy(tol))
+        template = replace(kernel.template.folded, differentiable=None)  # No slopes are wanted.
+        self._simulator: Simulator = Simulator(template, None, Accuracy(tol))
         self.split: Split = split_template(kernel.template)
         self._groups: list[_JoinedModes] = []
         for (network,) in factors(self.split.with_loss(transmissivity).network):

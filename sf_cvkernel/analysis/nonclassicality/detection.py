@@ -13,7 +13,7 @@ from sklearn.base import clone
 from ...checks import positive_number
 from ...errors import SettingsError
 from ...kernels import CVKernel
-from ...readouts import Homodyne, Readout, Tomogram, find_readout
+from ...readouts import Clicks, Counts, Homodyne, Parity, Readout, Tomogram, find_readout
 from ..inputs import as_circuit_kernel
 from .comparison import Comparison
 from .margins import counting_margin, homodyne_margin
@@ -129,9 +129,9 @@ def _noisy_readout(kernel: CVKernel) -> Readout | None:
         )
     if shots == math.inf:
         return None
-    if getattr(readout, "corrected", False) and getattr(readout, "efficiency", 1) < 1:
+    if not (isinstance(readout, Counts | Clicks | Parity | Homodyne) and readout.efficiency == 1):
         raise NoWitness(
-            "Undoing a detector's loss gives an estimate whose tails no bound covers, so it could "
-            "make a classical probe look nonclassical. Write the loss into the circuit instead."
+            f"No bound covers the tails of the estimate of {readout}, so it could make a classical "
+            "probe look nonclassical. Write any loss into the circuit, and do not undo it."
         )
     return readout

@@ -89,6 +89,8 @@ def split_template(template: Template) -> Split:
             "maps, and to pair circuits that encode xj and then exactly undo the encoding of xi."
         )
     network = template.network
+    if "imperfect" in network.names:
+        raise NoWitness("Imperfect photons give a counting rate and no overlap, so no witness.")
     if template.is_pair and template.halves is not None:
         network = template.halves.state
     parts = Split.of(network.marginal(network.outputs))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sf_cvkernel import CVKernel, db_to_r
 from sf_cvkernel.analysis import NoWitness, split, witness
 from sf_cvkernel.errors import CircuitError, DataError, LimitError, SettingsError
-from sf_cvkernel.readouts import Clicks
+from sf_cvkernel.readouts import Clicks, Counts
 
 X = np.random.default_rng(0).uniform(-1, 1, (12, 2))
 STEPS = X[:, None] - X
@@ -115,6 +115,8 @@ def test_column_scales_count_and_normalising_does_not():
         (circuit("Thermal({x}**2) | 0"), "Thermal is not"),
         (circuit("Xgate({x}) | 0", "Kgate(1) | 0", "Zgate({x}) | 0"), "Kgate is not"),
         (CVKernel("coherent", readout=Clicks(dark_counts=0.01), shots=100), "another kernel"),
+        (CVKernel("coherent", readout=Counts(0.4, corrected=True), shots=100), "tails"),
+        (circuit("Photon(0.9) | 0", "BSgate({x}) | [0, 1]"), "Imperfect photons"),
     ],
 )
 def test_no_number_is_given_where_the_witness_does_not_hold(source, cause):
