@@ -55,6 +55,9 @@ SHOTS = 10**15
 LATTICE_POINTS = 2048
 """Points of a measured kernel's lattice."""
 
+JOBS = 200_000
+"""Pairs in one table of jobs. Each job is a file."""
+
 POWER = 100
 """The n in tr ρⁿρ′ⁿ."""
 

@@ -86,10 +86,11 @@ class States(ABC):
         """The reverse of `overlaps`, for states that `Backend.differentiate` made."""
         raise self._unsupported("exact gradients")
 
-    def log_overlap_pullback(self, other: Self) -> TilePullback | None:
+    def log_overlap_pullback(self, other: Self, columns: int = 1) -> TilePullback | None:
         """The same for the overlaps' logarithms, if they are always positive; otherwise None.
 
-        In a product K of many overlaps, each such factor takes the one matrix weights * K.
+        In a product K of many overlaps, each such factor takes the one matrix weights * K. If
+        the batches hold several `columns`, a cotangent has one column's rows after another's.
         """
         return None
 

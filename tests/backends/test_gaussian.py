@@ -175,3 +175,17 @@ def test_slopes_of_powers_match_differences(name, rng):
     ahead, behind = batch_of(X + direction), batch_of(X - direction)
     change = sum(np.vdot(slope, ahead[value] - behind[value]) for value, slope in slopes.items())
     assert change == pytest.approx(total(X + direction) - total(X - direction), rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["shared", "one mode", "mixed"])
+def test_the_columns_slopes_add_up_to_those_of_each_alone(name, rng):
+    run = BACKEND.differentiate(
+        network_of(SLOPED[name]), batch_of(rng.normal(size=(12, 2))), Accuracy()
+    )
+    states, tile = run.states, (slice(0, 4), slice(0, 4), rng.normal(size=(4, 4)))
+    together = sum(states.log_overlap_pullback(states, 3)(*tile))
+    parts = [states.column(k, 3) for k in range(3)]
+    alone = np.vstack([sum(part.log_overlap_pullback(part)(*tile)) for part in parts])
+    np.testing.assert_allclose(together.sum(axis=0), alone.sum(axis=0), atol=1e-10)
+    for value, slope in run.pullback(together).items():
+        np.testing.assert_allclose(slope, run.pullback(alone)[value], atol=1e-10)

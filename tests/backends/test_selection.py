@@ -24,7 +24,8 @@ def test_each_unconnected_group_gets_its_own_method(rng):
 
 
 def test_the_choice_between_photons_and_fock_follows_the_cost(rng):
-    kernel, X = CVKernel("photon_interferometer"), rng.normal(size=(1000, 6))
+    text = "Fock(4) | 0\nFock(4) | 1\nBSgate({x0}, 0) | [0, 1]\nSgate(0.05) | 0\nRgate({x1}) | 0"
+    kernel, X = CVKernel(text), rng.normal(size=(2000, 2))
     assert kernel.explain(X[:5]).method == "photons"
     assert kernel.explain(X).method == "fock"
     assert CVKernel("displaced_fock").explain(30 * X).method == "photons"

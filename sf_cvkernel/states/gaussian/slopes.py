@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from .states import GaussianStates
 
 
-def log_pullback(left: GaussianStates, right: GaussianStates) -> TilePullback:
-    """The reverse of log tr ρρ′, by the route that suits the two batches."""
+def log_pullback(left: GaussianStates, right: GaussianStates, parts: int = 1) -> TilePullback:
+    """The reverse of log tr ρρ′, summed over each batch's consecutive parts."""
     band = common_band(left, right)
     if left.is_shared and right.is_shared:
-        pullback = _shared_covariance(left, right)
+        pullback = _shared_covariance(left, right, parts)
+    elif parts > 1:
+        return _part_by_part(left, right, parts)
     elif left.modes == 1:
         mine, theirs = (pack(one_mode_entries(s), len(s)) for s in (left, right))
         pullback = _looped(mine, theirs, loops.one_mode, 0)
@@ -103,6 +105,16 @@ def _looped(
     return pullback
 
 
+def _part_by_part(left: GaussianStates, right: GaussianStates, parts: int) -> TilePullback:
+    each = [log_pullback(left.column(k, parts), right.column(k, parts)) for k in range(parts)]
+
+    def pullback(rows: slice, columns: slice, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mine, theirs = zip(*(part(rows, columns, weights) for part in each), strict=True)
+        return np.vstack(mine), np.vstack(theirs)
+
+    return pullback
+
+
 def _pure(left: GaussianStates, right: GaussianStates) -> TilePullback:
     bras, kets = left.wavefunctions.packed(True), right.wavefunctions.packed(False)
     by_waves = _looped(bras, kets, wave_loops.slopes, 3 * len(kets) + 6 * left.modes, left.modes)
@@ -119,23 +131,27 @@ def _pure(left: GaussianStates, right: GaussianStates) -> TilePullback:
     return pullback
 
 
-def _shared_covariance(left: GaussianStates, right: GaussianStates) -> TilePullback:
+def _shared_covariance(left: GaussianStates, right: GaussianStates, parts: int) -> TilePullback:
     """S is the same for every pair, so the sums over pairs are matrix products.
 
     A batch's states have one covariance, so its whole slope is booked to the first of them.
     """
-    white = whitened(left, right, 1)
-    points = white.means[:, 0].T
-    mine, theirs = points[: len(left)], points[len(left) :]
-    places, matrix = left.band.places, white.matrix
+    white = whitened(left, right, parts)
+    places, matrix, size = left.band.places, white.matrix, len(white.matrix)
+    points = np.ascontiguousarray(white.means.T).reshape(white.means.shape[2], parts * size)
+    mine, theirs = np.split(points, [len(left) // parts])
+
+    def by_state(rows: np.ndarray) -> np.ndarray:
+        """From a row for all the parts to a row for each, part after part."""
+        return rows.reshape(len(rows), parts, size).swapaxes(0, 1).reshape(parts * len(rows), size)
 
     def pullback(rows: slice, columns: slice, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x, y = mine[rows], theirs[columns]
         row_sums, column_sums = weights @ np.ones(len(y)), np.ones(len(x)) @ weights
-        toward_y = weights @ y - row_sums[:, None] * x
-        toward_x = weights.T @ x - column_sums[:, None] * y
-        spread = -x.T @ toward_y - y.T @ toward_x  # Σ weight · (x - y)(x - y)ᵀ
-        by_sum = matrix.T @ (2 * spread - row_sums.sum() * np.eye(len(matrix))) @ matrix
+        toward_y = by_state(weights @ y - row_sums[:, None] * x)
+        toward_x = by_state(weights.T @ x - column_sums[:, None] * y)
+        spread = -by_state(x).T @ toward_y - by_state(y).T @ toward_x  # Σ weight (x - y)(x - y)ᵀ
+        by_sum = matrix.T @ (2 * spread - parts * row_sums.sum() * np.eye(size)) @ matrix
 
         def cotangent(toward: np.ndarray) -> np.ndarray:
             by_covariance = np.zeros((len(toward), len(places[0])))

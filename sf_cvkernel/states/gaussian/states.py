@@ -182,8 +182,8 @@ class GaussianStates(States):
                 factors += map(transposed, right.overlap_factors([(right, left)], columns, tol))
         return factors + [run(members, columns) for (run, _), members in passes.items()]
 
-    def log_overlap_pullback(self, other: GaussianStates) -> TilePullback:
-        return log_pullback(self, other)
+    def log_overlap_pullback(self, other: GaussianStates, columns: int = 1) -> TilePullback:
+        return log_pullback(self, other, columns)
 
     def overlap_pullback(self, other: GaussianStates, tol: float) -> TilePullback:
         values, by_logarithm = self.overlaps(other, tol), log_pullback(self, other)
