@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .engine import Engine as Engine
     from .engine import vacuum_probability as vacuum_probability
     from .errors import CVKernelError as CVKernelError
+    from .features import CVFeatures as CVFeatures
     from .kernels import CVKernel as CVKernel
     from .lab import MeasuredKernel as MeasuredKernel
     from .learn import CVKernelClassifier as CVKernelClassifier
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from .units import db_to_r as db_to_r
     from .units import r_to_db as r_to_db
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use: Strawberry Fields alone takes seconds to import,
 # and most jobs never need it.
@@ -30,6 +31,7 @@ _HOMES = {
     "CVKernel": "kernels",
     "CVKernelClassifier": "learn",
     "CVKernelRegressor": "learn",
+    "CVFeatures": "features",
     "Engine": "engine",
     "MeasuredKernel": "lab",
     "CVKernelError": "errors",

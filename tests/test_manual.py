@@ -38,7 +38,9 @@ def test_a_pages_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["", ".kernels", ".learn", ".readouts", ".analysis", ".plots"])
+@pytest.mark.parametrize(
+    "module", ["", ".kernels", ".lab", ".learn", ".readouts", ".analysis", ".plots"]
+)
 def test_the_api_page_lists_every_public_name(module):
     listed = set(re.findall(r"`(\w+)", text(ROOT / "docs/api.md")))
     assert set(import_module("sf_cvkernel" + module).__all__) <= listed
