@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from references import blackbird, random_lines, stock_program
 from scipy.linalg import expm
 from scipy.special import eval_laguerre
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
+from thewalrus.quantum import fidelity
 
-from sf_cvkernel import CVKernel
+from sf_cvkernel import CVKernel, sf
 from sf_cvkernel.errors import BackendError, CircuitError, SettingsError
 from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel, gram_array
 
@@ -114,6 +116,14 @@ def test_squeezed_thermal_states_have_their_closed_form_fidelity(photons, r, is_
     n = photons * X
     expected = (np.sqrt((n + 1) * (n.T + 1)) - np.sqrt(n * n.T)) ** -2
     assert_gives(FidelityKernel(CVKernel(circuit, {"n": photons, "r": r})), X, expected)
+
+
+def test_the_gaussian_fidelity_of_many_modes_is_that_of_the_walrus(rng):
+    lines, X = random_lines(rng, 3, 12, loss=0.5), rng.uniform(-1, 1, (3, 2))
+    lines += [("LossChannel", [0.8], [mode]) for mode in range(3)]
+    states = [sf.Engine("gaussian").run(stock_program(lines, 3, row)).state for row in X]
+    expected = [[fidelity(a.means(), a.cov(), b.means(), b.cov()) for b in states] for a in states]
+    assert_gives(FidelityKernel(CVKernel(blackbird(lines))), X, np.real(expected))
 
 
 def test_the_fidelity_of_pure_states_is_their_overlap_and_only_then_sure_to_be_definite(rng):

@@ -12,6 +12,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import zpstrf
 
 from ...backends import Choice, Simulation
 from ...circuit.batch import Batch
@@ -78,6 +79,8 @@ class Fidelities(Overlaps):
     def _simulate(
         self, choice: Choice, network: Network, batch: Batch, magnification: float
     ) -> Simulation:
+        if self.simulator.is_traced:
+            raise UnsupportedError("The fidelities of mixed states give no exact gradients.")
         states = super()._simulate(choice, network, batch, magnification).states
         if isinstance(states, GaussianStates):
             return Simulation(_GaussianRoots(states))
@@ -132,15 +135,18 @@ class _GaussianRoots(Derived):
 
 
 class _FockRoots(Derived):
-    """Density matrices as AA†, with as few columns in A as their ranks allow."""
+    """Density matrices as AA†, by Cholesky's method with pivots, which stops at their rank."""
 
     def __init__(self, states: FockStates) -> None:
         self.size = len(states)
         self.basis, densities = states.densities()
-        weights, vectors = np.linalg.eigh(densities)
-        weights[weights < _ROUNDING] = 0
-        rank = np.count_nonzero(weights, axis=1).max()
-        self.factors = (vectors * np.sqrt(weights)[:, None])[..., -rank:]
+        rank = 1
+        for density in densities:  # Each factor takes the place of its matrix.
+            triangle, pivots, own_rank, _ = zpstrf(density, tol=_ROUNDING, lower=True)
+            density[:] = 0
+            density[pivots - 1, :own_rank] = np.tril(triangle)[:, :own_rank]
+            rank = max(rank, own_rank)
+        self.factors = densities[..., :rank].copy()
 
     def overlaps(self, other: _FockRoots, tol: float) -> Tile:
         places = find_rows(other.basis, self.basis)
