@@ -12,6 +12,7 @@ from ...kernels import CVKernel, FidelityKernel, PowerKernel, ProjectedKernel
 from ...lab import MeasuredKernel, MeasuredPairs
 from ...readouts import READOUTS
 
+_OTHER_KERNELS = (MeasuredKernel, MeasuredPairs, FidelityKernel, PowerKernel, ProjectedKernel)
 _CLASSICAL = (
     classical.ConstantKernel,
     classical.DotProduct,
@@ -56,16 +57,5 @@ def _build_kernel(circuit: Any, column_names: Any = None, **arguments: Any) -> C
 KERNEL_CLASSES = [
     Storable(Circuit, _circuit_arguments, _build_circuit),
     Storable(CVKernel, _kernel_arguments, _build_kernel),
-    *map(
-        Storable,
-        (
-            MeasuredKernel,
-            MeasuredPairs,
-            FidelityKernel,
-            PowerKernel,
-            ProjectedKernel,
-            *READOUTS.values(),
-            *_CLASSICAL,
-        ),
-    ),
+    *map(Storable, (*_OTHER_KERNELS, *_CLASSICAL, *READOUTS.values())),
 ]

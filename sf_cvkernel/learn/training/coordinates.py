@@ -15,8 +15,8 @@ from .iterate import Iterate, opening_factor
 
 _PARAMETER_UNIT = 0.5
 _LOG_SCALE_UNIT = 0.5**0.5
-_FARTHEST = 8.0
-"""The bound on a logarithm, which keeps a line search's trial points finite."""
+_OPEN = (-8.0, 8.0)
+"""Bounds that only keep a line search's trial points finite."""
 
 
 class Coordinates(ABC):
@@ -38,40 +38,28 @@ class Coordinates(ABC):
     def gradient(self, point: np.ndarray, slopes: Slopes) -> np.ndarray:
         """The slope by p, from the slopes by that iterate's `theta` and by its scaled rows."""
 
-    def _free_slopes(self, theta: np.ndarray, slopes: Slopes) -> np.ndarray:
-        """The slope by a `theta` that is clipped to its bounds: 0 for an entry beyond them."""
+    def _scale_slopes(self, theta: np.ndarray, slopes: Slopes) -> np.ndarray:
+        """The slopes by the column scales in `theta`. One that its bounds have clipped has none."""
         low, high = self.start.bounds.T
-        return np.where((low <= theta) & (theta <= high), slopes.theta, 0.0)
+        return np.where((low <= theta) & (theta <= high), slopes.theta, 0.0)[self.start.is_scale]
 
 
 class Theta(Coordinates):
-    """Every entry of `theta` on its own. Column scales move in units of their largest."""
+    """A circuit's parameter k is θₖ + pₖ/2, and a column's scale has a factor exp(p₀ + pₖ/√2).
 
-    def __init__(self, start: Iterate) -> None:
+    Only the `free` entries of `theta` have a pₖ other than 0.
+    """
+
+    def __init__(self, start: Iterate, free: np.ndarray | bool = True) -> None:
         self.start = start
-        largest = np.abs(start.theta[start.is_scale]).max(initial=0) or 1.0
-        self._units = np.where(start.is_scale, largest, 1.0)
-        self.bounds = (start.bounds - start.theta[:, None]) / self._units[:, None]
-
-    def iterate(self, point: np.ndarray) -> Iterate:
-        return self.start.with_theta(self.start.theta + self._units * point)
-
-    def gradient(self, point: np.ndarray, slopes: Slopes) -> np.ndarray:
-        return self._units * slopes.theta
-
-
-class Parameters(Coordinates):
-    """The circuit's parameters θ + p/2, with one factor exp(p₀) on all the column scales."""
-
-    def __init__(self, start: Iterate) -> None:
-        self.start = start
-        room = (start.bounds - start.theta[:, None])[~start.is_scale] / _PARAMETER_UNIT
-        self.bounds = np.vstack([_open_bounds(1), room])
+        room = (start.bounds - start.theta[:, None]) / _PARAMETER_UNIT
+        room[start.is_scale] = _OPEN
+        self.bounds = np.vstack([_OPEN, np.where(free, room.T, 0).T])
 
     def _theta(self, point: np.ndarray) -> np.ndarray:
         theta, is_scale = self.start.theta.copy(), self.start.is_scale
-        theta[is_scale] *= np.exp(point[0])
-        theta[~is_scale] += _PARAMETER_UNIT * point[1:]
+        theta[is_scale] *= np.exp(point[0] + _LOG_SCALE_UNIT * point[1:][is_scale])
+        theta[~is_scale] += _PARAMETER_UNIT * point[1:][~is_scale]
         return theta
 
     def iterate(self, point: np.ndarray) -> Iterate:
@@ -79,29 +67,10 @@ class Parameters(Coordinates):
 
     def gradient(self, point: np.ndarray, slopes: Slopes) -> np.ndarray:
         theta, is_scale = self._theta(point), self.start.is_scale
-        by_width = (theta * self._free_slopes(theta, slopes))[is_scale].sum()
-        return np.append(by_width, _PARAMETER_UNIT * slopes.theta[~is_scale])
-
-
-class ColumnScales(Coordinates):
-    """A factor exp(p₀ + pₖ/√2) on the scale of each column k."""
-
-    def __init__(self, start: Iterate) -> None:
-        self.start = start
-        self.bounds = _open_bounds(1 + start.is_scale.sum())
-
-    def _theta(self, point: np.ndarray) -> np.ndarray:
-        theta = self.start.theta.copy()
-        theta[self.start.is_scale] *= np.exp(point[0] + _LOG_SCALE_UNIT * point[1:])
-        return theta
-
-    def iterate(self, point: np.ndarray) -> Iterate:
-        return self.start.with_theta(self._theta(point))
-
-    def gradient(self, point: np.ndarray, slopes: Slopes) -> np.ndarray:
-        theta = self._theta(point)
-        by_logarithms = (theta * self._free_slopes(theta, slopes))[self.start.is_scale]
-        return np.append(by_logarithms.sum(), _LOG_SCALE_UNIT * by_logarithms)
+        by_logarithms = theta[is_scale] * self._scale_slopes(theta, slopes)
+        gradient = _PARAMETER_UNIT * slopes.theta
+        gradient[is_scale] = _LOG_SCALE_UNIT * by_logarithms
+        return np.append(by_logarithms.sum(), gradient)
 
 
 class Mixing(Coordinates):
@@ -119,7 +88,7 @@ class Mixing(Coordinates):
         self.start, self._scaler = start, start.scaler
         self._angles = start.scaler.unmixed_angles(rows)
         columns = rows.shape[1]
-        self.bounds = _open_bounds(1 + columns**2)
+        self.bounds = np.tile(_OPEN, (1 + columns**2, 1))
 
         scales = start.theta[start.is_scale]
         self._first_map = np.diag(scales)
@@ -155,7 +124,7 @@ class Mixing(Coordinates):
         mixing, scales = self._factors(point)
         is_inside = self._scaler.contains(self._angles @ mixing)
         by_mixing = self._angles.T @ (slopes.X * is_inside)
-        by_scales = self._free_slopes(self._theta(scales), slopes)[self.start.is_scale]
+        by_scales = self._scale_slopes(self._theta(scales), slopes)
 
         # M = A/s, and column k of A moves sₖ along (covariance M)ₖ / variance of k.
         by_map = by_mixing / np.where(scales > 0, scales, np.inf)
@@ -163,7 +132,3 @@ class Mixing(Coordinates):
         by_map += self._covariance @ mixing * (by_scales / self._covariance.diagonal())
         by_width = np.exp(point[0]) * np.vdot(by_map, self._first_map)
         return np.append(by_width, self._unit * by_map)
-
-
-def _open_bounds(count: int) -> np.ndarray:
-    return np.tile([-_FARTHEST, _FARTHEST], (count, 1))

@@ -9,6 +9,7 @@ Each maximises the marginal likelihood under a normal prior. That can still over
 run without some of the rows, and only the stage that predicts those rows best is run on all.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,7 +23,7 @@ from ..tuning.leave_one_out import RIDGE_SEARCH, SVC_SEARCH
 from ..tuning.search import cautious_excess
 from ..tuning.validation import stratified_folds
 from .ascent import Ascent, Step
-from .coordinates import ColumnScales, Mixing, Parameters
+from .coordinates import Mixing, Theta
 from .iterate import Iterate, starting_points
 from .objectives import Likelihood
 from .targets import standardised
@@ -40,26 +41,29 @@ class Stages:
     ----------
     scalers
         Fitted scalers that training may take up: the start's own, and perhaps another.
-    mixes
-        Whether "mixing" is among the stages.
+    names
+        The stages to try, besides "start".
     """
 
     start: Iterate
     scalers: Sequence[ColumnScaler | None]
-    mixes: bool
+    names: Sequence[str]
     max_iter: int
 
     def choose(self, sample: TrainingSet, seed: int) -> str:
         """The best stage. It must beat the start by the standard error of their difference."""
-        losses: dict[str, list[np.ndarray]] = {}
+        losses: dict[str, list[np.ndarray]] = defaultdict(list)
         weights = np.empty(0)
         for held in stratified_folds(sample.strata(), _FOLDS, seed):
             kept = np.delete(np.arange(len(sample)), held)
             is_constant = (sample.targets[kept] == sample.targets[kept[0]]).all()
             if is_constant or len(weights) >= _ENOUGH_ROWS:
                 continue
-            for stage, iterate in self._run_all(sample.take(kept)).items():
-                losses.setdefault(stage, []).append(_held_out_losses(iterate, sample, kept, held))
+            tuned, ascent = self.run("parameters", sample.take(kept))
+            losses["start"].append(_held_out_losses(self.start, sample, kept, held))
+            for stage in self.names:
+                iterate = _continued(stage, tuned, ascent)
+                losses[stage].append(_held_out_losses(iterate, sample, kept, held))
             weights = np.append(weights, sample.weights[held])
 
         def excess(stage: str) -> float:
@@ -83,21 +87,17 @@ class Stages:
         alternatives = []
         for scaler in self.scalers:
             alternatives += starting_points(replace(self.start, scaler=scaler), sample.rows)
-        iterate = ascent.climb(Parameters(ascent.begin(self.start, alternatives)))
-        if stage == "column_scales":
-            iterate = ascent.climb(ColumnScales(iterate))
-        if stage == "mixing":
-            iterate = ascent.climb(Mixing(iterate, sample.rows))
-        return iterate, ascent
+        iterate = ascent.climb(Theta(ascent.begin(self.start, alternatives), ~self.start.is_scale))
+        return _continued(stage, iterate, ascent), ascent
 
-    def _run_all(self, sample: TrainingSet) -> dict[str, Iterate]:
-        tuned, ascent = self.run("parameters", sample)
-        iterates = {"start": self.start, "parameters": tuned}
-        if tuned.is_scale.sum() > 1:
-            iterates["column_scales"] = ascent.climb(ColumnScales(tuned))
-        if self.mixes:
-            iterates["mixing"] = ascent.climb(Mixing(tuned, sample.rows))
-        return iterates
+
+def _continued(stage: str, tuned: Iterate, ascent: Ascent) -> Iterate:
+    """The result of a stage, given that of "parameters"."""
+    if stage == "column_scales":
+        return ascent.climb(Theta(tuned, tuned.is_scale))
+    if stage == "mixing":
+        return ascent.climb(Mixing(tuned, ascent.rows))
+    return tuned
 
 
 def _held_out_losses(

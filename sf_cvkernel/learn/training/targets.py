@@ -30,9 +30,7 @@ def checked_y(y: Any, count: int, task: str | None) -> np.ndarray:
     table = checked_length(y, count).reshape(count, -1)
     if (task or _task(table)) == "regression":
         return _unit_variance(as_rows(table, "y"))
-    if table.shape[1] > 1:
-        raise DataError(f"y must be one column of classes, but has shape {table.shape}.")
-    _, codes = checked_labels(table[:, 0], count)
+    _, codes = checked_labels(table.squeeze(), count)
     return codes
 
 

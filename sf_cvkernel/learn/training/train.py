@@ -164,7 +164,12 @@ def train_kernel(
         scalers = [start.scaler]
         if scale is True and not isinstance(kernel, ScaledKernel):
             scalers.append(ColumnScaler("standard").fit(X))
-        stages = Stages(start, scalers, mixing, max_iter)
+        names = ["parameters"]
+        if start.is_scale.sum() > 1:
+            names.append("column_scales")
+        if mixing:
+            names.append("mixing")
+        stages = Stages(start, scalers, names, max_iter)
         stage = stages.choose(sample, seed)
         return _result(*stages.run(stage, sample, progress), stage)
 

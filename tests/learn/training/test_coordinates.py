@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sf_cvkernel import CVKernel
 from sf_cvkernel.learn import ColumnScaler
 from sf_cvkernel.learn.training.ascent import Ascent
-from sf_cvkernel.learn.training.coordinates import ColumnScales, Mixing, Parameters, Theta
+from sf_cvkernel.learn.training.coordinates import Mixing, Theta
 from sf_cvkernel.learn.training.iterate import Iterate
 from sf_cvkernel.learn.training.objectives import Likelihood
 
@@ -16,9 +16,7 @@ KERNEL = CVKernel(
     column_scales=[0.5, 0.9, 0.7, 0.6], trainable={"r": None, "column_scales": (0, 1)}
 )
 START = Iterate(ColumnScaler().fit(X), KERNEL)
-every_kind = pytest.mark.parametrize(
-    "kind", [Theta, Parameters, ColumnScales, lambda start: Mixing(start, X)]
-)
+every_kind = pytest.mark.parametrize("kind", [Theta, lambda start: Mixing(start, X)])
 
 
 @every_kind

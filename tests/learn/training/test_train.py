@@ -109,7 +109,7 @@ def test_the_relevant_column_gets_the_largest_scale(objective, target, rng):
 
 @pytest.mark.parametrize("column_scales", [False, True])
 def test_training_escapes_a_matrix_that_starts_as_the_identity(column_scales, rng):
-    X = rng.uniform(size=(40, 1)) + 0.5 * rng.uniform(size=(40, 150))
+    X = rng.uniform(size=(40, 1)) + 0.5 * rng.uniform(size=(40, 60))
     kernel = CVKernel(params={"r": 2.0})
     history = train_kernel(
         kernel, X, X.mean(axis=1), column_scales=column_scales, max_iter=1
@@ -131,7 +131,9 @@ def test_progress_can_stop_the_search_and_keep_what_was_found(last, rng):
         if step.iteration == last:
             raise StopIteration
 
-    training = train_kernel(CVKernel(), *quadrants(rng, 80, 4), progress=stop)
+    training = train_kernel(
+        CVKernel(), *quadrants(rng, 50, 4), objective="alignment", mixing=True, progress=stop
+    )
     assert (len(training.history), training.converged) == (last + 1, False)
     np.testing.assert_array_equal(training.kernel.theta, training.history[-1].theta)
 
