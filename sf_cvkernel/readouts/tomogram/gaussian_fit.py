@@ -94,19 +94,26 @@ def require_three_angles(angles: Any, subject: str) -> None:
     )
 
 
-def checked_samples(values: Any, subject: str) -> np.ndarray:
-    """The samples as a vector of floats, unless they are too few or could be no quadrature."""
+def real_column(values: Any, subject: str) -> np.ndarray:
+    """The values as a vector of floats, with no gaps."""
     try:
-        samples = np.squeeze(values)
+        column = np.squeeze(np.asarray(values))
     except ValueError:  # Rows of unequal length.
-        samples = np.array(None)
-    if samples.dtype.kind not in "fiu" or samples.ndim > 1 or not np.isfinite(samples).all():
-        raise DataError(f"{subject} needs one column of finite real samples.")
+        column = np.array(None)
+    is_real = column.dtype.kind in "fiu" and np.isfinite(column).all()
+    if not is_real or column.ndim > 1 or np.ma.is_masked(values):
+        raise DataError(f"{subject} needs one column of finite real numbers.")
+    return column.astype(float)
+
+
+def checked_samples(values: Any, subject: str) -> np.ndarray:
+    """The same, unless they are too few or could be no quadrature."""
+    samples = real_column(values, subject)
     if samples.size < _FEWEST_SAMPLES:
         raise DataError(f"{subject} has too few samples: {samples.size} of {_FEWEST_SAMPLES}.")
     if samples.min() == samples.max():
         raise DataError(f"{subject} has samples that never vary, as no quadrature does.")
-    return samples.astype(float)
+    return samples
 
 
 def gaussian_samples(values: Any, subject: str) -> np.ndarray:

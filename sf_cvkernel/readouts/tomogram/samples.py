@@ -22,6 +22,7 @@ from .gaussian_fit import (
     least_squares,
     mean_design,
     possible_covariance,
+    real_column,
     require_three_angles,
     variance_design,
 )
@@ -67,6 +68,8 @@ class Samples:
             angles[order], return_inverse=True, return_counts=True
         )
         require_three_angles(self.angles, "The samples")
+        if not 1e-30 < np.ptp(values) < 1e30:
+            raise self.unphysical(f"span {np.ptp(values):.1g} times the vacuum's deviation")
         self.design = np.array([*mean_design(self.angles), *variance_design(self.angles)])
         self.moments, self.influence = self._fit()
 
@@ -185,10 +188,9 @@ def values_and_angles(samples: Any, angles: Any) -> tuple[np.ndarray, np.ndarray
         angles = np.repeat(np.array(list(samples), float), list(map(len, groups)))
     else:
         values = checked_samples(samples, "The record")
-        angles = np.squeeze(angles)
-        is_real = angles.dtype.kind in "fiu" and np.isfinite(angles).all()
-        if not (is_real and angles.shape == values.shape):
-            raise DataError(f"angles must hold a finite number for each of {len(values)} samples.")
+        angles = real_column(angles, "angles")
+        if angles.shape != values.shape:
+            raise DataError(f"There are {angles.size} angles for {len(values)} samples.")
     if len(values) < _FEWEST_SAMPLES:
         raise DataError(f"There are too few samples: {len(values)} of {_FEWEST_SAMPLES}.")
     largest = angles[np.abs(angles).argmax()]
@@ -197,4 +199,4 @@ def values_and_angles(samples: Any, angles: Any) -> tuple[np.ndarray, np.ndarray
             f"The angles must be in radians, but one is {largest:g}. If that is a phase that ran "
             "through several turns, pass it modulo 2π."
         )
-    return values, angles.astype(float)
+    return values, angles

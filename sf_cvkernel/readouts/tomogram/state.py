@@ -122,13 +122,14 @@ def tomography(
     values, angles = values_and_angles(samples, angles)
     measured = Samples((values - calibration.zero) / calibration.unit, angles, efficiency)
     measured.require_physical(calibration.error)
-    estimate = general_estimate
     if gaussian:
         measured.require_gaussian()
-        estimate = gaussian_estimate
-    probability, error = estimate(measured)
-    for recalibrated in calibration.variants(measured):
-        error = math.hypot(error, estimate(recalibrated)[0] - probability)
+        probability, error = gaussian_estimate(measured)
+    else:
+        probability, error = general_estimate(measured, calibration.error)
+    for variant in calibration.variants(measured):
+        moved, _ = gaussian_estimate(variant) if gaussian else general_estimate(variant)
+        error = math.hypot(error, moved - probability)
     # With few samples, the pattern function's rare large values may be missing from the error.
     allowed = 0.01 + DOUBT * max(error, 1 / math.sqrt(len(measured)))
     if not -allowed < probability < 1 + allowed:

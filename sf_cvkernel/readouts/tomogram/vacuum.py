@@ -21,7 +21,7 @@ from scipy.special import dawsn
 
 from .gaussian_fit import log_overlap_slopes, squared_term, vacuum_overlap
 from .harmonics import harmonic_weights, harmonics, resolved_orders, top_level
-from .samples import Samples
+from .samples import DOUBT, Samples
 
 _HIGHEST_FITTED, _HIGHEST_ALIASED = 16, 200
 _SAMPLES_FOR_AN_ORDER = 25
@@ -44,8 +44,11 @@ def gaussian_estimate(samples: Samples) -> tuple[float, float]:
     return value, math.hypot(np.linalg.norm(slopes @ samples.influence), squared)
 
 
-def general_estimate(samples: Samples) -> tuple[float, float]:
-    """The vacuum probability and its standard error, for any state."""
+def general_estimate(samples: Samples, zero_error: float = math.inf) -> tuple[float, float]:
+    """The vacuum probability and its standard error, for any state.
+
+    Given the calibration's `zero_error`, it refuses samples that no state could give.
+    """
     fitted, slopes, squared = _fitted_probability(samples)
     highest = resolved_orders(samples, min(_HIGHEST_FITTED, len(samples) // _SAMPLES_FOR_AN_ORDER))
     orders = 2 * np.arange(-(highest // 2), highest // 2 + 1)
@@ -60,8 +63,28 @@ def general_estimate(samples: Samples) -> tuple[float, float]:
     scatter = remainders - (coefficients @ harmonics(orders, samples.angles))[samples.group]
     scatter *= math.sqrt(len(samples) / (len(samples) - len(orders)))
     shares = average[samples.group] * scatter + slopes @ samples.influence
-    error = math.hypot(np.linalg.norm(shares), squared, _between_angles(samples, average))
-    return float(value), error
+    noise, unresolved = np.linalg.norm(shares), _between_angles(samples, average)
+    if unresolved < noise:
+        _require_even_counts(samples, average[samples.group], zero_error)
+    return float(value), math.hypot(noise, squared, unresolved)
+
+
+def _require_even_counts(samples: Samples, weights: np.ndarray, zero_error: float) -> None:
+    """Refuse samples that would need a negative chance of 2, 4, ... photons in the centred state.
+
+    A photon in too large a unit is still as wide as the vacuum, but has finer features than any
+    state. The mean of f(x; v) is the overlap with a thermal state, (1 - z) Σ Pₙ zⁿ for
+    v = (1 + z)/(1 - z). So its second difference in z is P₂ + z²P₄ + ..., which is not negative.
+    """
+    step = (1 - samples.blur) / (3 + samples.blur)
+    terms = np.zeros(len(samples))
+    for z, factor in ((-step, 0.5), (0, -1), (step, 0.5)):
+        width = (1 + z) / (1 - z) - samples.blur
+        terms += factor / step**2 * pattern(samples.centred, width) / (1 - z)
+    chance = weights @ terms
+    error = max(terms.std(), 1) * np.linalg.norm(weights)
+    if chance < -0.02 - DOUBT * math.hypot(error, 2 * zero_error / samples.efficiency):
+        raise samples.unphysical(f"would need a chance of {chance:.2f} for two photons")
 
 
 def _fitted_probability(samples: Samples) -> tuple[float, np.ndarray, float]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from homodyne_records import Source, cat, displaced, even, flat, photon, pure, squeezed
 from hypothesis import given
@@ -85,7 +86,7 @@ def test_groups_and_an_angle_for_each_sample_give_the_same_in_any_unit(rng):
     groups = Source(photon(0.6), even(5)).groups(rng, 1000)
     values, angles = flat(groups)
     order = rng.permutation(1000)
-    found = tomography(values[order] / 2**0.5, angles=angles[order], hbar=1)
+    found = tomography(pd.Series(values[order] / 2**0.5), angles=pd.Series(angles[order]), hbar=1)
     assert found.vacuum_probability == pytest.approx(tomography(groups).vacuum_probability)
 
 
@@ -129,7 +130,9 @@ def test_too_little_to_reconstruct_a_state_from_is_refused(angles, shots, cause,
         tomography({angle: rng.normal(size=shots) for angle in angles})
 
 
-@pytest.mark.parametrize("angles", [None, np.zeros(99), np.full(100, np.nan), ["a"] * 100])
+@pytest.mark.parametrize(
+    "angles", [None, np.zeros(99), np.full(100, np.nan), ["a"] * 100, [[1], []]]
+)
 def test_samples_without_an_angle_each_are_refused(angles, rng):
     with pytest.raises(DataError, match="angles"):
         tomography(rng.normal(size=100), angles=angles)
@@ -142,3 +145,10 @@ def test_a_vacuum_record_gives_the_zero_the_unit_and_a_share_of_the_error(rng):
     values = [state.vacuum_probability for state in found]
     assert np.mean(values) == pytest.approx(0.8, abs=0.04)
     assert np.std(values) == pytest.approx(found[0].standard_error, rel=0.25)
+
+
+@pytest.mark.parametrize(("share", "unit"), [(0.48, 0.5**0.5), (1, 0.5**0.5), (1, 1e200)])
+def test_a_photon_in_the_wrong_unit_is_refused_though_it_is_as_wide_as_vacuum(share, unit, rng):
+    values, angles = flat(Source(photon(share), even(12)).groups(rng, 12_000))
+    with pytest.raises(DataError, match="Check their unit"):
+        tomography(unit * values, angles=angles)
