@@ -82,7 +82,8 @@ def fit_kernel(
     kernel
         The model, with the readout that was used. Its parameters are the starting point.
     free
-        The parameters to fit, as for ``CVKernel(trainable=...)``. By default the kernel's.
+        The parameters to fit, as for ``CVKernel(trainable=...)``. By default the kernel's,
+        or else all.
 
     Examples
     --------
@@ -147,6 +148,11 @@ def fit_parameters(
     trial = clone(kernel).set_params(tol=min(kernel.tol, 1e-10))
     if free is not None:
         trial.trainable = free
+    elif trial.trainable is None:  # Training would leave out those that only spoil a kernel.
+        circuit = trial.loaded_circuit
+        trial.trainable = [
+            name for name in circuit.parameters if name not in circuit.fixed_parameters
+        ]
     names = _entry_names(trial)
     low, high = trial.bounds.T
 
@@ -173,7 +179,7 @@ def fit_parameters(
     )
     determined = [names[k] for k in chosen.tolist()]
     return CircuitFit(
-        trial.set_params(tol=kernel.tol, trainable=kernel.trainable if free is None else free),
+        trial.set_params(tol=kernel.tol),
         dict(zip(determined, trial.theta[chosen].tolist(), strict=True)),
         dict(zip(determined, np.sqrt(covariance.diagonal()).tolist(), strict=True)),
         tuple(name for name in names if name not in determined),

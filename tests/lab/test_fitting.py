@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gate_optics import Lab
@@ -15,11 +17,11 @@ def assert_covers(fit, truth):
 
 
 def test_both_detectors_determine_the_losses_but_not_a_gain_that_was_never_applied(tmp_path, rng):
-    fit = fit_run(LAB.write(tmp_path, rng), free=[*TRUTH, "gain_scale"])
-    assert_covers(fit, TRUTH)
+    fit = fit_run(replace(LAB, splitter_error=0.05).write(tmp_path, rng))
+    assert_covers(fit, {**TRUTH, "angle_error": 0.05})
     assert fit.errors["eta1"] < 0.02
     assert fit.undetermined == ("gain_scale",)
-    assert fit.degrees_of_freedom == 6 * 9 - 4
+    assert fit.degrees_of_freedom == 6 * 9 - 5
     assert 0.01 < fit.p_value < 0.99
 
 
@@ -31,7 +33,7 @@ def test_the_kernel_alone_does_not_determine_the_ancillas_loss(tmp_path, rng):
 
 
 def test_a_fit_reads_through_a_corrected_mistake(tmp_path, rng):
-    lab = Lab(**{**vars(LAB), "phase": 12, "vacuum_power": (0.9, 0.9)})
+    lab = replace(LAB, phase=12, vacuum_power=(0.9, 0.9))
     fit = fit_run(lab.write(tmp_path, rng), free=list(TRUTH))
     assert_covers(fit, TRUTH)
     assert fit.p_value > 0.001

@@ -86,8 +86,7 @@ def calibrate(
     if not (as_recorded or run.has_other_optics):
         return moments, _tested(moments, vacuum, calibration)
     if not is_optical:
-        for group in moments:
-            wiring.require_cancelling(group, group.on_axes(0))
+        wiring.require_cancelling(moments, [group.on_axes(0) for group in moments])
     return moments, calibration
 
 
@@ -98,8 +97,7 @@ def _tested(run: list[Moments], vacuum: Vacuum, calibration: Calibration) -> Cal
     is_turned = abs(phase.angle) > _SIGNIFICANT_PHASE * phase.error
     all_axes = [moments.on_axes(phase.angle * is_turned) for moments in run]
     if not run[0].is_optical:
-        for moments, axes in zip(run, all_axes, strict=True):
-            wiring.require_cancelling(moments, axes)
+        wiring.require_cancelling(run, all_axes)
     shot_noise = find_shot_noise(run, all_axes, vacuum)
     if run[0].is_optical:
         wiring.require_optical_feedforward(run, all_axes)

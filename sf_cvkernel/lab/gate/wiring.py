@@ -44,10 +44,17 @@ def require_output_follows_angle(run: list[Moments]) -> None:
             )
 
 
-def require_cancelling(moments: Moments, axes: Axes) -> None:
-    """The feedforward must take the ancilla's noise out of the output."""
-    chance = BEYOND_CHANCE / math.sqrt(axes.shots)
-    if np.sign(moments.gain) * axes.correlation > max(chance, DRIFT / 2):
+def require_cancelling(run: list[Moments], all_axes: list[Axes]) -> None:
+    """The feedforward must take the ancilla's noise out of the output.
+
+    One weak correlation of the wrong sign passes: near T = 0 a slightly wrong splitter gives it.
+    """
+    signs = np.sign([moments.gain for moments in run])
+    correlations = signs * [axes.correlation for axes in all_axes]
+    chance = BEYOND_CHANCE / np.sqrt([axes.shots for axes in all_axes])
+    is_wrong = correlations > chance
+    if is_wrong.any() and (correlations.sum() > 0 or correlations[is_wrong].max() > 2 * DRIFT):
+        moments = run[correlations.argmax()]
         raise DataError(
             f"{moments.name}: the feedforward adds the ancilla's noise instead of cancelling "
             "it. One detector's polarity may be reversed, which a negative g puts right; or "

@@ -86,7 +86,7 @@ def test_a_mistake_that_can_be_measured_is_corrected(lab, fault, words, tmp_path
         {"phase": 3},
         {"clearance_db": 15},
         {"drift": 0.02},
-        {"splitter_error": 0.1},
+        {"splitter_error": 0.2},
         {"mismatch": 0.03},
         {"ancilla_db": 0},
         {"traces": True, "time_heading": "in s", "shots": 2000},
