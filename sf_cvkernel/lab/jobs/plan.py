@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from ... import limits
 from ...backends import Accuracy
 from ...checks import as_pair
 from ...circuit.batch import Batch
@@ -25,9 +26,6 @@ from ..folder import require_empty
 from ..pairs import MeasuredPairs, pair_columns, with_new_points
 from .program import DEVICE_NOISE, Program
 from .shots import shot_values, spell_pattern
-
-JOBS = 200_000
-"""Pairs in one table of jobs. Each job is a file."""
 
 JOBS_FILE = "jobs.csv"
 
@@ -202,10 +200,10 @@ def _needed_pairs(
 
 
 def _require_few(pairs: int) -> None:
-    if pairs > JOBS:
+    if pairs > limits.JOBS:
         raise LimitError(
-            f"These data need more than {JOBS:,} jobs. Take fewer rows, or round the values so "
-            "that they repeat."
+            f"These data need more than {limits.JOBS:,} jobs. Take fewer rows, or round the "
+            "values so that they repeat."
         )
 
 

@@ -183,7 +183,8 @@ def _each_job(
         folder.require(list(jobs.rows), table.source)
         for job, rows in jobs.rows.items():
             path = folder.take(job, table.place(rows[0]))
-            yield job, str(path), _from_own_file(jobs, path, (planned or {}).get(job))
+            record = _own_table(path, (planned or {}).get(job))
+            yield job, str(path), Shots.of(record, jobs.readout, jobs.pattern)
 
 
 def _from_one_file(jobs: JobTable, results: Table) -> Iterator[tuple[str, str, Shots]]:
@@ -198,19 +199,19 @@ def _from_one_file(jobs: JobTable, results: Table) -> Iterator[tuple[str, str, S
         yield job, results.source, shots.take(rows[job])
 
 
-def _from_own_file(jobs: JobTable, path: Path, planned: int | None) -> Shots:
+def _own_table(path: Path, planned: int | None) -> Table:
     """A first row 0, 1, 2, ... is a shot or pandas' header. The planned shots tell which."""
-    if planned is None:
-        return Shots.of(read_table(path), jobs.readout, jobs.pattern)
     try:
-        table = read_table(path)
+        table = read_table(path, integers=True)
     except DataError:
-        table = read_table(path, header=False)
-    if table.names is None and len(table) == planned + 1:
+        if planned is None:
+            raise
+        table = read_table(path, header=False, integers=True)
+    if table.names is None and len(table) - 1 == planned:
         first_row = [table.text(k)[0] for k in range(table.shape[1])]
         if first_row == list(map(str, range(table.shape[1]))):
-            table = read_table(path, header=True)
-    return Shots.of(table, jobs.readout, jobs.pattern)
+            return read_table(path, header=True)
+    return table
 
 
 def _surprise(shots: Shots) -> float:

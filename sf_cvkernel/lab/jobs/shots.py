@@ -140,7 +140,7 @@ def read_shots(
     >>> round(value, 3), round(error, 3), shots
     (0.8, 0.019, 1000)
     """
-    detector, table = counting_readout(readout), read_table(path, header)
+    detector, table = counting_readout(readout), read_table(path, header, integers=True)
     if pattern is None:
         pattern = _usual_pattern(table, detector)
     return Shots.of(table, detector, parse_pattern(pattern, detector, "pattern")).estimate(

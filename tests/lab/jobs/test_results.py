@@ -53,6 +53,7 @@ def spelt(frame):
         lambda frame, path: np.save(path.with_suffix(".npy"), frame.to_numpy()),
         lambda frame, path: frame.to_csv(path, header=False, index=False),
         lambda frame, path: pd.DataFrame(frame.to_numpy()).to_csv(path),
+        lambda frame, path: pd.DataFrame(frame.to_numpy()).to_csv(path, index=False),
         lambda frame, path: frame.rename_axis("shot").to_csv(path, sep=";"),
         lambda frame, path: frame.value_counts().reset_index().to_csv(path, index=False),
         lambda frame, path: spelt(frame).to_csv(path, index=False),

@@ -18,6 +18,7 @@ from sf_cvkernel.readouts import Counts, Parity
         ("3,0\n1,0\n1,2\n1,0\n", "counts", [1, 0], 0.5),
         ("3,0\n1,0\n1,2\n1,0\n", "clicks", "click 0", 0.75),
         ("mode_1,mode_0\n0,3\n0,1\n2,1\n0,1\n", "counts", [1, 0], 0.5),
+        ("0,0\n0,1\n0,0\n0,0\n", "parity", None, 0.5),
         ("outcome,counts\n01,1\n10,3\n", "counts", "0 1", 0.25),
     ],
 )
