@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -170,23 +171,33 @@ class Overlaps(Evaluator):
 
     def _pullback(self, left: Encoded, right: Encoded, tol: float) -> Pullback:
         """Overlaps that are always positive share the one matrix weights · K, by ∂K = K ∂log K."""
-        columns = self.simulator.runs_per_row(left.rows)
-        factors = []
-        for state, effect in zip(left.states, right.effects, strict=True):
-            factors += [_Factor(left, state, right, effect, k, columns) for k in range(columns)]
-        by_logarithms = [factor.mine.log_overlap_pullback(factor.theirs) for factor in factors]
+        count = self.simulator.runs_per_row(left.rows)
+        pairs = list(zip(left.states, right.effects, strict=True))
+
+        def booked(cotangents: Any, state: Simulation, effect: Simulation, runs: slice) -> Pullback:
+            def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
+                by_state, by_effect = cotangents(rows, columns, weights)
+                totals.add_states(left, state, (runs, rows), by_state)
+                totals.add_states(right, effect, (runs, columns), by_effect)
+
+            return pullback
+
+        by_logarithms = [a.states.log_overlap_pullback(b.states, count) for a, b in pairs]
         if None in by_logarithms:
             tiles, pullbacks = [], []
-            for factor in factors:
-                pullbacks.append(factor.booked(factor.mine.overlap_pullback(factor.theirs, tol)))
-                if len(factors) > 1:
-                    tiles.append(factor.mine.overlaps(factor.theirs, tol))
+            for (state, effect), run in product(pairs, range(count)):
+                mine = theirs = state.states.column(run, count)
+                if effect is not state:
+                    theirs = effect.states.column(run, count)
+                cotangents = mine.overlap_pullback(theirs, tol)
+                pullbacks.append(booked(cotangents, state, effect, slice(run, run + 1)))
+                if count * len(pairs) > 1:
+                    tiles.append(mine.overlaps(theirs, tol))
             return product_pullback(tiles, pullbacks)
 
-        values, pullbacks = (
-            self._tile(left, right, tol),
-            list(map(_Factor.booked, factors, by_logarithms)),
-        )
+        values = self._tile(left, right, tol)
+        factors = zip(by_logarithms, pairs, strict=True)
+        pullbacks = [booked(cotangents, *pair, slice(count)) for cotangents, pair in factors]
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
             shared = weights * values(rows, columns)
@@ -194,36 +205,3 @@ class Overlaps(Evaluator):
                 pull(rows, columns, shared, totals)
 
         return pullback
-
-
-class _Factor:
-    """The overlap of one group of modes in one of the `columns`, for the reverse pass."""
-
-    def __init__(
-        self,
-        left: Encoded,
-        state: Simulation,
-        right: Encoded,
-        effect: Simulation,
-        column: int,
-        columns: int,
-    ) -> None:
-        self.left, self.state, self.right, self.effect = left, state, right, effect
-        self.column = column
-        self.mine = self.theirs = state.states.column(column, columns)
-        if effect is not state:
-            self.theirs = effect.states.column(column, columns)
-
-    def booked(self, cotangents: Any) -> Pullback:
-        """The pullback that adds this factor's `cotangents` to those of the whole batches."""
-
-        def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
-            by_state, by_effect = cotangents(rows, columns, weights)
-            totals.add_states(self.left, self.state, self._place(self.left, rows), by_state)
-            totals.add_states(self.right, self.effect, self._place(self.right, columns), by_effect)
-
-        return pullback
-
-    def _place(self, side: Encoded, span: slice) -> slice:
-        first = self.column * len(side.rows)
-        return slice(first + span.start, first + span.stop)

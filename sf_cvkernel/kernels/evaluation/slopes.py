@@ -60,14 +60,15 @@ class Totals:
         self.rows[rows.name][span, first : first + rows.width] += slopes
 
     def add_states(
-        self, side: Encoded, simulation: Simulation, span: slice, cotangent: np.ndarray
+        self, side: Encoded, simulation: Simulation, place: Block, cotangent: np.ndarray
     ) -> None:
-        """Add a cotangent of ``simulation.states[span]``."""
+        """Add the cotangent of some states. `place` gives their runs of the circuit, and rows."""
         cotangents = self.states.setdefault(side, {})
+        shape = cotangent.shape[1:]
         if simulation not in cotangents:
-            shape = len(simulation.states), *cotangent.shape[1:]
-            cotangents[simulation] = np.zeros(shape, cotangent.dtype)
-        cotangents[simulation][span] += cotangent
+            cotangents[simulation] = np.zeros((len(simulation.states), *shape), cotangent.dtype)
+        target = cotangents[simulation].reshape(-1, len(side.rows), *shape)[place]
+        target += cotangent.reshape(target.shape)
 
     def absorb(self, other: Totals) -> None:
         """Add another thread's totals."""
@@ -76,7 +77,7 @@ class Totals:
             self.rows[name] += slopes
         for side, cotangents in other.states.items():
             for simulation, cotangent in cotangents.items():
-                self.add_states(side, simulation, slice(None), cotangent)
+                self.add_states(side, simulation, np.s_[:, :], cotangent)
 
 
 def pull_back(
