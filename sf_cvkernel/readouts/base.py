@@ -30,6 +30,8 @@ class Readout:
     test: ClassVar[str] = "the inversion U†(xi) U(xj)"
     """How it compares two states of a feature map."""
     fewest_shots: ClassVar[int] = 1
+    observes_beside_terms: ClassVar[bool] = False
+    """Whether the truth is both the value of the experiment's terms and what `observe` gives."""
 
     def experiment(self, template: Template) -> Experiment:
         """What to simulate for this kernel. It refuses a circuit that the detector cannot read."""

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import comb
@@ -31,8 +32,11 @@ _MOST_PATTERNS = 20_000
 _RAREST = 1e-11
 """Below this, a simulated probability may be truncation or rounding."""
 
-_MISSING_PROBABILITY, _MISSING_VARIANCE = 1e-9, 1e-3
-"""What a sum over photon numbers may leave out: of the probability, and of the mean square."""
+_MISSING_SHARE = 1e-3
+"""What a sum over photon numbers may leave out of a shot's mean square."""
+
+_SMALLEST_MEAN_SQUARE = 1e-3
+"""A smaller mean square is found only as closely as this one."""
 
 
 def undone(counts: np.ndarray, wanted: int, efficiency: float) -> np.ndarray:
@@ -105,7 +109,10 @@ class Corrected(Readout):
     efficiency: float
     is_gaussian: bool
 
+    observes_beside_terms: ClassVar[bool] = True
+
     def observe(self, states: States) -> np.ndarray:
+        """The mean square. The mean is the ideal detector's value."""
         if self.is_gaussian and set(self.pattern) in ({0}, {PARITY}):
             return self._in_closed_form(states)
         return self._over_photon_numbers(states)
@@ -123,56 +130,51 @@ class Corrected(Readout):
         return self.expectation(truth) + noise * np.sqrt(self.variance(truth, shots))
 
     def _in_closed_form(self, states: States) -> np.ndarray:
-        """A shot's value is uᴺ for N photons in all, so both moments are generating functions.
+        """A shot's value is uᴺ for N photons in all, so its mean square is a generating function.
 
-        With s = 1 - z and S = 2 + s(V - 1), ⟨zᴺ⟩ = exp(-s μᵀS⁻¹μ/2) / √det(S/2) while S > 0.
+        With s = η(1 - u²) and S = 2 + s(V - 1), that is exp(-s μᵀS⁻¹μ/2) / √det(S/2) while S > 0.
         """
         mean, covariance = states.moments()
         variances, axes = np.linalg.eigh(covariance)
         squares = np.einsum("na,nab->nb", mean, axes) ** 2
-        ratio = float(undone(np.array(1), self.pattern[0], self.efficiency))
-        moments = []
-        for power in (1, 2):
-            s = self.efficiency * (1 - ratio**power)
-            widths = 2 + s * (variances - 1)
-            if widths.min() <= 0:
-                raise self._too_noisy()
-            logarithm = -(s * squares / widths + np.log(widths / 2)).sum(axis=1) / 2
-            if logarithm.max() > math.log(1e100):
-                raise self._too_noisy()
-            moments.append(np.exp(logarithm))
-        return np.array(moments)
+        s = self.efficiency * (1 - undone(np.array(1), self.pattern[0], self.efficiency) ** 2)
+        widths = 2 + s * (variances - 1)
+        if widths.min() <= 0:
+            raise self._too_noisy()
+        logarithm = -(s * squares / widths + np.log(widths / 2)).sum(axis=1) / 2
+        if logarithm.max() > math.log(1e100):
+            raise self._too_noisy()
+        return np.exp(logarithm)
 
     def _over_photon_numbers(self, states: States) -> np.ndarray:
         """Sum by rising total photon number, for each state until the rest cannot matter."""
-        moments, missing = np.zeros((2, len(states))), np.ones(len(states))
+        mean_square, missing = np.zeros(len(states)), np.ones(len(states))
         is_open, total = np.ones(len(states), bool), 0
         while is_open.any():
             patterns = patterns_of(total, len(self.pattern))
             probabilities = states.probabilities(patterns) * is_open[:, None]
-            values, squares = self._conditional_moments(patterns)
-            moments += [probabilities @ values, probabilities @ squares]
+            mean_square += probabilities @ self._mean_squares(patterns)
             missing -= probabilities.sum(axis=1)
             total += 1
 
-            # Squeezed light skips odd totals, so the rest may start two photons up.
-            _, later = self._conditional_moments(patterns_of(total + 1, len(self.pattern)))
-            allowed = _MISSING_VARIANCE * np.maximum(moments[1], 1) / max(later.max(), 1)
-            is_open &= np.maximum(missing, _RAREST) > np.minimum(allowed, _MISSING_PROBABILITY)
+            # The rest may start at the pattern, or two photons up, as in squeezed light.
+            later = max(total + 1, np.maximum(self.pattern, 0).sum())
+            weight = max(self._mean_squares(patterns_of(later, len(self.pattern))).max(), 1)
+            allowed = _MISSING_SHARE * np.maximum(mean_square, _SMALLEST_MEAN_SQUARE) / weight
+            is_open &= np.maximum(missing, _RAREST) > allowed
             if (is_open & (allowed < _RAREST)).any():  # Even unseen rarities would matter.
                 raise self._too_noisy()
-        return moments
+        return mean_square
 
-    def _conditional_moments(self, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A shot's mean and mean square, if these photon numbers (P, M) meet the detectors."""
+    def _mean_squares(self, patterns: np.ndarray) -> np.ndarray:
+        """A shot's mean square, if these photon numbers (P, M) meet the detectors."""
         eta, seen = self.efficiency, np.arange(patterns.max() + 1)
         arrived = seen[:, None]
         thinning = comb(arrived, seen) * eta**seen * (1 - eta) ** np.maximum(arrived - seen, 0)
-        values, squares = np.ones(len(patterns)), np.ones(len(patterns))
+        squares = np.ones(len(patterns))
         for wanted, photons in zip(self.pattern, patterns.T, strict=True):
-            values *= undone(photons, wanted, 1.0)
             squares *= (thinning @ undone(seen, wanted, eta) ** 2)[photons]
-        return values, squares
+        return squares
 
     def _too_noisy(self) -> SettingsError:
         return SettingsError(

@@ -15,6 +15,7 @@ from thewalrus.quantum import fidelity
 from sf_cvkernel import CVKernel, sf
 from sf_cvkernel.errors import BackendError, CircuitError, SettingsError
 from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel, gram_array
+from sf_cvkernel.readouts import Parity
 
 HEAD = "name test\nversion 1.0\n"
 TWO_MODES = """
@@ -234,3 +235,21 @@ def test_variants_work_in_tiles_and_searches(variant, rng):
 def test_bad_settings_are_named(kernel, error, message):
     with pytest.raises(error, match=message):
         kernel([[0.1], [0.2]])
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "Catstate(1.2) | 0\nLossChannel(0.8) | 0",
+        "Sgate(0.4) | 0\nBSgate(0.3, 0) | [0, 1]\nMeasureFock(select=1) | 1\nLossChannel(0.9) | 0",
+        "S2gate(0.4) | [0, 1]\nMeasureThreshold(select=1) | 1",
+    ],
+)
+def test_cats_and_heralded_states_have_the_variants_and_readouts_of_the_number_basis(start):
+    X = np.array([[-0.5], [0.1], [0.4]])
+    exact, truncated = (CVKernel(start + "\nDgate({x}) | 0", backend=b) for b in ("auto", "fock"))
+    for variant in (PowerKernel, ProjectedKernel, FidelityKernel):
+        np.testing.assert_allclose(variant(exact)(X), variant(truncated)(X), rtol=0, atol=1e-6)
+    for kernel in (exact, truncated):
+        kernel.set_params(readout=Parity(0.8), shots=1000, random_state=0)
+    np.testing.assert_array_equal(exact(X), truncated(X))

@@ -94,6 +94,17 @@ class WeightedSum(_Combination):
         return pullback
 
 
+class Stack(_Combination):
+    """The values of all the parts, along a new first axis."""
+
+    def compare(self, left: list[Any], right: list[Any]) -> Tile:
+        tiles = self._tiles(left, right)
+        return lambda rows, columns: np.array([tile(rows, columns) for tile in tiles])
+
+    def diagonal(self, prepared: list[Any]) -> np.ndarray:
+        return self._diagonals(prepared)
+
+
 @dataclass(frozen=True, eq=False)
 class Constant(Evaluator):
     """The same value for every pair: an expression of the template's hyperparameters."""

@@ -29,7 +29,7 @@ from ...circuit.template import CLICK, Template
 from ...readouts import Counts, Experiment, Readout
 from ...readouts.experiment import refuse_distinguishable_photons
 from ..matrix import spans
-from .combinations import Constant, Product, WeightedSum, product_of
+from .combinations import Constant, Product, Stack, WeightedSum, product_of
 from .evaluator import Evaluator, Tables
 from .measurement import Measurement
 from .overlaps import Group, Overlaps, unconnected
@@ -104,10 +104,17 @@ def measurement(
 
     if experiment.observed and (shots < math.inf or not experiment.terms):
         is_symmetric = is_reversible or experiment.observed.is_symmetric
-        simulator = simulator.running(experiment.observed)
+        observer = simulator.running(experiment.observed)
+        truth: Evaluator = Observations(observer, tables, is_symmetric, readout)
+        if readout.observes_beside_terms:
+            ((_, template),) = experiment.terms
+            if template.is_pair:  # Its orders must be those of the observations.
+                mean = _pair_by_pair(simulator.running(template), tables, is_symmetric)
+            else:
+                mean, _ = _probability(simulator, tables, is_reversible)
+            truth = Stack([mean, truth])
         simulator.note_route("a pair circuit whose output state is simulated for each pair")
-        states = Observations(simulator, tables, is_symmetric, readout)
-        return Measurement(states, not is_symmetric, readout, shots, salt)
+        return Measurement(truth, not is_symmetric, readout, shots, salt)
 
     if experiment.observed:  # Its terms give the expectation itself.
         readout = Counts()
