@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import click
@@ -16,7 +16,7 @@ from ..files import Columns, Table, read_table
 from ..files.layout import LABEL_NAMES
 from ..files.table import ArrayTable, plain_label
 from .columns import FEW_CLASSES, choose_columns, holds_categories, is_named_label
-from .parameters import with_options
+from .parameters import gathered, with_options
 
 DATA_SETS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 """What scikit-learn ships, and so needs no network."""
@@ -237,14 +237,4 @@ _DATA_OPTIONS = [
     header_option,
     case_option,
 ]
-
-
-def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for tables, which it receives as `reading: DataOptions`."""
-
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        values = {field.name: arguments.pop(field.name) for field in fields(DataOptions)}
-        command(reading=DataOptions(**values), **arguments)
-
-    return with_options(_DATA_OPTIONS, gathered)
+data_options = gathered(_DATA_OPTIONS, DataOptions, "reading")

@@ -11,7 +11,7 @@ import numpy as np
 from .. import lab
 from ..errors import SettingsError
 from ..files import write_table
-from ..files.tables import write_columns
+from ..files.formats import write_columns
 from ..kernels import CVKernel
 from ..lab.gate.plan import FILE_TYPES
 from ..learn import ColumnScaler

@@ -9,7 +9,7 @@ import click
 from .. import lab
 from ..errors import SettingsError
 from ..files import read_table, writing
-from ..files.tables import write_columns
+from ..files.formats import write_columns
 from ..kernels import CVKernel
 from ..lab.gate.settings import Run
 from .lab_options import (

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import zipfile
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from ..errors import SettingsError
 from ..files import PathLike, check_writable
 from ..kernels import CVKernel
 from ..lab import load_measured
-from .parameters import PARAMETER_FILES, set_option, with_options
+from .parameters import PARAMETER_FILES, gathered, set_option
 
 _KERNEL_OPTIONS = [
     set_option,
@@ -76,15 +75,7 @@ def _is_archive(path: str) -> bool:
     return os.path.isfile(path) and (path.lower().endswith(".npz") or zipfile.is_zipfile(path))  # noqa: PTH113
 
 
-def kernel_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the kernel's options, which it receives as `settings: KernelOptions`."""
-
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        values = {field.name: arguments.pop(field.name) for field in fields(KernelOptions)}
-        command(settings=KernelOptions(**values), **arguments)
-
-    return with_options(_KERNEL_OPTIONS, gathered)
+kernel_options = gathered(_KERNEL_OPTIONS, KernelOptions, "settings")
 
 
 def check_output(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:

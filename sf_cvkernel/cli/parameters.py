@@ -1,7 +1,9 @@
 """Options that need nothing of the kernel, and so load quickly."""
 
+import functools
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import click
@@ -19,6 +21,20 @@ def with_options(options: Sequence[Any], command: Callable[..., None]) -> Callab
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def gathered(options: Sequence[Any], record: Any, name: str) -> Callable[[Any], Any]:
+    """A decorator that gives a command these options, as one dataclass in the argument `name`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_record(**arguments: Any) -> None:
+            values = {field.name: arguments.pop(field.name) for field in fields(record)}
+            command(**{name: record(**values)}, **arguments)
+
+        return with_options(options, with_record)
+
+    return decorate
 
 
 def _parse_settings(context: click.Context, _: Any, settings: Iterable[str]) -> dict[str, Any]:

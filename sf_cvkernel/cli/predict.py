@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import DataError, SettingsError
 from ..files import Columns, Table, write_table, writing
-from ..files.tables import write_columns
+from ..files.formats import write_columns
 from ..learn import load_model
 from .data import DataOptions, Encoding, case_option, header_option
 from .options import check_output

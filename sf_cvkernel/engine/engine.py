@@ -146,8 +146,8 @@ class Engine:
 
     def _ending(self, lowered: Lowered, batch: Batch) -> Any:
         from ..strawberry import sf
-        from .fock_state import FockState
-        from .gaussian_state import GaussianState
+        from .fock_state import AveragedFockState
+        from .gaussian_state import AveragedGaussianState
         from .result import Ending
 
         network = lowered.network
@@ -156,11 +156,11 @@ class Engine:
         wires = dict(zip(lowered.modes, network.outputs, strict=True))
         if self.backend != "fock" and network.is_gaussian:
             light = Light(network, batch.constants(), Accuracy())
-            return Ending(light, wires, GaussianState, sf.hbar)
+            return Ending(light, wires, AveragedGaussianState, sf.hbar)
         # Only the Fock backend can tell whether a fixed cutoff is enough.
         backend = FOCK if self._accuracy.cutoff else None
         light = Light(network, batch.constants(), self._accuracy, backend)
-        return Ending(light, wires, FockState, sf.hbar)
+        return Ending(light, wires, AveragedFockState, sf.hbar)
 
     def __repr__(self) -> str:
         return f"Engine({self.backend!r})"

@@ -11,13 +11,13 @@ from ..backends.fock.channels import position_waves
 from ..errors import SettingsError
 from ..strawberry import sf
 from .light import Light, as_kets
-from .state import Modes, ProgramState
+from .state import AveragedState, Modes
 
 _SAME_ENTRY = 1e-6
 """The entries of two simulations of one state differ by less than this."""
 
 
-class FockState(ProgramState, sf.backends.BaseFockState):  # type: ignore[name-defined]
+class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: ignore[name-defined]
     """A Strawberry Fields Fock state that builds dense arrays only when they are asked for."""
 
     @cached_property
@@ -67,10 +67,6 @@ class FockState(ProgramState, sf.backends.BaseFockState):  # type: ignore[name-d
             places += [photons[:, None], photons]
         dense[*places] = density
         return dense
-
-    def mean_photon(self, mode: int, **_: Any) -> tuple[float, float]:
-        """The mean and variance of a mode's photon number."""
-        return self.number_expectation([mode])
 
     def number_expectation(self, modes: Modes) -> tuple[float, float]:
         """The mean and variance of the product of these modes' photon numbers."""
@@ -127,7 +123,7 @@ class FockState(ProgramState, sf.backends.BaseFockState):  # type: ignore[name-d
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, sf.backends.BaseFockState) or other.num_modes != self.num_modes:
             return False
-        if other.cutoff_dim < self.cutoff_dim and isinstance(other, FockState):
+        if other.cutoff_dim < self.cutoff_dim and isinstance(other, AveragedFockState):
             return other == self
         difference = self.dm(cutoff=other.cutoff_dim) - other.dm()
         is_all_seen = self.all_fock_probs(cutoff=other.cutoff_dim).sum() > 1 - _SAME_ENTRY

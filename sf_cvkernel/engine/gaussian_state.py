@@ -15,7 +15,7 @@ from ..errors import RoundingError, SettingsError
 from ..states.gaussian import GaussianStates, square_root_overlaps
 from ..strawberry import sf
 from .light import Light
-from .state import Modes, ProgramState
+from .state import AveragedState, Modes
 
 _STOCK_CUTOFF = 10
 _SMALL_BASIS = 4000
@@ -25,7 +25,7 @@ _IMPURITY = 1e-10
 """A purity this close to 1 is that of a pure state."""
 
 
-class GaussianState(ProgramState, sf.backends.BaseGaussianState):  # type: ignore[name-defined]
+class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # type: ignore[name-defined]
     """A Strawberry Fields Gaussian state whose methods hold at any ħ and any squeezing."""
 
     @cached_property
@@ -71,12 +71,6 @@ class GaussianState(ProgramState, sf.backends.BaseGaussianState):  # type: ignor
         """Whether some quadrature has less noise than vacuum."""
         root = self._of([mode]).gaussian().root[..., 0]
         return bool(np.linalg.svd(root, compute_uv=False).min() ** 2 < 1 - tol)
-
-    def mean_photon(self, mode: int, **_: Any) -> tuple[float, float]:
-        """The mean and variance of a mode's photon number."""
-        mean, covariance = _stock_moments(self._of([mode]))
-        photons = (np.trace(covariance) + mean @ mean - 2) / 4
-        return photons, (np.sum(covariance**2) + 2 * mean @ covariance @ mean - 2) / 8
 
     def number_expectation(self, modes: Modes) -> tuple[float, float]:
         """The mean and variance of the product of these modes' photon numbers."""

@@ -100,13 +100,20 @@ class Light:
 
     def moments(self) -> Moments:
         """The quadratures' means and covariances, in the order q₀, p₀, q₁, p₁, ..."""
-        mean = np.zeros((self.batch.size, 2 * self.modes))
-        covariance = np.zeros((self.batch.size, 2 * self.modes, 2 * self.modes))
+        return self._side_by_side(lambda part: part.ask(lambda states: states.moments()), 2)
+
+    def photon_moments(self) -> Moments:
+        """The photon numbers' means (n, M) and covariances (n, M, M)."""
+        return self._side_by_side(_photon_moments, 1)
+
+    def _side_by_side(self, moments_of: Callable[[Light], Moments], per_mode: int) -> Moments:
+        """The moments of all the groups, which are uncorrelated."""
+        size = per_mode * self.modes
+        mean = np.zeros((self.batch.size, size))
+        covariance = np.zeros((self.batch.size, size, size))
         for modes, part in self.groups():
-            rows = np.ravel(2 * np.array(modes)[:, None] + [0, 1])
-            moments = part.ask(lambda states: states.moments())
-            mean[:, rows] = moments.mean
-            covariance[:, rows[:, None], rows] = moments.covariance
+            rows = np.arange(size).reshape(-1, per_mode)[modes].ravel()
+            mean[:, rows], covariance[:, rows[:, None], rows] = moments_of(part)
         return Moments(mean, covariance)
 
     def gaussian(self) -> GaussianStates:
@@ -126,6 +133,26 @@ class Light:
         states = simulate(FOCK, self.network, self.batch, self.accuracy).states
         assert isinstance(states, FockStates)
         return states
+
+
+def _photon_moments(light: Light) -> Moments:
+    """For a Gaussian state of mean μ, whose covariance has the block Vᵢⱼ for the modes i and j,
+
+    ⟨nᵢ⟩ = (tr Vᵢᵢ + μᵢᵀμᵢ - 2)/4   and   cov(nᵢ, nⱼ) = (tr VᵢⱼVⱼᵢ + 2μᵢᵀVᵢⱼμⱼ - 2δᵢⱼ)/8.
+    """
+    if not light.network.is_gaussian or light.backend is FOCK:
+        patterns, chances = light.fock().populations()
+        photons = patterns.astype(float)
+        mean = chances @ photons
+        products = np.stack([chances @ (photons * column[:, None]) for column in photons.T], axis=1)
+        return Moments(mean, products - mean[:, :, None] * mean[:, None])
+    quadratures = light.moments()
+    mu = quadratures.mean.reshape(-1, light.modes, 2)
+    blocks = quadratures.covariance.reshape(-1, light.modes, 2, light.modes, 2)
+    mean = (np.einsum("niaia->ni", blocks) + np.sum(mu**2, axis=2) - 2) / 4
+    noise = np.einsum("niajb,niajb->nij", blocks, blocks)
+    beat = np.einsum("nia,niajb,njb->nij", mu, blocks, mu)
+    return Moments(mean, (noise + 2 * beat - 2 * np.eye(light.modes)) / 8)
 
 
 def as_kets(state: FockStates, spare_levels: int = 0) -> np.ndarray:

@@ -101,7 +101,7 @@ def _fock_shots(
     parts = []
     for row in range(len(states)):
         state = states.take(slice(row, row + 1))
-        parts.append(_fock_outcomes(state, is_counted.tolist(), shots // len(states), generator))
+        parts.append(_fock_outcomes(state, is_counted, shots // len(states), generator))
     return np.hstack(parts)
 
 
@@ -127,49 +127,38 @@ def _choose(weights: np.ndarray, shots: int, generator: np.random.Generator) -> 
 
 
 def _fock_outcomes(
-    state: FockStates, is_counted: Sequence[bool], shots: int, generator: np.random.Generator
+    state: FockStates, is_counted: np.ndarray, shots: int, generator: np.random.Generator
 ) -> np.ndarray:
-    if not all(is_counted):
-        return np.stack(_mixed_outcomes(state, is_counted, shots, generator))
-    basis, chances = state.populations()
-    return basis[_choose(np.maximum(chances[0], 0), shots, generator)].T
+    """Measure mode after mode. Shots with the same outcomes so far share a conditional ket."""
+    if is_counted.all():
+        basis, (chances,) = state.populations()
+        return basis[_choose(np.maximum(chances, 0), shots, generator)].T
 
-
-def _mixed_outcomes(
-    states: FockStates, is_counted: Sequence[bool], shots: int, generator: np.random.Generator
-) -> list[np.ndarray]:
-    """Measure wire after wire. Shots with the same outcomes so far share a conditional ket."""
-    kets = as_kets(states)
-    sizes = zip(kets.shape[1:], is_counted, strict=True)
-    grids = [None, *(None if counted else _grid(levels) for levels, counted in sizes)]
-    waves = [
-        None if grid is None else position_waves(levels, grid).T.copy()
-        for levels, grid in zip(kets.shape, grids, strict=True)
-    ]
-    picks = np.empty((kets.ndim, shots), int)
+    # The first axis picks a part of the mixture, as if it were one more counted mode.
+    kets = as_kets(state)
+    grids, waves = {}, {}
+    for axis in np.add(np.flatnonzero(~is_counted), 1).tolist():
+        reach = 2 * math.sqrt(kets.shape[axis]) + 5
+        grids[axis] = np.arange(-reach, reach, _CELL)
+        waves[axis] = position_waves(kets.shape[axis], grids[axis]).T.copy()
+    values = np.empty((kets.ndim, shots))
 
     def measure(ket: np.ndarray, members: np.ndarray) -> None:
         axis = kets.ndim - ket.ndim
-        flat, wave = ket.reshape(len(ket), -1), waves[axis]
+        flat = ket.reshape(len(ket), -1)
         parts = flat.view(float)
-        if wave is not None:  # The wire's own state has a root no wider than its levels.
-            parts = wave @ _narrow_root(parts)
+        if axis in waves:  # The mode's own state has a root no wider than its levels.
+            parts = waves[axis] @ _narrow_root(parts)
         found = _choose(np.einsum("ab,ab->a", parts, parts), len(members), generator)
-        picks[axis, members] = found
+        values[axis, members] = found
         if ket.ndim > 1:
             order = np.argsort(found)
             distinct, starts = np.unique(found[order], return_index=True)
             for pick, alike in zip(distinct, np.split(members[order], starts[1:]), strict=True):
-                rest = flat[pick] if wave is None else wave[pick] @ flat
+                rest = waves[axis][pick] @ flat if axis in waves else flat[pick]
                 measure(rest.reshape(ket.shape[1:]), alike)
 
     measure(kets, np.arange(shots))
-    return [
-        pick if grid is None else grid[pick] + _CELL * (generator.random(shots) - 0.5)
-        for pick, grid in zip(picks[1:], grids[1:], strict=True)
-    ]
-
-
-def _grid(levels: int) -> np.ndarray:
-    reach = 2 * math.sqrt(levels) + 5
-    return np.arange(-reach, reach, _CELL)
+    for axis, grid in grids.items():
+        values[axis] = grid[0] + _CELL * (values[axis] + generator.random(shots) - 0.5)
+    return values[1:]

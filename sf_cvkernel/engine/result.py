@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import BackendError
 from ..strawberry import sf
 from .light import Light
-from .state import ProgramState
+from .state import AveragedState
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class Ending:
 
     light: Light
     wires: Mapping[int, int]
-    form: type[ProgramState]
+    form: type[AveragedState]
     hbar: float
 
-    def state_of(self, modes: Sequence[int]) -> ProgramState:
+    def state_of(self, modes: Sequence[int]) -> AveragedState:
         """These modes as a Strawberry Fields state."""
         network = self.light.network
         unused = max(network.wires, default=0) + 1
@@ -63,7 +63,7 @@ class AveragedResult(sf.Result):  # type: ignore[name-defined]
         self._ending = ending
         self._modes = modes
 
-    def state_of(self, modes: Sequence[int]) -> ProgramState:
+    def state_of(self, modes: Sequence[int]) -> AveragedState:
         """The state of these modes, whichever were asked for when the program ran."""
         if self._ending is None:
             raise BackendError(
@@ -73,7 +73,7 @@ class AveragedResult(sf.Result):  # type: ignore[name-defined]
         return self._ending.state_of(modes)
 
     @cached_property
-    def state(self) -> ProgramState | None:
+    def state(self) -> AveragedState | None:
         if not self._modes:
             return None
         return self.state_of(self._modes)

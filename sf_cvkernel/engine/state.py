@@ -20,7 +20,7 @@ from .light import Light
 Modes: TypeAlias = int | Sequence[int]
 
 
-class ProgramState(sf.backends.BaseState):  # type: ignore[name-defined]
+class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
     """The state at the end of a program, in the units of the ``sf.hbar`` that it ran with."""
 
     def __init__(self, light: Light, names: Sequence[str], hbar: float) -> None:
@@ -53,6 +53,11 @@ class ProgramState(sf.backends.BaseState):  # type: ignore[name-defined]
         shift = -2 * self._each_mode(alpha_list, "alpha_list")
         displaced = self._light.after("displace", shift.real, shift.imag)
         return float(displaced.vacuum_probability()[0])
+
+    def mean_photon(self, mode: int, **_: Any) -> tuple[float, float]:
+        """The mean and variance of a mode's photon number."""
+        mean, covariance = self._of([mode]).photon_moments()
+        return mean[0, 0], covariance[0, 0, 0]
 
     def quad_expectation(self, mode: int, phi: float = 0, **_: Any) -> tuple[float, float]:
         """The mean and variance of q cos φ + p sin φ."""

@@ -56,9 +56,9 @@ def _is_history(key: Any, runs: Any) -> bool:
 
 
 def _of_state(state: Any) -> float:
-    from .state import ProgramState
+    from .state import AveragedState
 
-    if isinstance(state, ProgramState):
+    if isinstance(state, AveragedState):
         return state.fidelity_vacuum()
     if is_fock(state):  # One entry of what may be gigabytes.
         corner = np.asarray(state.data).flat[0]

@@ -1,11 +1,4 @@
-"""Features that are means and covariances, of the quadratures or of the photon numbers.
-
-With ħ = 2, the photon numbers of a Gaussian state of mean μ and covariance V have
-
-    ⟨nᵢ⟩ = (tr Vᵢᵢ + μᵢᵀμᵢ - 2)/4,    cov(nᵢ, nⱼ) = (tr VᵢⱼVⱼᵢ + 2μᵢᵀVᵢⱼμⱼ - 2δᵢⱼ)/8,
-
-where Vᵢⱼ is the 2 × 2 block of the modes i and j.
-"""
+"""Features that are means and covariances, of the quadratures or of the photon numbers."""
 
 import math
 from abc import abstractmethod
@@ -78,38 +71,11 @@ class PhotonNumbers(MeansAndCovariances):
         super().__init__([f"n{mode}" for mode in modes])
 
     def moments(self, light: Light) -> Moments:
-        mean = np.zeros((light.batch.size, light.modes))
-        covariance = np.zeros((light.batch.size, light.modes, light.modes))
-        for modes, part in light.groups():
-            if part.network.is_gaussian:
-                moments = _gaussian_numbers(part.moments())
-            else:
-                moments = _listed_numbers(*part.fock().populations())
-            mean[:, modes] = moments.mean
-            covariance[:, np.array(modes)[:, None], modes] = moments.covariance
-        return Moments(mean, covariance)
+        return light.photon_moments()
 
     def estimate(self, light: Light, shots: int, generator: np.random.Generator) -> Moments:
         counts = draw_shots(light, ["count"] * light.modes, shots, generator)
         return Moments(counts.mean(axis=1), np.atleast_2d(np.cov(counts)))
-
-
-def _gaussian_numbers(quadratures: Moments) -> Moments:
-    count, modes = len(quadratures.mean), quadratures.mean.shape[1] // 2
-    mean = quadratures.mean.reshape(count, modes, 2)
-    blocks = quadratures.covariance.reshape(count, modes, 2, modes, 2)
-    photons = (np.einsum("niaia->ni", blocks) + np.sum(mean**2, axis=2) - 2) / 4
-    noise = np.einsum("niajb,niajb->nij", blocks, blocks)
-    beat = np.einsum("nia,niajb,njb->nij", mean, blocks, mean)
-    return Moments(photons, (noise + 2 * beat - 2 * np.eye(modes)) / 8)
-
-
-def _listed_numbers(patterns: np.ndarray, chances: np.ndarray) -> Moments:
-    """From patterns (D, M) and their chances (n, D)."""
-    photons = patterns.astype(float)
-    mean = chances @ photons
-    products = np.stack([chances @ (photons * column[:, None]) for column in photons.T], axis=1)
-    return Moments(mean, products - mean[:, :, None] * mean[:, None])
 
 
 def _flattened(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:

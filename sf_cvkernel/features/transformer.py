@@ -18,9 +18,9 @@ from ..limits import PHOTONS, SHOTS, require_memory
 from ..readouts.draws import as_seed
 from .moments import PhotonNumbers, Quadratures
 from .observable import Observable
-from .outcomes import Clicks, Counts, Events, Orbits
+from .patterns import ClickPatterns, CountPatterns, Events, Orbits
 
-_COUNTED = {"probabilities": Counts, "orbits": Orbits, "events": Events}
+_COUNTED = {"probabilities": CountPatterns, "orbits": Orbits, "events": Events}
 _KINDS = ("quadratures", "photons", "clicks", *_COUNTED)
 
 
@@ -163,7 +163,7 @@ class CVFeatures(TransformerMixin, BaseEstimator):
             return PhotonNumbers(modes)
         max_photons = whole_number(self.max_photons, "max_photons", 0, PHOTONS)
         if self.features == "clicks":
-            return Clicks(len(modes), max_photons)
+            return ClickPatterns(len(modes), max_photons)
         if self.max_per_mode is not None:
             whole_number(self.max_per_mode, "max_per_mode")
         return _COUNTED[self.features](len(modes), max_photons, self.max_per_mode)

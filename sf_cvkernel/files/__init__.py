@@ -3,8 +3,8 @@
 from .archive import Archive, interpreting, read_archive, write_archive
 from .atomic import PathLike, check_writable, writing, writing_folder
 from .columns import Columns
+from .formats import read_table, write_table
 from .table import Table
-from .tables import read_table, write_table
 
 __all__ = [
     "Archive",

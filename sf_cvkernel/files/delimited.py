@@ -15,7 +15,7 @@ import pandas
 from ..errors import DataError, LimitError
 from ..limits import TABLE_COLUMNS, require_memory
 from .formulas import restore
-from .layout import Layout
+from .layout import TableLayout
 from .numerals import decimal_mark, is_missing, is_number, to_floats
 from .separators import Row, find_separator, head, resemble_decimals, rows
 from .table import Table
@@ -136,7 +136,7 @@ def parse_table(content: bytes, source: str, header: bool | None, integers: bool
 
 def _parse(content: bytes, source: str, header: bool | None, integers: bool) -> TextTable:
     separator = find_separator(content)
-    layout = Layout(source, head(content, separator), separator)
+    layout = TableLayout(source, head(content, separator), separator)
     if layout.width > TABLE_COLUMNS:
         raise LimitError(f"{source} is past the limit of {TABLE_COLUMNS} columns.")
     heading, start, has_units = layout.find(header)
@@ -180,7 +180,7 @@ def _with_header(table: TextTable, names: list[str], has_units: bool) -> TextTab
     return replace(table, names=picked(names, fields), units=units, fields=fields)
 
 
-def _commented_names(above: bytes, layout: Layout) -> list[str] | None:
+def _commented_names(above: bytes, layout: TableLayout) -> list[str] | None:
     """The header that ``np.savetxt`` writes as a comment, on the line above the data."""
     for line in above.splitlines()[-1:]:
         for row in rows(line.lstrip(b"# "), layout.separator):
@@ -191,7 +191,7 @@ def _commented_names(above: bytes, layout: Layout) -> list[str] | None:
 
 
 def _read_body(
-    content: bytes, layout: Layout, start: int, last: int
+    content: bytes, layout: TableLayout, start: int, last: int
 ) -> tuple[Body, pandas.DataFrame]:
     """The rows from `start` on, which must reach the column `last`.
 
@@ -212,7 +212,7 @@ def _read_body(
     return body, body.read(usecols=range(layout.width), **_GAPS)
 
 
-def _checked_lines(data: Iterable[Row], layout: Layout, last: int) -> list[str]:
+def _checked_lines(data: Iterable[Row], layout: TableLayout, last: int) -> list[str]:
     """The text of each row but the notes under the table, with every cell in its own column."""
     lines: list[str] = []
     notes: list[Row] = []
@@ -231,7 +231,7 @@ def _checked_lines(data: Iterable[Row], layout: Layout, last: int) -> list[str]:
     return lines
 
 
-def _check_row(row: Row, layout: Layout, last: int) -> None:
+def _check_row(row: Row, layout: TableLayout, last: int) -> None:
     if len(row.text.splitlines()) > 1 and row.text.count('"') % 2:
         raise DataError(f"{layout.source}:{row.line}: a quotation mark is never closed.")
     if len(row.cells) <= last or any(row.cells[layout.width :]):

@@ -19,7 +19,7 @@ _UNIT = re.compile(
 )
 
 
-class Layout:
+class TableLayout:
     """The reading of a file's first rows.
 
     Attributes

@@ -81,6 +81,7 @@ def find_separator(content: bytes) -> str:
     (';', ',')
     """
     digits = {}
+    most_rows = 0
     start = content[: 10 * _HEAD_BYTES]
     for separator in _SEPARATORS:
         if separator.encode() not in start:
@@ -88,18 +89,20 @@ def find_separator(content: bytes) -> str:
         with suppress(csv.Error):  # With the wrong separator, a cell can pass the limit of size.
             block = main_block(head(content, separator))
             count = sum(map(str.isdigit, "".join(_numbers_in(block))))
-            if len(block[0]) > 1 and (separator != " " or _are_apart(block[-1], count)):
+            is_prose = separator == " " and not (count and _are_apart(block, most_rows))
+            if len(block[0]) > 1 and not is_prose:
                 digits[separator] = count
+                most_rows = max(most_rows, len(block))
     best = max(digits, key=digits.__getitem__, default=ONE_COLUMN)
     if best == "," and _has_padded_fraction(content):
         return ONE_COLUMN
     return best
 
 
-def _are_apart(cells: Sequence[str], digits: int) -> bool:
-    """Whether spaces separate these cells, rather than the words of "12 kg,red" or of prose."""
-    words = [cell for cell in cells if not is_number(cell)]
-    return digits > 0 and not re.search(r"\S[,;|]\S", " ".join(words))
+def _are_apart(block: Sequence[Sequence[str]], rival_rows: int) -> bool:
+    """Whether spaces cut as many rows alike as another separator, and leave no "kg,red" whole."""
+    words = [cell for cell in block[-1] if not is_number(cell)]
+    return len(block) >= rival_rows and not re.search(r"\S[,;|]\S", " ".join(words))
 
 
 def _numbers_in(block: Sequence[Sequence[str]]) -> list[str]:

@@ -150,7 +150,8 @@ class Table(ABC):
                     continue
                 raise self._not_a_number(cells.index(cell), position)
             label = spelling[cell] = usual.setdefault(plain_label(cell), cell)
-            twin = by_letters.setdefault(plain_label(cell).casefold(), label)
+            letters = unicodedata.normalize("NFKC", plain_label(cell)).casefold().rstrip(".")
+            twin = by_letters.setdefault(letters, label)
             if twin != label and len(label) > 1 and not case_sensitive:
                 raise DataError(
                     f"{self.place(cells.index(cell))}: {self.describe(position)} has both "

@@ -193,6 +193,11 @@ def test_pairs_that_are_known_to_be_integers_are_no_decimals(read):
     assert read("0,3\n0,7\n", integers=True).numbers().tolist() == [[0, 3], [0, 7]]
 
 
+def test_spaces_within_a_cell_do_not_separate(read):
+    assert read("job\tx\tpattern\nj0\t0.1\t1 0\nj1\t0.2\t1 0\n").text("pattern") == ["1 0"] * 2
+    assert read("12 kg,1\n15 kg,2\n").text(0) == ["12 kg", "15 kg"]
+
+
 def test_a_missing_label_is_not_a_class(read):
     with pytest.raises(DataError, match=r"t.csv:3: column 'y' has no value"):
         read("x,y\n1,cat\n2,\n3,dog\n").labels("y")

@@ -34,7 +34,7 @@ class Outcomes(Observable):
         return shares
 
 
-class Counts(Outcomes):
+class CountPatterns(Outcomes):
     """Patterns of photon numbers by rising total, gathered into the classes that `name` gives."""
 
     def __init__(self, modes: int, max_photons: int, max_per_mode: int | None) -> None:
@@ -63,17 +63,17 @@ class Counts(Outcomes):
         return np.add.reduceat(chances, self._starts, axis=1)
 
 
-class Orbits(Counts):
+class Orbits(CountPatterns):
     def name(self, pattern: list[int]) -> str:
         return f"orbit({_listed(sorted(filter(None, pattern), reverse=True))})"
 
 
-class Events(Counts):
+class Events(CountPatterns):
     def name(self, pattern: list[int]) -> str:
         return f"event({sum(pattern)})"
 
 
-class Clicks(Outcomes):
+class ClickPatterns(Outcomes):
     """Patterns of clicks, by rising number of clicks."""
 
     def __init__(self, modes: int, max_clicks: int) -> None:
