@@ -176,6 +176,8 @@ class Circuit:
                 f"Pass one, or give a default with the line 'type kernel ({missing[0]}=...)'."
             )
         for name, shape in sized.shapes.items():
+            if shape and name in sized._single_numbers:
+                raise CircuitError(f"{self.source} uses {{{name}}} both with and without an index.")
             settled[name] = filled_out(settled[name], shape)
         return settled
 

@@ -155,6 +155,13 @@ class _Lowering:
             defined = list(instruction.operation.definition(wires, *instruction.args))
         except CircuitError as error:
             raise CircuitError(f"{instruction.origin}: {error}") from None
+        except TypeError as error:
+            if instruction.operation.is_built_in or not uses(*instruction.args) & Uses.SYMBOLS:
+                raise
+            raise CircuitError(
+                f"{instruction.origin} fails on an argument that holds a placeholder: {error}. "
+                "Define it with the functions of sf_cvkernel.circuit.expressions, and no branches."
+            ) from error
         for gate in defined:
             for part in deferred(replace(gate, origin=instruction.origin)):
                 if gate.uses & Uses.OUTCOME:

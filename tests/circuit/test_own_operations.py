@@ -19,6 +19,7 @@ def _forget_new_operations():
     before = dict(OPERATIONS)
     yield
     for name in OPERATIONS.keys() - before.keys():
+        operation(name)(list)  # Defining it again retires the circuits that were read with it.
         del OPERATIONS[name]
 
 
@@ -83,16 +84,23 @@ def test_what_does_not_know_a_users_primitive_says_so():
         gate(Primitive("loss"), 0, 0.5)
 
 
-def test_workers_get_the_operation_with_the_kernel():
+def test_a_definition_that_needs_numbers_is_told_what_to_use():
+    operation("Tap", t=domains.REAL)(lambda wires, t: [gate("loss", wires, np.cos(t))])
+    with pytest.raises(CircuitError, match=r":2: Tap fails .*circuit\.expressions"):
+        CVKernel(TAPPED, {"r": 0.5})([[0.0]])
+
+
+def test_workers_get_the_operation_with_the_kernel(monkeypatch):
     define_tap()
     define_heater()
     kernel = CVKernel(load_circuit(TAPPED + "\nHeater(0.5, 0) | 0"), {"r": 0.5})
     sent = cloudpickle.dumps(kernel)
-    del OPERATIONS["Tap"], OPERATIONS["Heater"]
+    monkeypatch.delitem(OPERATIONS, "Tap")
+    monkeypatch.delitem(OPERATIONS, "Heater")
     assert cloudpickle.loads(sent)([[0.0]], [[2.0]]).item() == pytest.approx(np.exp(-1))
 
 
-def test_exports_spell_an_operation_out():
+def test_exports_spell_an_operation_out(monkeypatch):
     @operation("Coupler", modes=2, ancillas=1, gain=domains.REAL)
     def coupler(wires, gain):
         yield gate("shift", wires[:2], gain, 0.4)
@@ -106,7 +114,7 @@ def test_exports_spell_an_operation_out():
         circuit.to_blackbird(),
         [circuit.bind(g=0.3, x=x).to_program() for (x,) in rows],
     )
-    del OPERATIONS["Coupler"]
+    monkeypatch.delitem(OPERATIONS, "Coupler")
     np.testing.assert_allclose(CVKernel(text, {"g": 0.3})(rows), expected)
     covariance = sf.Engine("gaussian").run(programs[0]).state.cov()
     assert 1 / np.sqrt(np.linalg.det(covariance)) == pytest.approx(expected[0, 0])

@@ -124,6 +124,7 @@ def test_a_sized_circuit_reads_its_includes_once(tmp_path):
         ("Dgate({w[-1]}*{x}) | 0", {"w": 1}, CircuitError, ":1: an index .* from 0"),
         ("Dgate({x[0, 1]}) | 0", {}, CircuitError, ":1: data take one index"),
         ("Dgate({w}*{x}) | 0", {"w": [1, 2]}, SettingsError, r"write \{w\[k\]\}"),
+        ("Dgate({w}*{x}, {w[0]}) | 0", {"w": 1}, CircuitError, "with and without an index"),
         ("Rgate({w}*{x}) | 0", {"w": 1j}, CircuitError, ":1: Rgate needs a finite real"),
         (
             "Dgate({x}) | 0\nInterferometer({U}) | [0, 1]",

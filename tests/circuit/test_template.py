@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import ive
 
 from sf_cvkernel import CVKernel, load_circuit
 from sf_cvkernel.circuit.template import as_template
@@ -87,3 +88,11 @@ def test_an_exponential_of_an_arcsinh_keeps_its_value_when_it_is_rewritten(facto
     np.testing.assert_allclose(
         made.batch(rows)[made.network.gates[0].args[0]], expected, rtol=1e-13
     )
+
+
+def test_phase_noise_acts_backwards_on_a_pair_circuits_detector():
+    kernel = CVKernel("Dgate(1, {xj}) | 0\nRgate(-{xi}) | 0\nPhaseNoise(0.3) | 0\nDgate(-1) | 0")
+    assert kernel.template.halves is not None
+    k = np.arange(-30, 31)
+    expected = np.cos((X - X.T)[..., None] * k) @ (ive(k, 2) * np.exp(-((0.3 * k) ** 2) / 2))
+    np.testing.assert_allclose(kernel(X), expected, atol=1e-6)
