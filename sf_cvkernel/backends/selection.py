@@ -17,6 +17,7 @@ from ..errors import (
 from .base import Accuracy, Backend, Side
 from .fock import FockBackend
 from .gaussian.backend import GaussianBackend
+from .mps import MatrixProductBackend
 from .photons.backend import PhotonBackend
 
 Result = TypeVar("Result")
@@ -38,7 +39,7 @@ def _named(backend: Backend) -> Backend:
 
 GAUSSIAN, PHOTONS, FOCK = map(_named, (GaussianBackend(), PhotonBackend(), FockBackend()))
 
-AUTO = [GAUSSIAN, PHOTONS, FOCK]
+AUTO = [GAUSSIAN, PHOTONS, FOCK, _named(MatrixProductBackend())]
 """The backends that `auto` chooses from, the exact ones first."""
 
 _STOCK_NAMES = ("sf.gaussian", "sf.fock", "sf.bosonic")

@@ -87,7 +87,9 @@ class Budget:
 
     def reserve(self, entries: int, rows: int) -> None:
         """Check an array's size, in complex entries for each of its rows, before it is made."""
-        if rows > 1 and entries * rows > CHUNK_ENTRIES and self.ceiling is None:
+        if entries * rows <= CHUNK_ENTRIES:
+            return
+        if rows > 1 and self.ceiling is None:
             raise ChunkTooLarge(max(1, CHUNK_ENTRIES // (3 * entries)))
         advice = "Use weaker gates, fewer connected modes, or less loss."
         if entries > limits.FOCK_ENTRIES:

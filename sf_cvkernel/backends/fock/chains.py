@@ -36,7 +36,9 @@ class Evolution:
     time: np.ndarray
     direction: np.ndarray
 
-    def apply(self, register: Register, wires: tuple[int, ...], budget: Budget) -> Register:
+    def apply(
+        self, register: Register, wires: tuple[int, ...], budget: Budget, may_halve: bool = True
+    ) -> Register:
         strength = min(float(np.abs(self.time).max()), limits.FOCK_LEVELS)
         if strength < _ROUNDING:
             return register
@@ -58,10 +60,14 @@ class Evolution:
         while True:
             needed = chains.longest(reach(photons, depth, strength)) / step
             needed = np.maximum(np.minimum(needed + top_band(needed), useful), chains.occupied)
-            if self._is_better_in_halves(step * needed.max(), photons.max(), depth.max(), strength):
+            levels, top = step * needed.max(), photons.max()
+            if may_halve and self._is_better_in_halves(levels, top, depth.max(), strength):
                 half = replace(self, time=self.time / 2)
-                return half.apply(half.apply(register, wires, budget), wires, budget)
-            if step * needed.max() > SIZES[-1]:
+                middle = half.apply(register, wires, budget)
+                # Energy is convex along the way, so a state that has grown will go on growing.
+                has_shrunk = middle.photons(wires[0]).max() < 1.2 * top
+                return half.apply(middle, wires, budget, has_shrunk)
+            if levels > SIZES[-1]:
                 raise too_many_levels()
             sizes = SIZES[np.searchsorted(SIZES, needed)]
             result = self._on_chains(register, chains, sizes, budget)
@@ -81,7 +87,7 @@ class Evolution:
 
         The reach assumes the worst direction. Half way, the state shows where it is really going.
         """
-        if levels <= min(max(_LONG_CHAIN, 2 * top), SIZES[-1]) or levels < 1.2 * top:
+        if levels <= min(max(_LONG_CHAIN, 5 * top), SIZES[-1]) or levels < 1.2 * top:
             return False
         assert self.generator.reach is not None
         from_vacuum = self.generator.reach(np.zeros(1), np.array([depth]), strength)[0]

@@ -8,7 +8,7 @@ result depends on it.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,10 +19,11 @@ from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ..base import Side
-from .folding import Fold, schedule
+from .folding import Fold
+from .plan import plan
 
 # Seconds on one core of the benchmark machine.
-_PER_GATE, _PER_ENTRY, _PER_PRODUCT = 8e-5, 1e-8, 1.2e-10
+_PER_GATE, _PER_ENTRY, _PER_PRODUCT = 8e-5, 3e-9, 1.2e-10
 
 
 @dataclass
@@ -34,13 +35,16 @@ class Light:
     quanta
         Photons that were prepared as such, and so have no Poisson tail.
     mixing
-        The mean number of photons so far that an environment has taken or given.
+        The mean number of photons so far that an environment has taken.
+    heat
+        The most thermal photons that a channel would have put into an empty mode.
     """
 
     brightness: dict[int, Any] = field(default_factory=lambda: defaultdict(float))
     width: dict[int, Any] = field(default_factory=lambda: defaultdict(lambda: 1.0))
     quanta: dict[int, Any] = field(default_factory=lambda: defaultdict(float))
     mixing: Any = 0.0
+    heat: Any = 0.0
 
     def follow(self, gate: Gate, batch: Batch) -> None:
         """Update the picture for one gate."""
@@ -76,9 +80,10 @@ class Light:
             values[wire] = values[fold.source]  # type: ignore[index]
         gain = _largest_eigenvalue(matrix @ matrix.swapaxes(1, 2))
         photons = self.brightness[wire] + self.quanta[wire] + (self.width[wire] - 1) / 4
-        added = _largest_eigenvalue(noise)
-        self.mixing = self.mixing + np.abs(1 - gain) * photons + np.abs(gain + added - 1) / 4
-        self._stretch(wire, gain, added)
+        self.mixing = self.mixing + np.abs(1 - gain) * photons
+        nu = np.sqrt(np.abs(np.linalg.det(matrix @ matrix.mT + noise)))
+        self.heat = np.maximum(self.heat, (nu - 1) / 2)
+        self._stretch(wire, gain, _largest_eigenvalue(noise))
         size = np.hypot(*offset) / 2
         self.brightness[wire] = (np.sqrt(self.brightness[wire]) + size) ** 2
 
@@ -93,16 +98,15 @@ class Light:
         widest = np.maximum(self.width[first], self.width[second])
         self.width[first] = self.width[second] = widest
 
-    def photons(self, wires: Sequence[int], depth: float) -> float:
+    def photons(self, wires: Collection[int], depth: float) -> float:
         """The most photons that these wires hold together, down to amplitudes of e^{-depth}."""
         brightness = sum(self.brightness[wire] for wire in wires)
         quanta = sum(self.quanta[wire] for wire in wires)
         width = np.max([np.max(self.width[wire]) for wire in wires], initial=1)
         radius = np.sqrt(brightness) + np.sqrt(quanta * width)
-        amplitude = np.sqrt(np.max(brightness)) + 1e-300
-        poisson = 1.6 * depth / np.log1p(math.sqrt(depth) / amplitude)
-        squeezed = 2 * depth / np.log1p(2 / (width - 1 + 1e-300))
-        photons = np.max(radius) ** 2 + np.hypot(poisson, squeezed) - 0.2
+        poisson = 1.6 * depth / np.log1p(np.sqrt(depth / np.max(brightness)))
+        squeezed = 2 * depth / np.log1p(2 / (width - 1))
+        photons = np.max(radius) ** 2 + np.hypot(poisson, squeezed)
         return float(np.fmin(np.maximum(photons, 0), limits.FOCK_LEVELS))
 
 
@@ -114,51 +118,50 @@ def _largest_eigenvalue(matrices: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Size:
-    """A network's states: the entries of one, those that an overlap takes, and the gates."""
+    """The entries of one state and those that an overlap takes, and the seconds for each state."""
 
     entries: float
     compared: float
-    gates: int
-    levels: float
+    seconds: float
 
 
 def size(network: Network, batch: Batch, tol: float) -> Size:
     """An estimate that holds for the largest state of the batch."""
-    light, steps = Light(), schedule(network)
-    wires: dict[int, None] = dict.fromkeys(network.outputs)
-    inner_mixing: Any = 0.0
+    light, parts = Light(), plan(network)
+    steps = parts.constant + parts.varying
+    wires = set(network.outputs)
+    depth = math.log(4 * parts.truncations + 4) - math.log(tol)
     with np.errstate(all="ignore"):
         for step in steps:
             if isinstance(step, Fold):
                 light.follow_channel(step, batch)
-                inner_mixing = light.mixing
-                continue
-            light.follow(step, batch)
-            if len(step.wires) > 1:
-                wires.update(dict.fromkeys(step.wires))
-            if step.name not in ("loss", "rotate"):
-                inner_mixing = light.mixing
-        depth = math.log(8 * len(steps) + 8) - math.log(tol)
-        top = light.photons(list(wires), depth)
-        compared_top = light.photons(list(wires), depth / 2.3)
+            else:
+                light.follow(step, batch)
+                wires.update(step.wires)
+        # What an overlap leaves out counts only in second order, so half the depth will do.
+        top, compared_top, core = (light.photons(wires, d) for d in (depth, depth / 2.3, 1e-9))
+        mixing, heat = np.max(light.mixing), np.max(light.heat)
+        exchanged = np.nan_to_num(
+            mixing + depth * (0.3 / np.log1p(1 / mixing) + 1 / np.log1p(1 / heat))
+        )
     modes, outputs = len(wires), len(network.outputs)
-    basis = _simplex(top, modes)
+    basis = simplex(top, modes)
+    per_gate = _PER_ENTRY + _PER_PRODUCT * min(top, 500)
     if network.is_pure:
-        return Size(basis, 4 * _simplex(compared_top, outputs), len(steps), top)
-    mixing = float(np.fmin(np.max(inner_mixing), limits.FOCK_LEVELS))
-    lost = 0.0
-    if mixing > 0:
-        lost = mixing + 0.35 * depth / math.log1p(1 / mixing)
-    rank = min(_simplex(lost, modes) * _simplex(compared_top, modes - outputs), 2 * basis)
+        compared = 2 * simplex(compared_top, outputs)
+        return Size(basis, compared, len(parts.varying) * basis * per_gate)
+
+    rank = simplex(min(exchanged, limits.FOCK_LEVELS), modes)
+    traced = max(modes - outputs - sum(gate.primitive.is_pure for gate in network.heralds), 0)
+    entries = min(basis * min(rank * simplex(compared_top, traced), 2 * basis), limits.FOCK_ENTRIES)
+    compared = simplex(1.15 * compared_top + core, 2 * outputs)
+    per_compared = _PER_ENTRY + _PER_PRODUCT * (entries / basis + 4 * compared_top)
     return Size(
-        min(basis * rank, limits.FOCK_ENTRIES),
-        _simplex(1.3 * compared_top, 2 * outputs),
-        len(steps),
-        top,
+        entries, compared, len(parts.varying) * entries * per_gate + compared * per_compared
     )
 
 
-def _simplex(photons: float, modes: int) -> float:
+def simplex(photons: float, modes: int) -> float:
     """The number states of so many modes with at most so many photons in all, up to the limit."""
     logarithm = math.lgamma(photons + modes + 1) - math.lgamma(photons + 1) - math.lgamma(modes + 1)
     return math.exp(min(logarithm, math.log(4 * limits.FOCK_BASIS)))
@@ -169,8 +172,6 @@ def seconds(sides: Sequence[Side], pairs: int, tol: float) -> float:
     total, compared = 0.0, math.inf
     for network, batch in sides:
         found = size(network, batch, tol)
-        rows = batch.size if network.data else 1
-        per_gate = found.entries * (_PER_ENTRY / 3 + _PER_PRODUCT * min(found.levels, 500))
-        total += found.gates * (_PER_GATE + rows * per_gate)
+        total += _PER_GATE * len(network.gates) + batch.size * found.seconds
         compared = min(compared, found.compared)
     return total + pairs * (2e-9 + _PER_PRODUCT * compared / 2)

@@ -49,16 +49,16 @@ class Plan:
         transmissivities = np.ones((run.batch.size, len(self.outputs)))
         for gate in self.losses:
             transmissivities[:, self.outputs.index(gate.wires[0])] *= run.batch[gate.args[0]]
-        is_large = not (as_density or register.is_density) and len(register.basis) > SMALL_BASIS
-        if is_large and transmissivities.min(initial=1) >= _LEAST_WAITING:
-            return register, transmissivities if self.losses else None
-        if self.losses:
-            run.keep(register)
-            run.advance(self.losses, self.outputs)
-            register = run.joint(self.outputs)
-        if as_density or (register.rank > 1 and len(register.basis) <= SMALL_BASIS):
+        is_small = len(register.basis) <= SMALL_BASIS
+        if as_density or (is_small and (self.losses or register.rank > 1)):
             register = run.as_density(register)
-        return register, None
+        if not self.losses:
+            return register, None
+        if not register.is_density and transmissivities.min() >= _LEAST_WAITING:
+            return register, transmissivities
+        run.keep(register)
+        run.advance(self.losses, self.outputs)
+        return run.joint(self.outputs), None
 
     def states(
         self, register: Register, transmissivities: np.ndarray | None, tol: float | None

@@ -79,3 +79,21 @@ def lose(
                     result[target, row] += factor * entries[source, row]
             lower, lost = lowered[lower], lost + 1
     return result
+
+
+@compiled
+def by_log_transmissivity(
+    slopes: np.ndarray,
+    entries: np.ndarray,
+    lowered: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+) -> np.ndarray:
+    """The slope (B,) by ln η, from those by the final entries: η dρ/dη = {n, ρ}/2 - aρa†."""
+    result = np.zeros(entries.shape[1])
+    for upper in range(len(entries)):
+        number, jump = (left[upper] + right[upper]) / 2, np.sqrt(left[upper] * right[upper])
+        own, below, values = slopes[upper], slopes[lowered[upper]], entries[upper]
+        for row in range(len(result)):
+            result[row] += (number * own[row] - jump * below[row]) * values[row]
+    return result

@@ -18,7 +18,7 @@ import numpy as np
 from ...limits import require_memory
 from ...parallel import thread_map
 from .basis import find_rows
-from .loss import lose, loss_amplitudes, with_lower_states
+from .loss import by_log_transmissivity, lose, loss_amplitudes, with_lower_states
 
 _LAST_BAND = 80
 """Bands are a factor e apart, so this one holds what is zero to rounding."""
@@ -153,18 +153,14 @@ class Staircase:
         self.values[:, rows] = self._through_loss(values, rows, is_adjoint=False)
 
     def pull_back(self, rows: slice, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From slopes (E, B) by some states' entries, those by their kets and transmissivities.
-
-        The latter follow from η dρ/dη = {n, ρ}/2 - aρa†.
-        """
-        values = self.values[:, rows]
+        """From slopes (E, B) by some states' entries, those by their kets and transmissivities."""
+        slopes, values = np.ascontiguousarray(slopes), np.ascontiguousarray(self.values[:, rows])
         by_transmissivity = np.zeros(self._transmissivities[rows].shape)
-        for mode, (lowered, left, right) in self._steps.items():
-            rate = ((left + right) / 2) @ (slopes * values)
-            rate -= np.sqrt(left * right) @ (slopes[lowered] * values)
-            by_transmissivity[:, mode] = rate / self._transmissivities[rows, mode]
+        for mode, step in self._steps.items():
+            by_transmissivity[:, mode] = by_log_transmissivity(slopes, values, *step)
+        by_transmissivity /= self._transmissivities[rows]
 
-        slopes = self._through_loss(np.ascontiguousarray(slopes), rows, is_adjoint=True)
+        slopes = self._through_loss(slopes, rows, is_adjoint=True)
         kets = self._sorted_kets(rows)
         plain, turned = kets.view(float), ((1 - 1j) * kets).view(float)
         by_plain, by_turned = np.zeros_like(plain), np.empty_like(turned)

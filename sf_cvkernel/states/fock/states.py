@@ -95,7 +95,7 @@ class FockStates(States):
             return None
         return self.values[..., None], np.ones((len(self), self.support.shape[1]))
 
-    def mixed(self, support: np.ndarray | None = None) -> FockStates:
+    def mixed(self) -> FockStates:
         """The states as entries of their density matrices."""
         entries, _ = self._entries(None, 0.0)
         return FockStates(entries.support, entries.values.T, pure=False)
@@ -168,7 +168,7 @@ class FockStates(States):
         return np.array([wigner_on_grid(state, q, p) for state in each])
 
     def overlaps(self, other: FockStates, tol: float) -> Tile:
-        (rows, _), (columns, _) = self._both_as_vectors(other, tol / 4, for_slopes=False)
+        (rows, _), (columns, _) = self._both_as_vectors(other, tol / 8, for_slopes=False)
         return vectors.overlaps(rows, columns, tol)
 
     def overlap_pullback(self, other: FockStates, tol: float) -> TilePullback:

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...compiling import compiled
 from ...limits import require_memory
 from ..base import Tile, TilePullback
 from .basis import peak_weights, shared_rows, significant
 
 MEMORY_ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
+
+_SINGLE_ROUNDING = 2.0**-24
 
 _SMALL_PRODUCT = 2e7
 """Multiplications that take about a millisecond: too few to give up any accuracy for."""
@@ -26,24 +29,38 @@ class Vectors(NamedTuple):
 
 
 def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
-    """The overlaps of two batches of complex kets, or of real density matrices."""
-    left, right = _common_part(rows, columns, tol)
-    if not np.iscomplexobj(left):
-        return lambda rows, columns: left[rows] @ right[columns].T
-    if left.imag.any() or right.imag.any():
+    """The overlaps of two batches of complex kets, or of real density matrices.
+
+    Most entries are so faint that single precision, which is twice as quick, is enough for them.
+    """
+    left, right, faint = _common_part(rows, columns, tol)
+    are_kets = np.iscomplexobj(left)
+    if are_kets and (left.imag.any() or right.imag.any()):
         right = right.conj()
     else:
         left, right = np.ascontiguousarray(left.real), np.ascontiguousarray(right.real)
+    single = np.complex64 if np.iscomplexobj(left) else np.float32
+    faint_left, faint_right = left[:, :faint].astype(single), right[:, :faint].astype(single)
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
-        amplitudes = left[rows] @ right[columns].T
-        parts = amplitudes.view(np.float64)
-        np.square(parts, out=parts)
-        if np.iscomplexobj(amplitudes):
-            return parts[:, ::2] + parts[:, 1::2]
-        return parts
+        block = left[rows, faint:] @ right[columns, faint:].T
+        rest = faint_left[rows] @ faint_right[columns].T
+        if are_kets:
+            return _squared_sums(block, rest)
+        return np.add(block, rest, out=block)
 
     return tile
+
+
+@compiled
+def _squared_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """|first + second|², in one pass."""
+    result = np.empty(first.shape)
+    for row in range(first.shape[0]):
+        for column in range(first.shape[1]):
+            total = first[row, column] + second[row, column]
+            result[row, column] = total.real * total.real + total.imag * total.imag
+    return result
 
 
 def pullback(rows: Vectors, columns: Vectors, tol: float) -> TilePullback:
@@ -53,7 +70,7 @@ def pullback(rows: Vectors, columns: Vectors, tol: float) -> TilePullback:
     """
     are_kets = np.iscomplexobj(rows.values)
     if are_kets:
-        left, right = _common_part(rows, columns, tol / 8)
+        left, right, _ = _common_part(rows, columns, tol / 8)
         right = right.conj()
     mine, theirs = shared_rows(rows.support, columns.support)
     # An entry matters to one side's slope even if only the other side has any weight there.
@@ -76,24 +93,27 @@ def pullback(rows: Vectors, columns: Vectors, tol: float) -> TilePullback:
     return pull  # type: ignore[return-value]
 
 
-def _common_part(rows: Vectors, columns: Vectors, tol: float) -> tuple[np.ndarray, np.ndarray]:
-    """Both sets of vectors, as (n, F), on the entries that matter to their inner products.
+def _common_part(rows: Vectors, columns: Vectors, tol: float) -> tuple[np.ndarray, np.ndarray, int]:
+    """Both sets of vectors (n, F) on the entries that matter, and how many of the first are faint.
 
-    By Cauchy-Schwarz, entries of total weight w and w′ add at most √(ww′) to one.
+    By Cauchy-Schwarz, entries of total weight w and w′ add at most √(ww′) to an inner product,
+    and rounding each of its 2F terms by ε moves it by at most 2Fε√(ww′). An overlap moves by
+    twice as much at most, and the two are allowed 3/4 of `tol` together.
     """
     mine, theirs = shared_rows(rows.support, columns.support)
-    counts = rows.values.shape[1], columns.values.shape[1]
+    counts, faint = (rows.values.shape[1], columns.values.shape[1]), 0
     if len(mine) * counts[0] * counts[1] > _SMALL_PRODUCT:
         my_weights = their_weights = peak_weights(rows.values)[mine]
         if columns is not rows:
             their_weights = peak_weights(columns.values)[theirs]
         order = np.argsort(my_weights * their_weights)
-        errors = np.cumsum(my_weights[order]) * np.cumsum(their_weights[order])
-        kept = np.sort(order[errors > (tol / 2) ** 2])
-        mine, theirs = mine[kept], theirs[kept]
+        added = np.sqrt(np.cumsum(my_weights[order]) * np.cumsum(their_weights[order]))
+        kept, added = order[added > tol / 8], added[added > tol / 8]
+        rounding = (2 * np.arange(len(kept)) + 4) * _SINGLE_ROUNDING * added
+        mine, theirs, faint = mine[kept], theirs[kept], int((rounding <= tol / 4).sum())
     size = (counts[0] + 2 * counts[1]) * len(mine) * rows.values.itemsize
     require_memory(size, "Comparing the states", MEMORY_ADVICE)
     left = rows.values[mine].T
     if columns is rows:
-        return left, left
-    return left, columns.values[theirs].T
+        return left, left, faint
+    return left, columns.values[theirs].T, faint

@@ -91,7 +91,7 @@ def test_the_files_target_sets_the_backend_and_cutoff():
 )
 def test_a_state_that_cannot_fit_is_refused(text):
     with pytest.raises(LimitError, match=r"<circuit>:\d.*limit"):
-        CVKernel(text)(ANGLES)
+        CVKernel(text, backend="fock")(ANGLES)
 
 
 def stock_kets(prepare, cutoff):
@@ -206,7 +206,7 @@ def test_a_few_large_states_are_refused_after_the_first(monkeypatch):
     monkeypatch.setattr(limits, "free_memory", lambda: 10**8)
     text = "for int k in 0:4\n  Dgate(1.5, {x}) | k\nfor int k in 0:3\n  CKgate({x}) | [k, k + 1]"
     with pytest.raises(LimitError, match="Simulating 60 states"):
-        CVKernel(text)(np.linspace([0], [1], 60))
+        CVKernel(text, backend="fock")(np.linspace([0], [1], 60))
 
 
 def test_phases_by_repeated_squaring_match_the_exponential(rng):
