@@ -1,7 +1,7 @@
 """Working expressions out, step by step, from the values of their symbols."""
 
 import operator
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,23 +9,23 @@ import numpy as np
 
 from .expressions import Expression, walk
 
+_FEW_VALUES, _MANY_KNOWN = 8, 64
+
 
 def evaluation_order(
-    values: Sequence[Expression], known: Container[Expression] = ()
+    values: Sequence[Expression], known: Collection[Expression] = ()
 ) -> Sequence[Expression]:
     """The expressions within `values`, each after its arguments. Some `known` ones may be left out.
 
-    A simulator asks for the same long list with every batch, so its order is kept.
+    A simulator asks for the same values with every batch, so their order is kept. But one that
+    asks gate by gate must not go through all that is known each time.
     """
-    if len(values) > _SHORT_LIST:
-        return _kept_order(tuple(values))
-    return tuple(walk(values, skip=known.__contains__))
+    if len(values) <= _FEW_VALUES and len(known) > _MANY_KNOWN:
+        return tuple(walk(values, skip=known.__contains__))
+    return _kept_order(tuple(values))
 
 
-_SHORT_LIST = 8
-
-
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _kept_order(values: tuple[Expression, ...]) -> tuple[Expression, ...]:
     return tuple(walk(values))
 
