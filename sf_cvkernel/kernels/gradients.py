@@ -43,13 +43,17 @@ class Reverse:
         plan.warn_if_long()
         left, right = plan.tables.prepared_by(plan.evaluator)
         self._tables = plan.tables
-        self._pullback = plan.evaluator.pullback(left, right)
+        # The pullback comes first, since it refuses at once what cannot be run backwards.
+        filled: list[np.ndarray] = []
+        self._pullback = plan.evaluator.pullback(left, right, lambda *block: filled[0][block])
         self._matrix = plan.evaluator.matrix(left, right, self.shape)
+        self._values = self._matrix.fill()
+        filled.append(self._values)
 
     def gram(self) -> np.ndarray:
         """The kernel's own matrix: for a sampled kernel, with its shot noise."""
         if self.is_exact and not self.kernel.is_sampled:
-            return self._matrix.fill()
+            return self._values.copy()
         return self.kernel(self.X, self.Y)
 
     def __call__(self, weights: Any) -> Slopes:

@@ -32,7 +32,9 @@ class _Combination(Evaluator):
         return [part.compare(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
 
     def _pullbacks(self, left: list[Any], right: list[Any]) -> list[Pullback]:
-        return [part.pullback(a, b) for part, a, b in zip(self.parts, left, right, strict=True)]
+        return [
+            part.pullback(a, b, None) for part, a, b in zip(self.parts, left, right, strict=True)
+        ]
 
     def _diagonals(self, prepared: list[Any]) -> np.ndarray:
         """Shape (parts, n)."""
@@ -48,7 +50,7 @@ class Product(_Combination):
     def diagonal(self, prepared: list[Any]) -> np.ndarray:
         return self._diagonals(prepared).prod(axis=0)
 
-    def pullback(self, left: list[Any], right: list[Any]) -> Pullback:
+    def pullback(self, left: list[Any], right: list[Any], values: Tile | None) -> Pullback:
         return product_pullback(self._tiles(left, right), self._pullbacks(left, right))
 
 
@@ -84,7 +86,7 @@ class WeightedSum(_Combination):
     def diagonal(self, prepared: list[Any]) -> np.ndarray:
         return (np.array(self.weights)[:, None] * self._diagonals(prepared)).sum(axis=0)
 
-    def pullback(self, left: list[Any], right: list[Any]) -> Pullback:
+    def pullback(self, left: list[Any], right: list[Any], values: Tile | None) -> Pullback:
         terms = list(zip(self.weights, self._pullbacks(left, right), strict=True))
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
@@ -121,7 +123,7 @@ class Constant(Evaluator):
     def diagonal(self, prepared: np.ndarray) -> np.ndarray:
         return prepared
 
-    def pullback(self, left: np.ndarray, right: np.ndarray) -> Pullback:
+    def pullback(self, left: np.ndarray, right: np.ndarray, values: Tile | None) -> Pullback:
         by_symbol = self.template.constants().pull_back({self.value: 1.0})
         slopes = self.template.parameter_slopes(by_symbol)
 

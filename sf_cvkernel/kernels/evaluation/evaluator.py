@@ -88,8 +88,11 @@ class Evaluator(ABC):
     def diagonal(self, prepared: Any) -> np.ndarray:
         """The value of each prepared row with itself, as (n,)."""
 
-    def pullback(self, left: Any, right: Any) -> Pullback:
-        """The reverse of `compare`. Without this method, gradients come from differences."""
+    def pullback(self, left: Any, right: Any, values: Tile | None) -> Pullback:
+        """The reverse of `compare`, whose `values` the caller may have at hand.
+
+        Without this method, gradients come from differences.
+        """
         raise UnsupportedError(f"{type(self).__name__} gives no exact gradients.")
 
     @property

@@ -75,14 +75,16 @@ class Measurement(Step):
     def diagonal(self, prepared: Keyed) -> np.ndarray:
         return self._estimate(self.inner.diagonal(prepared.inner), prepared.keys, prepared.keys)
 
-    def pullback(self, left: Keyed, right: Keyed) -> Pullback:
+    def pullback(self, left: Keyed, right: Keyed, values: Tile | None) -> Pullback:
         if type(self.readout).expectation is not Readout.expectation:
-            return super().pullback(left, right)  # Only differences can follow the user's own.
-        forward = backward = self.inner.pullback(left.inner, right.inner)
+            return super().pullback(
+                left, right, values
+            )  # Only differences can follow the user's own.
         if not self.has_two_orders:
-            return forward
+            return self.inner.pullback(left.inner, right.inner, values)
+        forward = backward = self.inner.pullback(left.inner, right.inner, None)
         if right is not left:
-            backward = self.inner.pullback(right.inner, left.inner)
+            backward = self.inner.pullback(right.inner, left.inner, None)
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
             if right is left and rows == columns:

@@ -111,8 +111,8 @@ class Overlaps(Evaluator):
     def compare(self, left: Encoded, right: Encoded) -> Tile:
         return self._on_one_backend(left, right, self._tile)
 
-    def pullback(self, left: Encoded, right: Encoded) -> Pullback:
-        return self._on_one_backend(left, right, self._pullback)
+    def pullback(self, left: Encoded, right: Encoded, values: Tile | None) -> Pullback:
+        return self._on_one_backend(left, right, partial(self._pullback, values))
 
     def diagonal(self, prepared: Encoded) -> np.ndarray:
         count = len(prepared.rows)
@@ -169,7 +169,7 @@ class Overlaps(Evaluator):
         pairs = [(state.states, effect.states) for state, effect in simulations]
         return overlap_product(pairs, self.simulator.runs_per_row(left.rows), tol)
 
-    def _pullback(self, left: Encoded, right: Encoded, tol: float) -> Pullback:
+    def _pullback(self, values: Tile | None, left: Encoded, right: Encoded, tol: float) -> Pullback:
         """Overlaps that are always positive share the one matrix weights · K, by ∂K = K ∂log K."""
         count = self.simulator.runs_per_row(left.rows)
         pairs = list(zip(left.states, right.effects, strict=True))
@@ -195,7 +195,7 @@ class Overlaps(Evaluator):
                     tiles.append(mine.overlaps(theirs, tol))
             return product_pullback(tiles, pullbacks)
 
-        values = self._tile(left, right, tol)
+        values = values or self._tile(left, right, tol)
         factors = zip(by_logarithms, pairs, strict=True)
         pullbacks = [booked(cotangents, *pair, slice(count)) for cotangents, pair in factors]
 

@@ -70,7 +70,7 @@ class PairByPair(Evaluator):
     def diagonal(self, prepared: Rows) -> np.ndarray:
         return self._checked_values(self.simulator.batch(prepared), prepared.magnification)
 
-    def pullback(self, left: Rows, right: Rows) -> Pullback:
+    def pullback(self, left: Rows, right: Rows, values: Tile | None) -> Pullback:
         """Each tile is simulated again and run backwards at once, so no state is kept."""
         template = self.simulator.template
         left_stem, right_stem = self._ordered("xi", "xj")
@@ -84,7 +84,6 @@ class PairByPair(Evaluator):
                 return
             i, j = i[wanted], j[wanted]
             batch = self._batch(left, i, right, j)
-            template.lowered.check(batch)
             magnification = max(left.magnification, right.magnification)
             by_symbol = self._symbol_slopes(batch, weights.ravel()[wanted], magnification)
             totals.add_parameters(template.parameter_slopes(by_symbol))

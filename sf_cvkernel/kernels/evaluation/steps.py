@@ -58,8 +58,8 @@ class OnColumns(Step):
     def prepare(self, rows: Rows) -> Any:
         return self.inner.prepare(rows.columns(self.span))
 
-    def pullback(self, left: Any, right: Any) -> Pullback:
-        return self.inner.pullback(left, right)
+    def pullback(self, left: Any, right: Any, values: Tile | None) -> Pullback:
+        return self.inner.pullback(left, right, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +79,17 @@ class Fallback(Step):
     def diagonal(self, prepared: tuple[Rows, Any]) -> np.ndarray:
         return self._either("diagonal", prepared)
 
-    def pullback(self, left: tuple[Rows, Any], right: tuple[Rows, Any]) -> Pullback:
-        return self._either("pullback", left, right)
+    def pullback(
+        self, left: tuple[Rows, Any], right: tuple[Rows, Any], values: Tile | None
+    ) -> Pullback:
+        return self._either("pullback", left, right, values=values)
 
-    def _either(self, method: str, *sides: tuple[Rows, Any]) -> Any:
+    def _either(self, method: str, *sides: tuple[Rows, Any], **more: Any) -> Any:
         rows, states = zip(*sides, strict=True)
         if None not in states:
             with suppress(LimitError, RoundingError):
-                return getattr(self.inner, method)(*states)
-        return getattr(self.direct, method)(*rows)
+                return getattr(self.inner, method)(*states, **more)
+        return getattr(self.direct, method)(*rows, **more)
 
 
 class WithDiagonal(NamedTuple):
@@ -129,10 +131,15 @@ class Normalised(Step):
     def diagonal(self, prepared: WithDiagonal) -> np.ndarray:
         return prepared.diagonal * np.square(prepared.diagonal**-0.5)
 
-    def pullback(self, left: WithDiagonal, right: WithDiagonal) -> Pullback:
-        values, pull = self.compare(left, right), self.inner.pullback(left.inner, right.inner)
-        pull_left, pull_right = own_pullbacks(self.inner, left, right, pull)
+    def pullback(self, left: WithDiagonal, right: WithDiagonal, values: Tile | None) -> Pullback:
+        values = values or self.compare(left, right)
         mine, theirs = left.diagonal**-0.5, right.diagonal**-0.5
+
+        def unnormalised(rows: slice, columns: slice) -> np.ndarray:
+            return values(rows, columns) / np.outer(mine[rows], theirs[columns])
+
+        pull = self.inner.pullback(left.inner, right.inner, unnormalised)
+        pull_left, pull_right = own_pullbacks(self.inner, left, right, pull)
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
             pull(rows, columns, weights * np.outer(mine[rows], theirs[columns]), totals)
@@ -149,7 +156,10 @@ def own_pullbacks(
     """The pullback of each side against itself, given the one `between` them."""
     if left is right:
         return between, between
-    return inner.pullback(left.inner, left.inner), inner.pullback(right.inner, right.inner)
+    return (
+        inner.pullback(left.inner, left.inner, None),
+        inner.pullback(right.inner, right.inner, None),
+    )
 
 
 def checked_diagonal(diagonal: np.ndarray, rows: Rows) -> np.ndarray:

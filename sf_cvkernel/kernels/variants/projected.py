@@ -132,8 +132,9 @@ class Radial(Step):
     def diagonal(self, prepared: WithDiagonal) -> np.ndarray:
         return np.ones(len(prepared.diagonal))
 
-    def pullback(self, left: WithDiagonal, right: WithDiagonal) -> Pullback:
-        values, pull = self.compare(left, right), self.inner.pullback(left.inner, right.inner)
+    def pullback(self, left: WithDiagonal, right: WithDiagonal, values: Tile | None) -> Pullback:
+        values = values or self.compare(left, right)
+        pull = self.inner.pullback(left.inner, right.inner, None)
         pull_left, pull_right = own_pullbacks(self.inner, left, right, pull)
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
