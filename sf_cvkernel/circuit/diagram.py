@@ -34,7 +34,8 @@ def draw(circuit: Circuit) -> str:
     names = [f"{mode:>{len(str(modes[-1]))}}: " for mode in modes]
     for index, page in enumerate(_pages(_rendered(_layers(shown, modes), modes), names)):
         lines += [""] * (index > 0) + page
-    if rest := len(circuit.instructions) - len(shown):
+    rest = len(circuit.instructions) - len(shown)
+    if rest:
         lines.append(f"and {rest:,} more operations")
     return "\n".join(lines)
 

@@ -66,6 +66,7 @@ def from_sympy(value: Any, measured: bool = False) -> Value:
         return apply(np.real, *args) - 1j * apply(np.imag, *args)
     if value.func is sympy.atan2:
         return apply(np.angle, args[1] + 1j * args[0])
-    if (function := _FROM_SYMPY.get(value.func)) is None:
+    function = _FROM_SYMPY.get(value.func)
+    if function is None:
         raise CircuitError(f"the function {value.func} is not supported in a parameter.")
     return reduce(lambda a, b: apply(function, a, b), args) if args[1:] else apply(function, *args)
