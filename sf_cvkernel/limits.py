@@ -32,6 +32,9 @@ FOCK_BASIS = 4_000_000
 FOCK_ENTRIES = 2**26
 """Entries of one row's ket or density matrix (1 GiB)."""
 
+MPS_BOND = 128
+"""Schmidt vectors at one cut of a matrix-product state."""
+
 CLICKS = 12
 """Clicking detectors in a pair circuit's readout pattern."""
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from ...errors import RoundingError
 from ..sums.hafnians import loop_hafnians
+from .inverses import inverted
 
 if TYPE_CHECKING:
     from .states import GaussianStates
@@ -23,23 +24,23 @@ if TYPE_CHECKING:
 
 def probabilities(states: GaussianStates, patterns: np.ndarray) -> np.ndarray:
     """⟨k|ρ|k⟩ as (n, P), for the patterns k (P, M)."""
-    mean, covariance = states.moments()
-    identity = np.eye(states.modes)
-    total = covariance + np.eye(2 * states.modes)
-    inverse = np.linalg.inv(total)
-    pull = np.einsum("nab,nb->na", inverse, mean)
-    log_vacuum = -((mean * pull).sum(axis=1) + np.linalg.slogdet(total / 2)[1]) / 2
     if not states.is_well_conditioned:
         raise RoundingError("The state is squeezed too strongly to count its photons exactly.")
+    identity = np.eye(states.modes)
+    inverse, log_determinant = inverted(states.covariance + np.eye(2 * states.modes)[..., None])
+    pull = np.sum(inverse * states.mean, axis=1)
+    log_vacuum = (
+        states.modes * np.log(2) - (np.sum(states.mean * pull, axis=0) + log_determinant) / 2
+    )
 
     coupling, swap = np.kron(identity, [[1], [-1j]]), np.zeros_like(identity)
     if not states.is_pure:
         coupling = np.hstack([coupling, coupling.conj()])
         swap = np.kron([[0, 1], [1, 0]], identity)
         patterns = np.hstack([patterns, patterns])
-    form = np.zeros((len(swap) + 1, len(swap) + 1, len(mean)), complex)
-    form[:-1, :-1] = (swap - coupling.T @ inverse @ coupling).transpose(1, 2, 0)
-    form[-1, :-1] = (pull @ coupling).T
+    form = np.zeros((len(swap) + 1, len(swap) + 1, len(states)), complex)
+    form[:-1, :-1] = swap[..., None] - coupling.T @ np.tensordot(coupling.T, inverse, 1)
+    form[-1, :-1] = coupling.T @ pull
     hafnians = loop_hafnians(form, list(map(tuple, patterns.tolist()))).T
     if not np.isfinite(hafnians).all():
         raise RoundingError("The state is too bright for double precision to count its photons.")

@@ -19,6 +19,7 @@ from ..base import Tile
 from ..loops import wavefunctions as loops
 from ..packing import pack, spread, tiles
 from .band import Band
+from .inverses import inverted
 
 if TYPE_CHECKING:
     from .states import GaussianStates
@@ -39,21 +40,13 @@ class WaveFunctions(NamedTuple):
 
     @classmethod
     def of(cls, states: GaussianStates) -> WaveFunctions:
-        """By Gauss-Jordan elimination of [A, 1, C], on all the states at once."""
-        modes, count = states.modes, len(states)
-        covariance = spread(states.covariance, count)
-        identity = np.broadcast_to(np.eye(modes)[..., None], (modes, modes, count))
-        system = np.hstack([covariance[::2, ::2], identity, covariance[::2, 1::2]])
-        determinant = np.ones(count)
-        for k in range(modes):
-            determinant *= system[k, k]
-            pivot_row = system[k, k:] / system[k, k]
-            system[:, k:] -= system[:, k, None] * pivot_row
-            system[k, k:] = pivot_row
-        quadratic = system[:, modes : 2 * modes] - 1j * system[:, 2 * modes :]
+        """The wave functions of pure states."""
+        covariance = spread(states.covariance, len(states))
+        inverse, log_determinant = inverted(covariance[::2, ::2])
+        quadratic = inverse - 1j * np.einsum("akn,kbn->abn", inverse, covariance[::2, 1::2])
         q, p = states.mean[::2], states.mean[1::2]
         linear = (quadratic * q).sum(axis=1) + 1j * p
-        constant = -((q * linear.real).sum(axis=0) + np.log(determinant)) / 2
+        constant = -((q * linear.real).sum(axis=0) + log_determinant) / 2
         return cls(quadratic, linear, constant)
 
     def packed(self, is_bra: bool) -> np.ndarray:
