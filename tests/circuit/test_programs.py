@@ -45,8 +45,9 @@ def test_a_template_reads_back_from_its_text_and_its_pickle(name):
 @pytest.mark.parametrize("name", bundled_circuits())
 def test_every_bound_bundled_circuit_runs_on_the_stock_tools(name):
     circuit = load_circuit(name)
-    if "modes" in circuit.parameters:
-        circuit = circuit.bind(modes=2)
+    # The stock Fock backend compiles afresh for each number of modes, and for mixed states.
+    small = {"modes": 2, "photons": 0}
+    circuit = circuit.bind(**{key: small[key] for key in small if key in circuit.parameters})
     data = [n for n in circuit.placeholders if n not in circuit.parameters]
     plain = circuit.bind(**{n: 0.1 * k + 0.2 for k, n in enumerate(data)})
     is_gaussian = CVKernel(name).template.network.names.isdisjoint(
