@@ -15,6 +15,7 @@ from ..errors import BackendError, DataError, LimitError
 from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
 from ..learn import ColumnScaler, CVKernelClassifier
+from ..learn.data.scaling import scaled
 from ..parallel import serial_blas
 from .accuracy import HeldOutAccuracy, cross_validated
 from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
@@ -124,9 +125,7 @@ def assess(
 
     classifier = partial(CVKernelClassifier, scale=scale, random_state=random_state)
     model = classifier(kernel).fit(sample, classes[codes])
-    inputs = sample
-    if model.scaler_ is not None:
-        inputs = model.scaler_.transform(sample)
+    inputs = scaled(model.scaler_, sample)
 
     few, few_codes = inputs[:_DIAGNOSED_ROWS], codes[:_DIAGNOSED_ROWS]
     gram = noiseless = kernel(few)
@@ -177,7 +176,7 @@ def _classes(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _entries_per_second(kernel: Any, rows: np.ndarray, scale: bool) -> float:
     """From the backends' estimates and not from a clock, so that results repeat."""
-    if not isinstance(kernel, BaseKernel) or kernel.input_range is not None:
+    if not isinstance(kernel, BaseKernel):
         return _FASTEST
     if scale:
         rows = ColumnScaler().fit_transform(rows)
@@ -187,17 +186,10 @@ def _entries_per_second(kernel: Any, rows: np.ndarray, scale: bool) -> float:
 def _sample(codes: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Rows in random order: two of each class, and the rest in the classes' own proportions."""
     order = np.random.default_rng(seed).permutation(len(codes))
-    if len(codes) <= count:
-        return order
     pairs = np.concatenate([order[codes[order] == code][:2] for code in np.unique(codes)])
+    if len(codes) <= max(count, len(pairs)):
+        return order
     rest = np.setdiff1d(order, pairs)
-    more = []
-    if count > len(pairs):
-        more = resample(
-            rest,
-            replace=False,
-            n_samples=count - len(pairs),
-            stratify=codes[rest],
-            random_state=seed,
-        )
+    size = max(count - len(pairs), 1)
+    more = resample(rest, replace=False, n_samples=size, stratify=codes[rest], random_state=seed)
     return order[np.isin(order, [*pairs, *more])]

@@ -13,7 +13,8 @@ from sklearn.base import clone
 from ...checks import positive_number
 from ...errors import SettingsError
 from ...kernels import CVKernel
-from ...readouts import Clicks, Counts, Homodyne, Parity, Readout, Tomogram, find_readout
+from ...lab import MeasuredKernel, MeasuredPairs
+from ...readouts import READOUTS, Homodyne, Readout, Tomogram, find_readout
 from ..inputs import as_circuit_kernel
 from .comparison import Comparison
 from .margins import counting_margin, homodyne_margin
@@ -68,7 +69,7 @@ def witness(
     """
     false_alarm = positive_number(false_alarm, "false_alarm", most=1)
     are_states = isinstance(kernel, list | tuple)
-    is_measured = is_measured_kernel(kernel)
+    is_measured = isinstance(kernel, MeasuredKernel | MeasuredPairs)
     if are_states != (X is None) or (are_states and Y is not None):
         raise SettingsError("The witness needs rows X, unless it is given a list of tomograms.")
     if is_measured != (encoding is not None):
@@ -85,12 +86,6 @@ def witness(
     if is_measured:
         return witness_of_kernel(kernel, X, Y, encoding, false_alarm)
     return witness_of_state(kernel, X, Y, false_alarm)
-
-
-def is_measured_kernel(kernel: Any) -> bool:
-    """Whether it has values and error bars, but no circuit to simulate."""
-    has_errors = callable(getattr(kernel, "standard_error", None))
-    return has_errors and not isinstance(kernel, CVKernel)
 
 
 def _of_circuit(
@@ -129,7 +124,7 @@ def _noisy_readout(kernel: CVKernel) -> Readout | None:
         )
     if shots == math.inf:
         return None
-    if not (isinstance(readout, Counts | Clicks | Parity | Homodyne) and readout.efficiency == 1):
+    if readout not in [ideal() for ideal in READOUTS.values()]:
         raise NoWitness(
             f"No bound covers the tails of the estimate of {readout}, so it could make a classical "
             "probe look nonclassical. Write any loss into the circuit, and do not undo it."

@@ -14,7 +14,7 @@ from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...errors import LimitError
 from ...states import FockStates
-from ...states.hermite import degrees, hermite_functions, wigner_coefficients
+from ...states.hermite import degrees, hermite_functions, hermite_table, wigner_coefficients
 from .bounds import Bound, Paths
 from .rounding import truncation_error
 
@@ -52,7 +52,7 @@ class FockBound(Bound):
         rules = []
         for count in self._counts:
             nodes, _ = roots_hermitenorm(count)  # Its own weights underflow at the far nodes.
-            squares = sum(phi**2 for phi in hermite_functions(nodes / math.sqrt(2), count))
+            squares = np.square(hermite_table(nodes / math.sqrt(2), count)).sum(axis=0)
             rules.append((nodes, 1 / squares))
         return rules
 
@@ -84,9 +84,7 @@ def _summed_over_index(sums: np.ndarray, x: np.ndarray, count: int) -> np.ndarra
     """Sum the first index of (pairs, points, count · rest) at each x (pairs, points, nodes)."""
     terms = sums.reshape(*sums.shape[:2], count, -1)
     if terms.shape[-1] > 1:
-        functions = np.empty((*x.shape, count))
-        for k, phi in enumerate(hermite_functions(x, count)):
-            functions[..., k] = phi
+        functions = np.moveaxis(hermite_table(x, count), 0, -1)
         return (functions @ terms).reshape(len(x), x[0].size, -1)
     # The last axis has the most points, so their Hermite functions are never all held at once.
     total = sum(phi * terms[:, :, k] for k, phi in enumerate(hermite_functions(x, count)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,7 @@ from ...circuit.template import Template
 from ...errors import CircuitError
 from ..inputs import as_circuit_kernel
 
-_MOST_LISTED = 12
+_LONGEST_LIST = 250
 
 
 class NoWitness(CircuitError):
@@ -117,7 +118,4 @@ def _lines(gates: Iterable[Gate]) -> str:
         if line.isdigit():
             name += f" (line {line})"
         names.append(name)
-    text = ", ".join(names[:_MOST_LISTED])
-    if len(names) > _MOST_LISTED:
-        text += f" and {len(names) - _MOST_LISTED} more"
-    return text
+    return textwrap.shorten(", ".join(names), _LONGEST_LIST, placeholder=" ...")

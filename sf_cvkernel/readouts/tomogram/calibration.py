@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import sys
-from numbers import Real
 from typing import Any, NamedTuple
 
-from ...errors import DataError, SettingsError
+from ...checks import positive_number
+from ...errors import SettingsError
 from .gaussian_fit import checked_samples
 from .samples import Samples
 
@@ -29,9 +29,7 @@ class Calibration(NamedTuple):
             return cls(blank.mean(), blank.std(ddof=1), 1 / math.sqrt(len(blank)))
         if hbar is None:  # Nobody has set sf.hbar unless Strawberry Fields is imported.
             hbar = getattr(sys.modules.get("strawberryfields"), "hbar", 2.0)
-        if not (isinstance(hbar, Real) and 0 < float(hbar) < math.inf):
-            raise DataError(f"hbar must be a positive number, but is {hbar!r}.")
-        return cls(0.0, math.sqrt(float(hbar) / 2), 0.0)
+        return cls(0.0, math.sqrt(positive_number(hbar, "hbar") / 2), 0.0)
 
     def variants(self, samples: Samples) -> list[Samples]:
         """The samples with the zero, and then the unit, off by one standard error."""
