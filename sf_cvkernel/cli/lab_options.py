@@ -8,8 +8,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from .. import lab
 from ..errors import DataError, SettingsError
+from ..lab import MeasuredPairs, ModeFunction, RecordFormat, load_measured
 from ..lab.records import read_mode
 from ..readouts import READOUTS
 from .parameters import set_option, with_options
@@ -21,45 +21,29 @@ optical_option = click.option(
 )
 earlier_option = click.option("--measured", metavar="FILE", help="The kernel of earlier jobs.")
 
-_DETECTOR_OPTIONS = {
-    "readout": click.option("--readout", type=click.Choice(["counts", "clicks", "parity"])),
-    "efficiency": click.option("--efficiency", type=float, help="The detectors'."),
-    "dark_counts": click.option("--dark-counts", type=float, help="For each detector and shot."),
-    "corrected": click.option("--corrected", is_flag=True, help="Undo the detectors' loss."),
-    "coincidences": click.option(
-        "--coincidences", is_flag=True, help="Drop shots that lost photons."
-    ),
-}
-DETECTOR_NAMES = list(_DETECTOR_OPTIONS)
+_READOUT_OPTIONS = [
+    click.option("--readout", type=click.Choice(["counts", "clicks", "parity"])),
+    click.option("--efficiency", type=float, help="The detectors'."),
+    click.option("--dark-counts", type=float, help="For each detector and shot."),
+    click.option("--corrected", is_flag=True, help="Undo the detectors' loss."),
+    click.option("--coincidences", is_flag=True, help="Drop shots that lost photons."),
+]
+DETECTOR_NAMES = ["readout", "efficiency", "dark_counts", "corrected", "coincidences"]
 
-_FORMAT_OPTIONS = {
-    "output_column": click.option(
-        "--output-column", metavar="COLUMN", help="The output's detector, HD2."
-    ),
-    "ancilla_column": click.option(
-        "--ancilla-column", metavar="COLUMN", help="The ancilla's detector, HD1."
-    ),
-    "time_column": click.option("--time-column", metavar="COLUMN", help="The times of a trace."),
-    "angle_column": click.option(
-        "--angle-column", metavar="COLUMN", help="Each shot's homodyne angle."
-    ),
-    "sample_rate": click.option(
-        "--sample-rate", type=float, help="Points a second, for traces with no times."
-    ),
-    "mode_rate": click.option(
-        "--mode-rate", default=lab.ModeFunction.rate, help="Γ, per second.  [default: 3e7]"
-    ),
-    "mode_half_width": click.option(
-        "--mode-half-width", default=lab.ModeFunction.half_width, help="t₁.  [default: 50e-9 s]"
-    ),
-    "mode_file": click.option(
-        "--mode-file", metavar="FILE", help="Your own mode: times and values."
-    ),
-    "mode_centre": click.option(
-        "--mode-centre", type=float, help="The mode's time in each frame, in seconds."
-    ),
-}
-FORMAT_NAMES = list(_FORMAT_OPTIONS)
+_FORMAT_OPTIONS = [
+    click.option("--output-column", metavar="COLUMN", help="The output's detector, HD2."),
+    click.option("--ancilla-column", metavar="COLUMN", help="The ancilla's detector, HD1."),
+    click.option("--time-column", metavar="COLUMN", help="The times of a trace."),
+    click.option("--angle-column", metavar="COLUMN", help="Each shot's homodyne angle."),
+    click.option("--sample-rate", type=float, help="Points a second, for traces with no times."),
+    click.option("--mode-rate", default=ModeFunction.rate, help="Γ, per second.  [default: 3e7]"),
+    click.option("--mode-half-width", default=ModeFunction.half_width, help="t₁.  [default: 5e-8]"),
+    click.option("--mode-file", metavar="FILE", help="Your own mode: times and values."),
+    click.option("--mode-centre", type=float, help="The mode's time in each frame, in seconds."),
+]
+_ROLES = ["output", "ancilla", "time", "angle"]
+FORMAT_NAMES = [f"{role}_column" for role in _ROLES]
+FORMAT_NAMES += ["sample_rate", "mode_rate", "mode_half_width", "mode_file", "mode_centre"]
 
 
 def circuit_options(command: Command) -> Command:
@@ -84,7 +68,7 @@ def readout_options(command: Command) -> Command:
         given = {name: value for name, value in settings.items() if _is_given(name)}
         return command(readout=READOUTS[readout](**given), **rest)
 
-    return with_options(list(_DETECTOR_OPTIONS.values()), gathered)
+    return with_options(_READOUT_OPTIONS, gathered)
 
 
 def format_options(command: Command) -> Command:
@@ -93,26 +77,24 @@ def format_options(command: Command) -> Command:
     @functools.wraps(command)
     def gathered(**rest: Any) -> None:
         given = {name: rest.pop(name) for name in FORMAT_NAMES}
-        mode = lab.ModeFunction(
+        mode = ModeFunction(
             given["mode_rate"], given["mode_half_width"], centre=given["mode_centre"]
         )
         if given["mode_file"] is not None:
             refuse_unused(["mode_rate", "mode_half_width"], "a mode from a file")
-            mode = lab.ModeFunction.tabulated(*read_mode(given["mode_file"]), mode.centre)
-        columns = {role: given[f"{role}_column"] for role in ("output", "ancilla", "time", "angle")}
-        command(
-            form=lab.RecordFormat(**columns, sample_rate=given["sample_rate"], mode=mode), **rest
-        )
+            mode = ModeFunction.tabulated(*read_mode(given["mode_file"]), mode.centre)
+        columns = {role: given[f"{role}_column"] for role in _ROLES}
+        command(form=RecordFormat(**columns, sample_rate=given["sample_rate"], mode=mode), **rest)
 
-    return with_options(list(_FORMAT_OPTIONS.values()), gathered)
+    return with_options(_FORMAT_OPTIONS, gathered)
 
 
-def load_pairs(path: str | None) -> lab.MeasuredPairs | None:
+def load_pairs(path: str | None) -> MeasuredPairs | None:
     """The kernel that ``--measured`` names."""
     if path is None:
         return None
-    kernel = lab.load_measured(path)
-    if not isinstance(kernel, lab.MeasuredPairs):
+    kernel = load_measured(path)
+    if not isinstance(kernel, MeasuredPairs):
         raise DataError(f"{path} holds a gate's lattice, to which no jobs can be added.")
     return kernel
 

@@ -12,6 +12,7 @@ from ..files import read_table, writing
 from ..files.formats import write_columns
 from ..kernels import CVKernel
 from ..lab.gate.settings import Run
+from ..lab.tabulated import TabulatedKernel
 from .lab_options import (
     DETECTOR_NAMES,
     FORMAT_NAMES,
@@ -177,7 +178,7 @@ def _check_kernel_output(output: str | None, inputs: list[Any]) -> None:
     check_output(output, inputs)
 
 
-def _finish(kernel: lab.MeasuredKernel | lab.MeasuredPairs, output: str | None) -> None:
+def _finish(kernel: TabulatedKernel, output: str | None) -> None:
     """Save the kernel if asked to, and print it to six digits."""
     if output is not None:
         kernel.save(output)

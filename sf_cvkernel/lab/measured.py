@@ -11,20 +11,16 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from ..errors import DataError, SettingsError
-from ..files import Archive, PathLike, interpreting, read_archive, write_archive
-from ..kernels.base import BaseKernel
+from ..files import PathLike, read_archive
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
-from ..kernels.explanation import Explanation, Method
 from ..kernels.kernel import CVKernel
 from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile, product
 from .lattice import Lattice, distances
-
-KIND, VERSION = "measured kernel", 2
-_ARRAYS = ("values", "errors", "correlations", "levels", "level_errors")
+from .tabulated import KIND, VERSION, TabulatedKernel
 
 
-class MeasuredKernel(BaseKernel):
+class MeasuredKernel(TabulatedKernel):
     """The product over columns of κ(|x - x′|), with each value snapped to a lattice.
 
     Make one with `read_run`, `from_kernel` or `load`, or from your own numbers.
@@ -94,41 +90,17 @@ class MeasuredKernel(BaseKernel):
     @classmethod
     def load(cls, path: PathLike) -> MeasuredKernel:
         """Read what `save` wrote."""
-        return cls.from_archive(read_archive(path, KIND, VERSION), path)
-
-    @classmethod
-    def from_archive(cls, archive: Archive, path: PathLike) -> MeasuredKernel:
-        """From the contents of the file at `path`, of any version."""
-        version, header, arrays = archive
-        if "pairs" in arrays:
+        archive = read_archive(path, KIND, VERSION)
+        if "pairs" in archive.arrays:
             raise DataError(f"{path} holds measured pairs, not a lattice. Use load_measured.")
-        with interpreting(path, KIND):
-            if version == 1:  # It held neither levels nor corrections.
-                header["corrections"] = []
-                arrays["levels"] = arrays["level_errors"] = np.full(
-                    (len(arrays["values"]), 2), np.nan
-                )
-            tables = {name: arrays[name] for name in _ARRAYS}
-            corrections = tuple(map(str, header["corrections"]))
-            kernel = cls(
-                **tables,
-                low=header["low"],
-                high=header["high"],
-                corrections=corrections,
-                source=str(path),
-            )
-            kernel.arrays()
-        return kernel
+        return cls.from_archive(archive, path)
 
-    def save(self, path: PathLike) -> None:
-        """Write a ``.npz`` file with a JSON header, a format version and no pickle."""
-        lattice = self.lattice
-        header = {
-            "low": float(lattice.low),
-            "high": float(lattice.high),
+    def header(self) -> dict[str, Any]:
+        return {
+            "low": float(self.low),
+            "high": float(self.high),
             "corrections": list(self.corrections),
         }
-        write_archive(path, KIND, VERSION, header, self.arrays())
 
     @property
     def lattice(self) -> Lattice:
@@ -179,14 +151,6 @@ class MeasuredKernel(BaseKernel):
 
         return TiledMatrix(plan.tables.shape, tile, left is right, seconds=1e-4).fill()
 
-    def explain(self, X: Any) -> Explanation:
-        """How ``self(X)`` is computed."""
-        self.diag(X)
-        lattice = self.lattice
-        route = f"a lattice of {lattice.points} points on [{self.low:.4g}, {self.high:.4g}]"
-        method = Method((0,), "lookup", "each difference has its measured value", None)
-        return Explanation(self.source, route, (method,), 0.0)
-
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         """Refuse data that are off the range, or that need a difference that was not measured."""
         lattice, values = self.lattice, self.arrays()["values"]
@@ -212,17 +176,19 @@ class MeasuredKernel(BaseKernel):
             Lattice(self.low, self.high, points)
         except SettingsError as error:
             raise DataError(f"{self.source}: {error}") from None
-        unknown, levels = np.full(points, np.nan), np.full((points, 2), np.nan)
-        arrays = dict(zip(_ARRAYS, [unknown, unknown, np.eye(points), levels, levels], strict=True))
+        arrays = {
+            "values": np.full(points, np.nan),
+            "errors": np.full(points, np.nan),
+            "correlations": np.eye(points),
+            "levels": np.full((points, 2), np.nan),
+            "level_errors": np.full((points, 2), np.nan),
+        }
         for name, default in arrays.items():
             if getattr(self, name) is None:
                 continue
             array = np.asarray(getattr(self, name))
-            if (
-                array.dtype.kind not in "fiu"
-                or array.shape != default.shape
-                or np.isinf(array).any()
-            ):
+            is_table = array.dtype.kind in "fiu" and array.shape == default.shape
+            if not is_table or np.isinf(array).any():
                 raise DataError(
                     f"{self.source}: {name} must be finite numbers of shape {default.shape}."
                 )
@@ -235,16 +201,6 @@ class MeasuredKernel(BaseKernel):
         if not np.all(np.abs(arrays["correlations"]) <= 1 + 1e-9):
             raise DataError(f"{self.source}: the correlations must be in [-1, 1].")
         return arrays
-
-    def __eq__(self, other: object) -> bool:
-        """Equal tables are equal, NaN included, wherever they came from."""
-        if not isinstance(other, MeasuredKernel) or self.lattice != other.lattice:
-            return False
-        mine, theirs = self.arrays(), other.arrays()
-        return all(np.array_equal(mine[name], theirs[name], equal_nan=True) for name in _ARRAYS)
-
-    def __repr__(self) -> str:
-        return f"<MeasuredKernel of {np.size(self.values)} values from {self.source}>"
 
 
 @dataclass(frozen=True, eq=False)

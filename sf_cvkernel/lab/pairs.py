@@ -12,19 +12,16 @@ from scipy.spatial import KDTree
 
 from ..checks import as_rows
 from ..errors import DataError
-from ..files import PathLike, write_archive
-from ..kernels.base import BaseKernel
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
-from ..kernels.explanation import Explanation, Method
 from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile
-from .measured import KIND, VERSION
+from .tabulated import TabulatedKernel
 
 _SAME = 1e-8
 """Values this close, relative to their column's largest, are one: files drop some digits."""
 
 
-class MeasuredPairs(BaseKernel):
+class MeasuredPairs(TabulatedKernel):
     """Measured values, looked up by the data that they were measured for.
 
     Make one with `read_jobs`, `read_states` or `load_measured`. Call it like any kernel, on those
@@ -86,14 +83,12 @@ class MeasuredPairs(BaseKernel):
         self.readout = readout
         self.source = source
 
-    def save(self, path: PathLike) -> None:
-        """Write a ``.npz`` file for `load_measured`, with a JSON header and no pickle."""
-        header = {
+    def header(self) -> dict[str, Any]:
+        return {
             "by_column": bool(self.by_column),
             "circuit_id": self.circuit_id,
             "readout": self.readout,
         }
-        write_archive(path, KIND, VERSION, header, self.arrays())
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Every array by name, checked. What was not given has its default."""
@@ -159,23 +154,8 @@ class MeasuredPairs(BaseKernel):
 
         return TiledMatrix(tables.shape, tile, left is right, seconds=1e-5).fill()
 
-    def explain(self, X: Any) -> Explanation:
-        """How ``self(X)`` is computed."""
-        method = Method((0,), "lookup", "each pair has its measured value", None)
-        return Explanation(self.source, f"a table of {len(self.values)} pairs", (method,), 0.0)
-
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         return Plan(self.lookup(), Tables.of(X, Y))
-
-    def __eq__(self, other: object) -> bool:
-        """Equal tables are equal, wherever they came from."""
-        if not isinstance(other, MeasuredPairs) or self.by_column != other.by_column:
-            return False
-        mine, theirs = self.arrays(), other.arrays()
-        return list(mine) == list(theirs) and all(np.array_equal(mine[k], theirs[k]) for k in mine)
-
-    def __repr__(self) -> str:
-        return f"<MeasuredPairs of {np.size(self.values)} pairs from {self.source}>"
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 from sf_cvkernel import CVKernel, CVKernelClassifier, MeasuredKernel, load_model, save_model
 from sf_cvkernel.errors import CVKernelError, DataError, SettingsError
 from sf_cvkernel.files import write_archive
-from sf_cvkernel.lab import Lattice
+from sf_cvkernel.lab import Lattice, load_measured
 
 VERSION_1 = Path(__file__).parent / "data" / "measured_version_1.npz"
 STEP = np.pi / 25
@@ -108,7 +108,7 @@ def test_a_version_1_file_still_loads():
 def test_a_version_2_file_loads_with_its_levels_and_corrections():
     kernel = MeasuredKernel.load(VERSION_1.with_name("measured_version_2.npz"))
     assert kernel == WITH_LEVELS
-    assert kernel.corrections == WITH_LEVELS.corrections
+    assert list(kernel.corrections) == list(WITH_LEVELS.corrections)
     assert kernel.table()["antisqueezing_db"].tolist() == [0.1, 6, 16]
     assert "squeezing_db" not in MeasuredKernel.load(VERSION_1).table()
 
@@ -137,7 +137,7 @@ def test_a_damaged_file_is_refused_or_still_right(place, byte, tmp_path_factory)
     ("version", "header", "arrays"),
     [
         (3, {}, {}),
-        (2, {}, {}),
+        (2, {"unknown": 1}, {}),
         (1, {"high": "1"}, {}),
         (1, {"high": -3}, {}),
         (1, {}, {"values": ["a", "b"]}),
@@ -153,3 +153,11 @@ def test_a_file_with_impossible_contents_is_refused(version, header, arrays, tmp
     write_archive(tmp_path / "k.npz", "measured kernel", version, header, good | arrays)
     with pytest.raises(DataError, match=r"k\.npz"):
         MeasuredKernel.load(tmp_path / "k.npz")
+
+
+def test_a_stored_kernel_of_pairs_loads():
+    kernel = load_measured(VERSION_1.with_name("pairs_version_2.npz"))
+    assert kernel([[0.0, 0.0]], [[2.0, 0.5]]) == pytest.approx(0.4 * 0.4)
+    assert kernel.standard_error([[0.0, 0.0]], [[2.0, 0.5]]) == pytest.approx(0.016, rel=0.01)
+    with pytest.raises(DataError, match="load_measured"):
+        MeasuredKernel.load(VERSION_1.with_name("pairs_version_2.npz"))

@@ -25,12 +25,9 @@ class Output:
 
 def output_state(moments: Moments, phase: float | None) -> Output:
     """After the feedforward. `phase` is the offset of the angles, or None to take them as set."""
-    try:
-        if phase is None:
-            return _by_tomography(moments)
-        return _on_known_axes(moments, phase)
-    except DataError as error:
-        raise DataError(f"{moments.settings[0].place}: {error}") from None
+    if phase is None:
+        return _by_tomography(moments)
+    return _on_known_axes(moments, phase)
 
 
 def _by_tomography(moments: Moments) -> Output:
@@ -39,7 +36,10 @@ def _by_tomography(moments: Moments) -> Output:
         weights[:, 1] = 0
     means = np.einsum("ka,ka->k", weights, moments.means)
     variances = np.einsum("ka,kab,kb->k", weights, moments.covariances, weights)
-    state = fit(moments.angles.tolist(), moments.shots, means, variances)
+    try:
+        state = fit(moments.angles.tolist(), moments.shots, means, variances)
+    except DataError as error:
+        raise DataError(f"{moments.name}: {error}") from None
 
     sines, cosines = np.sin(moments.angles), np.cos(moments.angles)
     design = np.column_stack([cosines**2, sines**2, 2 * sines * cosines])
@@ -57,8 +57,8 @@ def _on_known_axes(moments: Moments, phase: float) -> Output:
     variances = np.array([axes.vq, feedforward @ axes.along_p @ feedforward])
     if variances.min() <= 0:
         raise DataError(
-            f"the output's phase is {math.degrees(phase):.1f}° off, which hides the squeezing of "
-            "so strong a gate. Lock it closer."
+            f"{moments.name}: the output's phase is {math.degrees(phase):.1f}° off, which hides "
+            "the squeezing of so strong a gate. Lock it closer."
         )
     errors = np.array([axes.vq_error, variances[1] * math.sqrt(2 / axes.shots)])
 

@@ -21,7 +21,7 @@ import numpy as np
 
 from ...circuit import Circuit
 from ...circuit.batch import Batch
-from ...circuit.expressions import Substitution, Value, apply, entries, outcome
+from ...circuit.expressions import Substitution, apply, entries, outcome
 from ...circuit.instruction import Instruction
 from ...circuit.primitives import without_shifts
 from ...circuit.template import CLICK, Template, as_template
@@ -101,8 +101,7 @@ class Program:
 
     def text(self, name: str, values: dict[str, float]) -> str:
         """Stock Blackbird, with these values of the data placeholders."""
-        used = {key: values[key] for key in self.circuit.placeholders}
-        return replace(self.circuit.bind(**used), name=name).to_blackbird()
+        return replace(self.circuit.bind(**values), name=name).to_blackbird()
 
     def settings(self, batch: Batch) -> np.ndarray:
         """The arguments of all the gates that data enter, as (pairs, arguments)."""
@@ -110,12 +109,9 @@ class Program:
         columns = []
         for step in self.template.network.gates:
             if step.uses:
-                columns += [np.broadcast_to(batch[arg], batch.size) for arg in _scalars(step.args)]
+                scalars = [entry for arg in step.args for entry in entries(arg)]
+                columns += [np.broadcast_to(batch[arg], batch.size) for arg in scalars]
         return np.reshape(columns, (-1, batch.size)).T
-
-
-def _scalars(args: tuple[Value, ...]) -> list[Value]:
-    return [entry for arg in args for entry in entries(arg)]
 
 
 def _without_readout(circuit: Circuit, modes: list[int]) -> list[Instruction]:
