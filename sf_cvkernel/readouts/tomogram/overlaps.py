@@ -60,7 +60,7 @@ def state_overlaps(states: Any, others: Any = None) -> MeasuredOverlaps:
     --------
     >>> from sf_cvkernel.readouts import tomography
     >>> rng = np.random.default_rng(0)
-    >>> angles = rng.uniform(0, np.pi, 100_000)
+    >>> angles = rng.uniform(0, np.pi, 20_000)
     >>> coherent = [tomography(rng.normal(q * np.cos(angles)), angles=angles) for q in (0, 2)]
     >>> values, errors = state_overlaps(coherent)
     >>> values.round(1)

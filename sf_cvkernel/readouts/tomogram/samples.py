@@ -164,7 +164,10 @@ class Samples:
             covariance = to_covariance @ (np.bincount(group, squares) / counts)
             fitted = covariance @ self.design[2:]
             # Noise may take a narrow variance below zero, and its weight must stay finite.
+            used = variances
             variances = np.maximum(np.abs(fitted), min(0.1 * fitted.max(), 1 / fitted.max()))
+            if np.ptp(np.log(variances / used)) < 0.1:  # Closer weights would gain nothing.
+                break
         if min(covariance[:2]) <= 0:
             raise DataError("The variances at these angles fit no state. Are they in radians?")
         covariance[2] = possible_covariance(*covariance)
