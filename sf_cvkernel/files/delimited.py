@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -28,8 +29,10 @@ _GAPS = {"keep_default_na": False, "na_values": ["", "NA", "NaN", "nan", "?"]}
 """The commonest signs for no value. Any other makes its column text, which is only slower."""
 
 _PANDAS_VERSION = tuple(map(int, pandas.__version__.split(".")[:2]))
-_EXACT = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
-"""Before version 3.1, pandas gets the last bit of a float right only when asked."""
+_CAREFUL = (
+    {"float_precision": "round_trip", "low_memory": False} if _PANDAS_VERSION < (3, 1) else {}
+)
+"""Older versions otherwise miss a float's last bit, and a row too long at the start of a chunk."""
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,18 @@ class Body:
     def read(self, **options: Any) -> pandas.DataFrame:
         stream = io.BytesIO(self.content)
         stream.seek(self.start)
-        return pandas.read_csv(
-            stream,
-            sep=r"\s+" if self.separator == " " else self.separator,
-            decimal=self.decimal,
-            names=range(self.width),
-            index_col=False,
-            skipinitialspace=True,
-            low_memory=False,  # In chunks, the first row of each could be too long unseen.
-            **_EXACT,
-            **options,
-        )
+        # A column whose chunks differ in type is read again as text.
+        with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
+            return pandas.read_csv(
+                stream,
+                sep=r"\s+" if self.separator == " " else self.separator,
+                decimal=self.decimal,
+                names=range(self.width),
+                index_col=False,
+                skipinitialspace=self.holds(b" "),  # It slows pandas down.
+                **_CAREFUL,
+                **options,
+            )
 
     def holds(self, character: bytes) -> bool:
         return self.content.find(character, self.start) >= 0

@@ -198,6 +198,13 @@ def test_spaces_within_a_cell_do_not_separate(read):
     assert read("12 kg,1\n15 kg,2\n").text(0) == ["12 kg", "15 kg"]
 
 
+@pytest.mark.parametrize(("fault", "message"), [("1,", "has 1025 cell"), ("x", "has 'x1'")])
+def test_a_fault_where_pandas_starts_a_new_chunk_is_seen(read, fault, message):
+    row = "1," * 1023 + "1\n"
+    with pytest.raises(DataError, match=f"t.csv:513: .*{message}"):
+        read(row * 512 + fault + row * 3).numbers([0])
+
+
 def test_a_missing_label_is_not_a_class(read):
     with pytest.raises(DataError, match=r"t.csv:3: column 'y' has no value"):
         read("x,y\n1,cat\n2,\n3,dog\n").labels("y")
