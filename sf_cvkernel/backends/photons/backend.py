@@ -26,7 +26,7 @@ from .sources import COMBS, FAINTEST, branches, fadings
 _QUICK_TERMS = 20_000
 """A state of fewer terms is made even if it could not meet its like, since it may meet another."""
 
-_SECONDS_PER_PRODUCT = 0.08e-9
+_SECONDS_PER_PRODUCT = 0.1e-9
 _SECONDS_TO_RECORD = 2e-7
 """For each product. Recording takes longer, but only once for all the calls on a circuit."""
 

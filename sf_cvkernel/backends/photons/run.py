@@ -41,7 +41,8 @@ class Run:
         self._table, unit = self._propagated()
         entries = self._heralding(self._table)
         if recipe.outline.is_normalised:
-            self.states = GaussianSums.plain(term, entries, Rounding(unit * EPSILON))
+            rounding = Rounding(1.0, unit * EPSILON, photons=term.degree)
+            self.states = GaussianSums.plain(term, entries, rounding)
             return
         entries = entries.reshape(-1, families, batch.size)
         points = self._evaluated(self._branch_values).reshape(-1, len(teeth), batch.size)
@@ -74,7 +75,7 @@ class Run:
 
         switches = np.array(list(product((0.0, 1.0), repeat=outline.clicks))).T
         common = np.tile(pack(parts, count), switches.shape[1])
-        return np.concatenate([common, np.repeat(switches, count, axis=1)]), 2 * condition
+        return np.concatenate([common, np.repeat(switches, count, axis=1)]), 4 * condition
 
     def _normalised(self, states: GaussianSums, unit: float) -> GaussianSums:
         term = states.term
@@ -86,10 +87,10 @@ class Run:
             entries = states.entries.copy()
             entries[term.weight_row] /= self._traces
             norms = np.sqrt(sizes.traces / self._traces) * states.sizes
-        rounding = state_rounding(sizes, self._traces, unit)
+        rounding = state_rounding(sizes, self._traces, unit, term.degree)
         if any(comb.name == "gkp" for comb in self._recipe.combs):
             dropped = 4 * len(states.branches[0]) * FAINTEST / np.sqrt(self._traces.min())
-            rounding = rounding._replace(of_entries=rounding.of_entries + float(dropped))
+            rounding = rounding._replace(of_heralds=rounding.of_heralds + float(dropped))
         return replace(states, entries=entries, sizes=norms, rounding=rounding)
 
     def pullback(self, cotangent: np.ndarray) -> Slopes:

@@ -61,7 +61,7 @@ def tabulated(
     size = means.shape[1]
     conditions = np.einsum("kaa,kaa->ka", covariances, np.linalg.inv(covariances))
     unit = EPSILON * (4 * conditions.max(initial=1) + np.abs(logarithms))
-    rounding = Rounding(float(norms.sum() * (unit @ norms)), float(2 * unit @ norms))
+    rounding = Rounding(float(norms.sum()), float(unit @ norms))
     lower = covariances[:, np.tri(size, dtype=bool)]
     parts = lower, means.real, means.imag, 2 * logarithms.real, 2 * logarithms.imag
     return _term(size), np.column_stack([*parts, np.ones(len(norms))]).T, norms, rounding

@@ -23,7 +23,15 @@ _ALL = slice(None)
 
 
 class Pairing:
-    """Two batches, ready for any block of their overlaps. What cannot be done is refused here."""
+    """Two batches, ready for any block of their overlaps. What cannot be done is refused here.
+
+    Attributes
+    ----------
+    is_precise
+        Whether the pairs take twice the precision.
+    reach
+        For each left chunk, how many right chunks it meets.
+    """
 
     def __init__(self, left: GaussianSums, right: GaussianSums, tol: float) -> None:
         self._left, self._right = left, right
@@ -35,8 +43,8 @@ class Pairing:
         self._mine = Chunks.of(left, halves, self._plan.slots, real_part=True)
         self._theirs = Chunks.of(right, halves, self._plan.slots)
         self._is_whole = len(self._mine) == len(self._theirs) == 1
-        self._reach = _reach(self._mine.sizes, self._theirs.sizes, tol / 4)
-        self._plan.check(self._reach.sum() * self._mine.chunk.slots * self._theirs.chunk.slots)
+        self.reach = _reach(self._mine.sizes, self._theirs.sizes, tol / 4)
+        self._plan.check(self.reach.sum() * self._mine.chunk.slots * self._theirs.chunk.slots)
         self._function = overlap_function(self._mine.chunk, self._theirs.chunk, self._plan.route)
 
     def tiles(self, factors: int = 1) -> Tile:
@@ -107,7 +115,7 @@ class Pairing:
         """Runs of left and of right chunks that cover all the pairs of chunks that matter."""
         height, width = max(1, _ROWS_AT_ONCE // rows), max(1, _COLUMNS_AT_ONCE // columns)
         for top in range(0, len(self._mine), height):
-            first, reach = slice(top, min(top + height, len(self._mine))), int(self._reach[top])
+            first, reach = slice(top, min(top + height, len(self._mine))), int(self.reach[top])
             for start in range(0, reach, width):
                 yield first, slice(start, min(start + width, reach))
 

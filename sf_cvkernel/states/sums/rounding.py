@@ -39,24 +39,35 @@ class Rounding(NamedTuple):
 
     Attributes
     ----------
-    of_sums
-        The error of adding up a state's overlap with itself, but for the hafnians' own growth.
-    of_entries
-        How far the errors already in a state's numbers can move an overlap.
+    size
+        The sum s of the norms of a state's terms.
+    of_terms
+        The same sum, with each norm times the relative error of the term's exponent and entries.
+    of_heralds
+        How far the errors in the small entries of rare heralds can move an overlap.
+    photons
+        The degree of the polynomial.
     """
 
-    of_sums: float = 0.0
-    of_entries: float = 0.0
+    size: float = 0.0
+    of_terms: float = 0.0
+    of_heralds: float = 0.0
+    photons: float = 0.0
 
     def of_overlap(self, other: Rounding, growth: float) -> float:
-        """The error of an overlap whose hafnians magnify errors by `growth`."""
-        of_sums = 2 * math.sqrt(self.of_sums * other.of_sums)
-        return growth * of_sums + self.of_entries + other.of_entries
+        """The error of an overlap whose hafnians magnify their own rounding by `growth`."""
+        mine, theirs = self._own(other, growth), other._own(self, growth)
+        return mine * other.size + theirs * self.size + self.of_heralds + other.of_heralds
 
     def of_precise_overlap(self, other: Rounding, growth: float) -> float:
         """The same in twice the precision. What one state decides alone still has plain digits."""
-        of_sums = _PRECISE * math.sqrt(self.of_sums * other.of_sums)
-        return growth * (of_sums + self.of_entries + other.of_entries)
+        own = self._own(other, growth) + other._own(self, growth)
+        return own + _PRECISE * self.of_overlap(other, growth) + self.of_heralds + other.of_heralds
+
+    def _own(self, other: Rounding, growth: float) -> float:
+        """This state's error against a single term. A hafnian's slope by Aᵢⱼ is at most √(kᵢkⱼ)."""
+        slopes = (1 + (self.photons + other.photons) / 2) ** 2
+        return EPSILON * growth * self.size + slopes * self.of_terms
 
     def least(self, other: Rounding, growth: float, tol: float) -> tuple[float, bool]:
         """The error to expect, and whether that takes twice the precision. Refuses past `tol`."""
@@ -134,7 +145,7 @@ def branch_sizes(term: Term, entries: np.ndarray, branches: np.ndarray) -> Sizes
         return Sizes(gaussian * plain, gaussian * (raised - plain) / _PROBE, exponents)
 
 
-def state_rounding(sizes: Sizes, traces: np.ndarray, unit: float) -> Rounding:
+def state_rounding(sizes: Sizes, traces: np.ndarray, unit: float, photons: int) -> Rounding:
     """The rounding once states are divided by their `traces`, if an entry is off by `unit` ε."""
 
     def total(squares: np.ndarray) -> np.ndarray:
@@ -143,10 +154,8 @@ def state_rounding(sizes: Sizes, traces: np.ndarray, unit: float) -> Rounding:
 
     with np.errstate(all="ignore"):
         size = total(sizes.traces)
-        weighted = total(sizes.traces * (unit + sizes.exponents))
-        of_sums = EPSILON * size * weighted
-        of_entries = 2 * (unit * total(np.abs(sizes.errors)) + EPSILON * weighted)
-    is_sound = (traces > 0) & np.isfinite(of_sums + of_entries)
-    if not is_sound.all():
-        return Rounding(math.inf, math.inf)
-    return Rounding(float(of_sums.max()), float(of_entries.max()))
+        of_terms = EPSILON * total(sizes.traces * unit * (1 + sizes.exponents))
+        of_heralds = 2 * unit * total(np.abs(sizes.errors))
+    if not np.isfinite(size + of_terms + of_heralds).all():
+        return Rounding(math.inf, math.inf, math.inf)
+    return Rounding(float(size.max()), float(of_terms.max()), float(of_heralds.max()), photons)

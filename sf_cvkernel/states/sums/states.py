@@ -174,7 +174,9 @@ class GaussianSums(States):
     def _check_rounding(self, photons: int) -> None:
         """Refuse an answer that would round as an overlap with this many photons does."""
         growth = DISPLACED_GROWTH ** min(self.term.degree + photons, 600)
-        check_rounding(self.rounding.of_overlap(Rounding(EPSILON), growth), _ANSWER_TOL)
+        check_rounding(
+            self.rounding.of_overlap(Rounding(1.0, EPSILON, photons=photons), growth), _ANSWER_TOL
+        )
 
 
 def from_gaussians(

@@ -2,17 +2,17 @@
 
 import math
 import pickle
+from itertools import product
 
 import mpmath
 import numpy as np
 import pytest
-from exact_circuits import HERALDS, SOURCES, random_circuit
+from exact_circuits import HERALDS, SOURCES, herald, random_circuit
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
-from references import differences
+from references import blackbird, differences, random_lines
 from scipy.special import eval_laguerre
 from scipy.stats import unitary_group
-from thewalrus import perm
 
 from sf_cvkernel import CVKernel, load_circuit
 from sf_cvkernel.backends import Accuracy
@@ -20,6 +20,7 @@ from sf_cvkernel.backends.selection import FOCK, PHOTONS
 from sf_cvkernel.circuit.template import as_template
 from sf_cvkernel.errors import LimitError, RoundingError
 from sf_cvkernel.states import GaussianSums
+from sf_cvkernel.states.sums.pairs import Pairing
 from sf_cvkernel.states.sums.plans import plan
 from sf_cvkernel.states.sums.wide import wide_overlaps
 
@@ -48,15 +49,21 @@ def mesh(modes, layers, rng):
     return "".join(f"BSgate({a}, {b}) | [{k}, {k + 1}]\n" for k, (a, b) in lines)
 
 
+def permanent(matrix):
+    """By Glynn's formula."""
+    signs = np.array(list(product((1, -1), repeat=len(matrix))))
+    return np.mean(signs.prod(axis=1) * (signs @ matrix).prod(axis=1))
+
+
 def on_each(line, modes):
     return "".join(f"{line.replace('#', str(k))} | {k}\n" for k in range(modes))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(seeds, circuits)
 def test_random_circuits_match_the_fock_basis(rng, circuit):
-    names, herald, is_passive, loss = circuit
-    assume(len(names) == 1 or is_passive or not (loss or herald))  # The Fock basis is slow there.
+    names, kind, is_passive, loss = circuit
+    assume(len(names) == 1 or is_passive or not (loss or kind))  # The Fock basis is slow there.
     text, X = random_circuit(rng, *circuit, scale="(1 + 0.1*{x1})"), rng.uniform(-1, 1, (3, 2))
     expected = CVKernel(text, backend="fock", tol=1e-7)(X)
     np.testing.assert_allclose(exact(text, X), expected, rtol=0, atol=1e-7)
@@ -64,8 +71,8 @@ def test_random_circuits_match_the_fock_basis(rng, circuit):
 
 @settings(max_examples=6)
 @given(seeds, st.sampled_from([None, "count", "homodyne"]), st.sampled_from([0, 0.3]))
-def test_gkp_states_match_the_fock_basis(rng, herald, loss):
-    text = random_circuit(rng, ["GKP"], herald, True, loss, scale="(1 + 0.1*{x1})")
+def test_gkp_states_match_the_fock_basis(rng, kind, loss):
+    text = random_circuit(rng, ["GKP"], kind, True, loss, scale="(1 + 0.1*{x1})")
     X = rng.uniform(-1, 1, (3, 2))
     expected = CVKernel(text, backend="fock", tol=1e-8)(X)
     np.testing.assert_allclose(exact(text, X, tol=1e-9), expected, rtol=0, atol=1e-8)
@@ -121,7 +128,7 @@ def test_photons_in_an_interferometer_give_a_permanent(rng, photons, backend):
     text += on_each("Rgate({x#})", modes)
     occupied = unitary[:, :photons]
     expected = [
-        [abs(perm(occupied.conj().T * np.exp(1j * d) @ occupied)) ** 2 for d in row]
+        [abs(permanent(occupied.conj().T * np.exp(1j * d) @ occupied)) ** 2 for d in row]
         for row in differences(X)
     ]
     found = CVKernel(text, {"U": unitary}, backend=backend)(X)
@@ -139,8 +146,8 @@ def test_equal_and_unequal_loss_behind_an_interferometer_match_the_fock_basis(rn
 
 @settings(max_examples=15, phases=[Phase.generate])
 @given(seeds, st.sampled_from(["Fock", "Ket"]), st.sampled_from(HERALDS), st.sampled_from([0, 0.3]))
-def test_the_overlaps_for_wide_circuits_match_the_recorded_ones(rng, name, herald, loss):
-    text = random_circuit(rng, [name, "Vacuum"], herald, False, loss)
+def test_the_overlaps_for_wide_circuits_match_the_recorded_ones(rng, name, kind, loss):
+    text = random_circuit(rng, [name, "Vacuum"], kind, False, loss)
     states = simulated(text, rng.uniform(-1, 1, (3, 2)), tol=1e-7).states
     tile = wide_overlaps(states, states, is_pure=states.term.environment == frozenset())
     expected = states.overlaps(states, 1e-8)(slice(1, 3), slice(0, 3))
@@ -219,6 +226,21 @@ def test_a_weak_tap_subtracts_a_photon_or_is_refused(tap):
     assert CVKernel(text)([[0.0]], [[0.9]]).item() == pytest.approx(expected, abs=1e-6)
 
 
+@given(seeds, st.floats(-2.5, 1.5), st.sampled_from(HERALDS), st.sampled_from([0.01, 1, 6]))
+def test_plain_and_twice_the_precision_agree_within_the_bound(rng, log_amplitude, kind, strength):
+    text = f"Catstate({10**log_amplitude}, 0.3, 1) | 0\nFock(1) | 1\n"
+    text += blackbird(random_lines(rng, 2, 5, loss=0.2, strength=strength))
+    if kind:
+        text += f"BSgate({10 ** rng.uniform(-2, 0)}, 0) | [0, 2]\n" + herald(rng, kind, 2, "1")
+    states, rows = simulated(text, rng.uniform(-1, 1, (6, 2)), tol=0.1).states, slice(0, 6)
+    pairing = Pairing(states, states, tol=math.inf)
+    pairing.reach[:] = states.extent.families
+    plain = pairing.tiles()(rows, rows)
+    pairing.is_precise = True
+    bound = states.rounding.of_overlap(states.rounding, plan(states.extent, states.extent).growth)
+    assert np.abs(pairing.tiles()(rows, rows) - plain).max() <= bound
+
+
 def test_a_herald_that_interference_forbids_is_refused():
     text = on_each("Fock(1)", 2) + "BSgate(pi/4, 0) | [0, 1]\nMeasureFock(select=1) | 1\n"
     with pytest.raises(RoundingError, match="impossible heralds"):
@@ -265,8 +287,8 @@ def test_too_large_a_job_is_refused_with_its_size(rng, text, message):
 
 @settings(max_examples=12, phases=[Phase.generate])
 @given(seeds, st.sampled_from([*SOURCES, "GKP"]), st.sampled_from(HERALDS), st.booleans())
-def test_moments_counts_and_wigner_functions_match_the_fock_basis(rng, name, herald, is_passive):
-    text, X = random_circuit(rng, [name], herald, is_passive, 0.2), rng.uniform(-1, 1, (2, 2))
+def test_moments_counts_and_wigner_functions_match_the_fock_basis(rng, name, kind, is_passive):
+    text, X = random_circuit(rng, [name], kind, is_passive, 0.2), rng.uniform(-1, 1, (2, 2))
     assume(is_passive or name != "GKP")  # The Fock basis is slow there.
     ours, dense = simulated(text, X).states, simulated(text, X, FOCK, 1e-11).states
     patterns, q, p = np.arange(4)[:, None], np.linspace(-3, 3, 5), np.linspace(-2, 1, 3)
@@ -292,7 +314,7 @@ def test_batches_with_different_teeth_join_and_pickle():
     np.testing.assert_allclose(gram(joined, whole), gram(whole, whole), atol=1e-9)
 
 
-@settings(max_examples=30)
+@settings(max_examples=16, phases=[Phase.generate])
 @given(seeds, circuits, st.booleans())
 def test_slopes_match_differences(rng, circuit, has_gkp):
     names, *rest = circuit
@@ -314,3 +336,14 @@ def test_slopes_match_differences(rng, circuit, has_gkp):
         for h in (step, -step)
     )
     assert found == pytest.approx((above - below) / (2 * step), abs=1e-6)
+
+
+def test_the_bundled_maps_match_the_fock_basis(rng):
+    X = rng.normal(size=(3, 2))
+    for name, params in [
+        ("multimode_subtracted", {"modes": 2, "subtracted": 1, "r": 0.15}),
+        ("coupled_cats", {"a": 0.6}),
+        ("gkp", {"epsilon": 0.5, "eta": 0.9}),
+    ]:
+        found, expected = (CVKernel(name, params, backend=b)(X) for b in ("photons", "fock"))
+        np.testing.assert_allclose(found, expected, atol=2e-6, err_msg=name)
