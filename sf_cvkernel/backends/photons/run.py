@@ -1,5 +1,6 @@
 """A recipe carried out for a batch: propagate, herald, normalise; and the same backwards."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -75,7 +76,9 @@ class Run:
 
         switches = np.array(list(product((0.0, 1.0), repeat=outline.clicks))).T
         common = np.tile(pack(parts, count), switches.shape[1])
-        return np.concatenate([common, np.repeat(switches, count, axis=1)]), 4 * condition
+        table = np.concatenate([common, np.repeat(switches, count, axis=1)])
+        # Each gate adds an error of its own, and these add in quadrature.
+        return table, math.sqrt(16 + len(self._recipe.gaussian.gates)) * condition
 
     def _normalised(self, states: GaussianSums, unit: float) -> GaussianSums:
         term = states.term

@@ -15,9 +15,6 @@ from ..loops.programs import spanned
 from .formula import BOTH, INPUT, LEFT, RIGHT, SHARED, UNIT, Formula, Number
 from .programs import Program, Stage
 
-_PRODUCTS_PER_CALL = 2**30
-"""The compiled loop returns after about a tenth of a second, so that Ctrl-C is heard."""
-
 
 class _Function:
     """The stages of a formula, and the values that they hand on.
@@ -150,17 +147,10 @@ class StateFunction(_Function):
 
 
 class PairFunction(_Function):
-    """Real numbers for each pair of a state in the `LEFT` table and one in the `RIGHT`.
-
-    Attributes
-    ----------
-    products
-        How many products each pair takes.
-    """
+    """Real numbers for each pair of a state in the `LEFT` table and one in the `RIGHT`."""
 
     def __init__(self, formula: Formula, outputs: Sequence[Number]) -> None:
         super().__init__(formula, outputs, (BOTH, RIGHT, LEFT, SHARED))
-        self.products = len(self._programs[BOTH].factors)
         self._from_left = np.array([self._side(s) == LEFT for s in self._stages[BOTH].scalars])
 
     def tiles(
@@ -176,8 +166,6 @@ class PairFunction(_Function):
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
             count, span = rows.stop - rows.start, columns.stop - columns.start
-            if count > 1 and count * spanned(span) * self.products > _PRODUCTS_PER_CALL:
-                return _from_halves(tile, rows, columns, is_symmetric and rows == columns)
             block = np.empty((len(program.outputs) * count, spanned(span)))
             for factor in range(factors):
                 first = factor * height + rows.start
@@ -227,19 +215,3 @@ class PairFunction(_Function):
         scalars[:, self._from_left] = values[LEFT][places[self._from_left]].T
         scalars[:, ~self._from_left] = values[SHARED][places[~self._from_left], 0]
         return scalars, values[RIGHT][lanes]
-
-
-def _from_halves(
-    tile: Callable[[slice, slice], np.ndarray], rows: slice, columns: slice, is_diagonal: bool
-) -> np.ndarray:
-    """A block from its upper and its lower rows."""
-    count = rows.stop - rows.start
-    split = spanned(count // 2) if spanned(count // 2) < count else count // 2
-    upper, lower = slice(rows.start, rows.start + split), slice(rows.start + split, rows.stop)
-    if is_diagonal and spanned(split) == split:
-        corner = tile(upper, lower)
-        return np.block([[tile(upper, upper), corner], [corner.T, tile(lower, lower)]])
-    span = columns.stop - columns.start
-    first = tile(upper, columns).reshape(-1, split, span)
-    second = tile(lower, columns).reshape(-1, count - split, span)
-    return np.concatenate([first, second], axis=1).reshape(-1, span)

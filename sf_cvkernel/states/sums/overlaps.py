@@ -11,7 +11,6 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
-from functools import lru_cache
 from itertools import product
 from typing import Literal, TypeAlias
 
@@ -31,7 +30,6 @@ Component: TypeAlias = tuple[int, Order]
 _TINY = 1e-200
 
 
-@lru_cache(maxsize=32)
 def overlap_function(left: Chunk, right: Chunk, route: Route) -> PairFunction:
     """The function from two tables of chunks to their share of the overlap."""
     formula = Formula()

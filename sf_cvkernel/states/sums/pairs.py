@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,11 @@ _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 64, 1024
 """How many chunks, of all a tile's states together, go through the formula in one call."""
 
 _ALL = slice(None)
+
+# A record takes about 200 bytes for each product, so few long ones are kept.
+_SHORT = 10_000
+_short_functions = lru_cache(maxsize=256)(overlap_function)
+_long_functions = lru_cache(maxsize=8)(overlap_function)
 
 
 class Pairing:
@@ -45,7 +51,8 @@ class Pairing:
         self._is_whole = len(self._mine) == len(self._theirs) == 1
         self.reach = _reach(self._mine.sizes, self._theirs.sizes, tol / 4)
         self._plan.check(self.reach.sum() * self._mine.chunk.slots * self._theirs.chunk.slots)
-        self._function = overlap_function(self._mine.chunk, self._theirs.chunk, self._plan.route)
+        record = _short_functions if self._plan.recorded < _SHORT else _long_functions
+        self._function = record(self._mine.chunk, self._theirs.chunk, self._plan.route)
 
     def tiles(self, factors: int = 1) -> Tile:
         """The overlaps; or their product over the `factors` equal parts of both batches."""

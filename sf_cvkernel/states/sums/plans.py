@@ -117,12 +117,8 @@ def _cheapest(left: Extent, right: Extent) -> Plan:
     mixed = _summed(left, right, halves=2)
     if None in environments:
         return mixed
-    lossy = _lossy(left, right)
-    if lossy.recorded <= MOST_PRODUCTS and (
-        lossy.products <= mixed.products or mixed.recorded > MOST_PRODUCTS
-    ):
-        return lossy
-    return min(mixed, lossy, key=lambda candidate: candidate.recorded)
+    candidates = _lossy(left, right), mixed
+    return min(candidates, key=lambda plan: (max(plan.recorded, MOST_PRODUCTS), plan.products))
 
 
 def _summed(left: Extent, right: Extent, halves: int) -> Plan:
@@ -139,9 +135,8 @@ def _summed(left: Extent, right: Extent, halves: int) -> Plan:
     if max(first, second) > slots or first * second * each > _CHUNK_PRODUCTS:
         slots = max(1, min(_CHUNK_SLOTS, int(math.sqrt(_CHUNK_PRODUCTS / 4 / each))))
     held = min(first, slots), min(second, slots)
-    per_slot = (
-        2 * (halves * (mine.variables + theirs.variables)) * halves * (mine.combs + theirs.combs)
-    )
+    variables, combs = mine.variables + theirs.variables, mine.combs + theirs.combs
+    per_slot = 2 * halves**2 * variables * combs
     recorded = _integral(mine, theirs, halves) + math.prod(held) * each + sum(held) * per_slot
 
     route: Route = "mixed"
@@ -164,11 +159,10 @@ def _lossy(left: Extent, right: Extent) -> Plan:
         free //= 2
     terms = left.branches * right.branches
     amplitudes = terms * (_EXPONENTIAL + _derivatives(mine, theirs, 1)) + entries * free
-    products = (
-        _integral(mine, theirs, 1) + amplitudes + 4 * entries * (first_band + second_band + 1)
-    )
+    sandwich = 4 * entries * (first_band + second_band + 1)
+    products = _integral(mine, theirs, 1) + amplitudes + sandwich
     # Recording also visits the entries that turn out to be zero.
-    recorded = products + first * second + first**2 + second**2
+    recorded = products + first * second + first * first + second * second
     slots = max(left.branches, right.branches)
     return Plan("lossy", slots, recorded, terms, products, _growth(mine, theirs, 1))
 

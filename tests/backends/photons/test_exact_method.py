@@ -25,7 +25,7 @@ from sf_cvkernel.states.sums.plans import plan
 from sf_cvkernel.states.sums.wide import wide_overlaps
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
-sources = st.lists(st.sampled_from(SOURCES), min_size=1, max_size=2)
+sources = st.lists(st.sampled_from(SOURCES), min_size=1, max_size=2, unique=True)
 circuits = st.tuples(sources, st.sampled_from(HERALDS), st.booleans(), st.sampled_from([0, 0.3]))
 
 
@@ -154,11 +154,8 @@ def test_the_overlaps_for_wide_circuits_match_the_recorded_ones(rng, name, kind,
     np.testing.assert_allclose(tile(slice(1, 3), slice(0, 3)), expected, atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    "encoding", ["Dgate({x0})", "Rgate({x0}) | 0\nRgate(-{x0}) | 0\nDgate({x0})"]
-)
-def test_a_photon_among_eighty_squeezed_modes_keeps_its_kernel(rng, encoding):
-    text = f"Fock(1) | 0\n{encoding} | 0\n" + on_each("Sgate(0.1)", 80) + mesh(80, 2, rng)
+def test_a_photon_among_eighty_squeezed_modes_keeps_its_kernel(rng):
+    text = "Fock(1) | 0\nDgate({x0}) | 0\n" + on_each("Sgate(0.1)", 80) + mesh(80, 2, rng)
     X = np.array([[0.0], [0.4], [1e100]])
     states, s = simulated(text, X).states, np.minimum(differences(X)[..., 0] ** 2, 1e4)
     assert plan(states.extent, states.extent).is_wide

@@ -13,7 +13,6 @@ from sf_cvkernel.states.formulas import (
     Formula,
     PairFunction,
     StateFunction,
-    functions,
     literal,
 )
 
@@ -73,10 +72,8 @@ def test_a_state_function_has_slopes_by_shared_and_own_rows(rng):
     assert by_s.sum() == pytest.approx(np.sum(1.4 * table[0] * weights[0] + 3 * weights[2]))
 
 
-@pytest.mark.parametrize("products_per_call", [2**30, 50])
 @pytest.mark.parametrize("factors", [1, 3])
-def test_symmetric_tiles_of_several_factors_are_whole(rng, monkeypatch, products_per_call, factors):
-    monkeypatch.setattr(functions, "_PRODUCTS_PER_CALL", products_per_call)
+def test_symmetric_tiles_of_several_factors_are_whole(rng, factors):
     formula = Formula()
     (a,), (b,) = formula.inputs(LEFT, [False]), formula.inputs(RIGHT, [False])
     function = PairFunction(formula, [formula.exponential([(a, b)])])
