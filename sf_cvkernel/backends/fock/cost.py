@@ -53,7 +53,7 @@ class Light:
             size = np.hypot(*batch.all(gate.args)) / 2
             self.brightness[wire] = (np.sqrt(self.brightness[wire]) + size) ** 2
         elif gate.name == "split":
-            self._mix(*gate.wires, np.sin(batch[gate.args[0]]) ** 2)
+            self._mix(wire, gate.wires[1], np.sin(batch[gate.args[0]]) ** 2)
         elif gate.name == "squeeze":
             self._stretch(wire, np.exp(2 * np.abs(batch[gate.args[0]])), 0.0)
         elif gate.name == "cubic":
@@ -146,6 +146,8 @@ def size(network: Network, batch: Batch, tol: float) -> Size:
         )
     modes, outputs = len(wires), len(network.outputs)
     basis = simplex(top, modes)
+    if top >= limits.FOCK_LEVELS or basis > 4 * limits.FOCK_BASIS:
+        return Size(limits.FOCK_ENTRIES, math.inf, math.inf)
     per_gate = _PER_ENTRY + _PER_PRODUCT * min(top, 500)
     if network.is_pure:
         compared = 2 * simplex(compared_top, outputs)
@@ -164,14 +166,16 @@ def size(network: Network, batch: Batch, tol: float) -> Size:
 def simplex(photons: float, modes: int) -> float:
     """The number states of so many modes with at most so many photons in all, up to the limit."""
     logarithm = math.lgamma(photons + modes + 1) - math.lgamma(photons + 1) - math.lgamma(modes + 1)
-    return math.exp(min(logarithm, math.log(4 * limits.FOCK_BASIS)))
+    return math.exp(min(logarithm, math.log(2 * limits.FOCK_ENTRIES)))
 
 
 def seconds(sides: Sequence[Side], pairs: int, tol: float) -> float:
-    """The time to simulate the sides and take `pairs` overlaps."""
+    """The time to simulate the sides and take `pairs` overlaps; infinite past the limits."""
     total, compared = 0.0, math.inf
     for network, batch in sides:
         found = size(network, batch, tol)
+        if found.entries >= limits.FOCK_ENTRIES:
+            return math.inf
         total += _PER_GATE * len(network.gates) + batch.size * found.seconds
         compared = min(compared, found.compared)
     return total + pairs * (2e-9 + _PER_PRODUCT * compared / 2)

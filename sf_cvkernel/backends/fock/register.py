@@ -10,6 +10,8 @@ import numpy as np
 from ...states.fock.basis import distinct_rows, find_rows, peak_populations, significant
 from .budget import Budget, reserve_basis
 
+_EIGENVALUE_ROUNDING = 1e-17
+
 
 @dataclass(frozen=True, eq=False)
 class Register:
@@ -173,7 +175,7 @@ def rows_last(matrices: np.ndarray) -> np.ndarray:
 def leading_eigenvectors(matrices: np.ndarray, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues (B, R) and eigenvectors (B, D, R), less the last that every row can spare."""
     weights, vectors = np.linalg.eigh(matrices)
-    dropped = np.cumsum(np.abs(weights), axis=1).max(axis=0)
+    dropped = np.cumsum(np.abs(weights) + _EIGENVALUE_ROUNDING, axis=1).max(axis=0)
     count = min(int(np.searchsorted(dropped, budget.weight)), len(dropped) - 1)
     if count:
         budget.leave_out(dropped[count - 1])

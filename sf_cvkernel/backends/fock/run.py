@@ -35,6 +35,8 @@ SMALL_BASIS = 48
 """Up to this many states, a density matrix costs less than diagonalising for each row."""
 
 _FEW_KETS = 4
+_MOST_COMPRESSION = 4e9
+_IDENTITIES = {"loss": 1, "amplify": 1, "dephase": 0, "conjugate": math.nan}
 _NO_NOISE = 1e-14
 _NEVER = 1e-100
 
@@ -57,8 +59,8 @@ class Run:
         The probability of all heralds so far.
     rarest_herald
         The least chance of one herald, and its line.
-    heralded_density
-        Whether a herald acted on a density matrix, which has fewer digits for rare outcomes.
+    used_density
+        Whether a density matrix has been heralded or factored. Its rare parts have few digits.
     levels, entries
         The most levels that a wire has needed, and the most numbers that a row has.
     tails : (levels, B)
@@ -70,7 +72,7 @@ class Run:
         self.registers: dict[int, Register] = {}
         self.chance = np.ones(1)
         self.rarest_herald = (1.0, "")
-        self.heralded_density = False
+        self.used_density = False
         self.levels = self.entries = 1
         self.tails = np.ones((1, 1))
 
@@ -150,29 +152,32 @@ class Run:
     def channel(
         self, register: Register, name: str, wire: int, args: Sequence[np.ndarray]
     ) -> Register:
+        """The channels that `normal_form` knows, and phase noise. All may do nothing."""
         strength = args[0]
         if name == "blur":
             if strength.max() <= _NO_NOISE:
                 return register
             blur = partial(channels.blurred, wire=wire, variance=strength, angle=args[1])
             return self.self_adjoint(self.as_density(register), blur)
-        if (strength == (0 if name == "dephase" else 1)).all() and name != "conjugate":
+        if (strength == _IDENTITIES[name]).all():
             return register
         self.budget.reserve((int(register.photons(wire).max()) + 1) ** 2, len(strength))
-        if name == "dephase" and (register.is_density or len(register.wires) == 1):
+        if name == "loss":
+            return self.measure(register, wire, partial(channels.loss, transmissivity=strength))
+        if name != "dephase":
+            gained = channels.most_gained(register, wire, strength, self.budget)
+            table = channels.amplify if name == "amplify" else channels.conjugate
+            return self.measure(register, wire, partial(table, gain=strength, most_gained=gained))
+        if register.is_density or len(register.wires) == 1:
             dephase = partial(channels.dephased, wire=wire, deviation=strength)
             return self.self_adjoint(self.as_density(register), dephase)
-        if name in ("amplify", "conjugate"):
-            gained = channels.most_gained(register, wire, strength, self.budget)
-            args = [strength, gained]  # type: ignore[list-item]
-        table = getattr(channels, name)
-        return self.measure(register, wire, lambda levels: table(levels, *args))
+        return self.measure(register, wire, partial(channels.dephase, deviation=strength))
 
     def herald(self, gate: Gate) -> None:
         (wire,), args = gate.wires, self.arguments(gate)
         register = self.joint(gate.wires)
         self.registers.pop(wire, None)
-        self.heralded_density |= register.is_density
+        self.used_density |= register.is_density
         selected = self.branch(register, wire, lambda levels: HERALDS[gate.name](levels, *args))
         trace = np.maximum(selected.populations().sum(axis=0), _NEVER)
         chance = trace
@@ -180,7 +185,6 @@ class Run:
             chance = trace / max(1, math.sqrt(register.photons(wire).max() + 1) / 2)
         self.chance = np.maximum(self.chance * np.minimum(chance, 1), _NEVER)
         self.rarest_herald = min(self.rarest_herald, (chance.min(), gate.origin))
-        # What is dropped from here on counts less than before, but the account stays simple.
         self.keep(self.cheapest_form(self.normalised(selected, trace)))
 
     def measure(self, register: Register, wire: int, table: Callable[[int], Kraus]) -> Register:
@@ -194,7 +198,8 @@ class Run:
             return register
         # A gradient cannot turn a density matrix back into kets, so it gives them up later.
         is_small = size <= SMALL_BASIS and register.rows > 1 and not self.budget.keeps_slopes
-        if is_small or register.rank > 2 * size:
+        # Compressing R kets takes DR² steps, and a step of a density matrix about 200 D².
+        if is_small or register.rank**2 > min(4 * size**2, 200 * size, _MOST_COMPRESSION / size):
             return self.as_density(register)
         return self.compressed(register)
 
@@ -233,6 +238,7 @@ class Run:
         return channel(density, budget=self.budget)
 
     def tensor(self, first: Register, second: Register) -> Register:
+        self.used_density |= first.is_density or second.is_density
         return first.as_kets(self.budget).tensor(second.as_kets(self.budget), self.budget)[0]
 
     def as_density(self, register: Register) -> Register:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -10,17 +10,16 @@ from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, without_shifts
 from ...errors import BackendError, CircuitError, LimitError, UnsupportedError
-from ...limits import require_memory
-from ...parallel import serial_blas, thread_count, thread_map
+from ...limits import MPS_BOND
 from ..base import Accuracy, Backend, Side, Simulation
-from ..fock.budget import ChunkTooLarge
+from ..fock.budget import CHUNK_ENTRIES
+from ..fock.chunks import in_chunks
 from ..fock.cost import Light, simplex
 from ..fock.gates import UNITARIES
 from ..fock.preparations import PREPARATIONS
-from .chain import MPS_BOND, Chain
+from .chain import Chain
 
 _FEWEST_MODES = 4
-_GOOD_CHUNK = 2**19
 
 # Seconds on one core of the benchmark machine.
 _PER_GATE, _PER_SINGULAR_PRODUCT, _PER_SITE, _PER_PRODUCT = 2e-4, 2e-9, 1e-6, 3e-10
@@ -58,6 +57,9 @@ class MatrixProductBackend(Backend):
         seconds, per_pair = 0.0, []
         for network, batch in sides:
             bonds, levels, crossings = _sizes(network, batch, accuracy.tol)
+            if bonds.max() > 8 * MPS_BOND:
+                return math.inf
+            bonds = np.minimum(bonds, MPS_BOND)
             per_row = _PER_SINGULAR_PRODUCT * np.minimum(crossings, 2) @ (bonds * levels / 3) ** 3
             seconds += _PER_GATE * len(network.gates) + batch.size * per_row
             per_pair.append((_PER_SITE + _PER_PRODUCT * levels * (bonds / 2) ** 3).sum())
@@ -66,31 +68,13 @@ class MatrixProductBackend(Backend):
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         if accuracy.cutoff is not None:
             raise UnsupportedError('The backend "mps" finds its own cutoff. Leave cutoff unset.')
-
-        def chunks(rows: np.ndarray) -> list[tuple[Simulation, int]]:
-            try:
-                chain = _run(network, batch.take(rows), accuracy.tol)
-            except ChunkTooLarge:
-                return [chunk for half in np.array_split(rows, 2) for chunk in chunks(half)]
-            states = chain.states(len(rows))
-            size = 3 * states.nbytes // len(rows) * batch.size
-            require_memory(size, f"Holding {batch.size} matrix-product states", "Use fewer rows.")
-            return [(Simulation(states, chain.levels), chain.entries)]
-
-        # A few rows first, so that a hopeless job is refused after little work.
-        first, rest = np.split(np.arange(batch.size), [thread_count()])
-        with serial_blas():
-            done = thread_map(chunks, np.array_split(first, len(first)))
-            if len(rest):
-                entries = max(entries for found in done for _, entries in found)
-                rounds = math.ceil(len(rest) * entries / (_GOOD_CHUNK * thread_count()))
-                parts = np.array_split(rest, min(rounds * thread_count(), len(rest)))
-                done += thread_map(chunks, parts)
-        return Simulation.join([simulation for found in done for simulation, _ in found])
+        # Single rows come first, so that a hopeless job is refused after little work.
+        chains = in_chunks(partial(_run, network, accuracy.tol), batch, CHUNK_ENTRIES)
+        return Simulation.join([Simulation(chain.states, chain.levels) for chain in chains])
 
 
-def _run(network: Network, batch: Batch, tol: float) -> Chain:
-    chain = Chain(len(network.outputs), tol / 4)
+def _run(network: Network, tol: float, batch: Batch) -> Chain:
+    chain = Chain(len(network.outputs), batch.size, tol / 4)
     for gate, sites in _in_order(network):
         args = [np.atleast_1d(batch[arg]) for arg in gate.args]
         try:
@@ -132,5 +116,5 @@ def _sizes(network: Network, batch: Batch, tol: float) -> tuple[np.ndarray, ...]
         for site, count in enumerate(crossings.astype(int).tolist()):
             modes = min(count, site + 1, len(wires) - site - 1)
             photons = light.photons(wires[site : site + 2], math.log(4 / tol))
-            bonds[site], levels[site] = min(simplex(photons / 2, modes), 4 * MPS_BOND), photons + 1
+            bonds[site], levels[site] = simplex(photons / 2, modes), photons + 1
     return bonds, levels, crossings

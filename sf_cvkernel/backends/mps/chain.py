@@ -13,15 +13,13 @@ import numpy as np
 from scipy.linalg import svd
 
 from ...errors import LimitError
+from ...limits import MPS_BOND
 from ...states.fock.basis import significant
 from ...states.mps import MatrixProductStates
 from ..fock.budget import Budget
 from ..fock.chains import Evolution
 from ..fock.gates import Phase
 from ..fock.register import Register
-
-MPS_BOND = 128
-"""Schmidt vectors at one cut of a matrix-product state."""
 
 _LARGEST_SIDE = 6 * MPS_BOND
 _SMALLEST_WEIGHT = 1e-14
@@ -37,8 +35,8 @@ class Chain:
         As in `MatrixProductStates`, but with one row for as long as no data have reached them.
     """
 
-    def __init__(self, modes: int, amplitude: float) -> None:
-        self.amplitude = amplitude
+    def __init__(self, modes: int, rows: int, amplitude: float) -> None:
+        self.rows, self.amplitude = rows, amplitude
         self.tensors = [np.ones((1, 1, 1, 1), complex)] * modes
         self.schmidt = [np.ones((1, 1))] * modes
         self.levels = self.entries = 1
@@ -46,9 +44,10 @@ class Chain:
     def budget(self) -> Budget:
         return Budget(2 * self.amplitude)
 
-    def states(self, rows: int) -> MatrixProductStates:
+    @property
+    def states(self) -> MatrixProductStates:
         def spread(arrays: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
-            return tuple(np.broadcast_to(array, (rows, *array.shape[1:])) for array in arrays)
+            return tuple(np.broadcast_to(array, (self.rows, *array.shape[1:])) for array in arrays)
 
         return MatrixProductStates(spread(self.tensors), spread(self.schmidt))
 

@@ -37,7 +37,8 @@ class LowRankStates(FockStates):
         return LowRankStates(self.support, self.values[index], False, self.transmissivities[index])
 
     @classmethod
-    def join(cls, batches: Sequence[FockStates]) -> FockStates:
+    def join(cls, batches: Sequence[FockStates]) -> FockStates:  # type: ignore[override]
+        """One batch after another, in the smallest form that all of them have."""
         forms = [form for form in (batch.purification() for batch in batches) if form is not None]
         if len(batches) == 1 or len(forms) < len(batches) or all(b.pure for b in batches):
             return FockStates.join(batches)

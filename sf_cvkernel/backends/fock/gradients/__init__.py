@@ -1,5 +1,5 @@
 """Reverse-mode gradients in the number basis."""
 
-from .chunk import RecordedChunk, pull_back
+from .cotangents import RecordedChunk, pull_back
 
 __all__ = ["RecordedChunk", "pull_back"]

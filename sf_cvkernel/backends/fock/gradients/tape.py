@@ -65,7 +65,7 @@ class RecordedRun(Run):
 
     def pull_back(self, state: Register, cotangent: Register, tol: float) -> Found:
         """The slopes, given the last register and its cotangent."""
-        magnified = self.budget.chance ** (1 if self.heralded_density else 0.5)
+        magnified = self.budget.chance ** (1 if self.used_density else 0.5)
         pairs = {state.wires: Pair.of(state, cotangent)}
         found: Found = []
         for entry in reversed(self._tape):

@@ -46,10 +46,7 @@ class RecordedChunk:
         if len(states) < batch.size:
             self.states = states.take(np.zeros(batch.size, int))
         self._basis, self._support = basis, states.support
-
-    @property
-    def is_density(self) -> bool:
-        return self._last.is_density
+        self.entries, self.is_density = self.run.entries, self._last.is_density
 
     def pull_back(self, joined: FockStates, cotangent: np.ndarray) -> Found:
         """From these rows of the cotangent of the states of all chunks."""
