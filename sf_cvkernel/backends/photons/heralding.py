@@ -44,6 +44,8 @@ class Outline:
         How many homodyne heralds there are, the count of each counter, and so on.
     is_passive
         Whether the covariance stays the vacuum's.
+    places
+        If every gate is a displacement, the mode that each input is; otherwise empty.
     fixed
         The parts of the table that no data enter.
     """
@@ -59,6 +61,7 @@ class Outline:
     clicks: int
     modes: int
     is_passive: bool
+    places: tuple[int, ...]
     is_displaced: bool
     fixed: frozenset[str]
     environment: frozenset[tuple[int, int]] | None
@@ -89,6 +92,8 @@ def heralding(outline: Outline) -> tuple[Term, StateFunction]:
     responses = [
         (read("covariance", size), read("covariance", size)) for _ in range(outline.inputs)
     ]
+    for source, mode in enumerate(outline.places):
+        responses[source] = list(identity(size)[2 * mode]), list(identity(size)[2 * mode + 1])
     outcomes = read("outcomes", outline.homodynes)
     amplitudes = [read("kets", 2 * len(orders)) for orders in outline.kets]
     imperfections = []

@@ -74,6 +74,11 @@ def recipe(network: Network) -> Recipe:
     gates = [step for step in moved.gates if step.is_gaussian]
     counted = [herald.wires[0] for herald in counts + clicks]
 
+    places: tuple[int, ...] = ()
+    is_unmixed = all(step.name == "displace" for step in gates) and not network.heralds
+    if is_unmixed and set(inputs) <= set(network.outputs):
+        places = tuple(map(network.outputs.index, inputs))
+
     outcomes = [herald.args[0] for herald in homodynes]
     parts = [part(c) for ket in amplitudes for c in ket.values() for part in (real, imag)]
     imperfect = {inputs.index(mark.wires[0]): chances(mark) for mark in named("imperfect")}
@@ -98,6 +103,7 @@ def recipe(network: Network) -> Recipe:
         clicks=len(clicks),
         modes=len(network.outputs),
         is_passive=all(map(keeps_coherence, gates)),
+        places=places,
         is_displaced=any(any(part != 0 for part in step.channel().offset) for step in gates),
         fixed=frozenset(part for part, args in arguments.items() if not uses(*args) & Uses.DATA),
         environment=environment(moved, inputs),

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..formulas import Formula
 from .integrals import ONLY_BRANCH, Branch
-from .terms import Term
+from .terms import Term, values
 
 if TYPE_CHECKING:
     from .states import GaussianSums
@@ -100,6 +100,8 @@ class Chunks:
         order = np.arange(per_family * slots)
         is_present = order < len(counts)
         if per_family > 1:
+            if halves == 2:
+                term_sizes *= _coherences(states, *branches)
             order[is_present] = np.argsort(-term_sizes.max(axis=0), kind="stable")
         order[~is_present] = 0
 
@@ -137,3 +139,22 @@ class Chunks:
             by_branches = by_table[rows:].reshape(*branches.shape[:2], -1, len(families), count)
             by_branches[:, 0, -2:] *= self.counts[:, None, which, None]
             np.add.at(by_states.branches.swapaxes(0, 1), branches, by_branches.swapaxes(2, 3))
+
+
+def _coherences(states: GaussianSums, kets: np.ndarray, bras: np.ndarray) -> np.ndarray | float:
+    """At most what share of its norm each term |a⟩⟨b| keeps through loss and noise.
+
+    For points Δ apart it keeps exp(-ΔᵀDΔ/2), where D = Re Q_zw - Im Mᵀ V⁻¹ Im M.
+    """
+    term = states.term
+    if term.degree or not term.has_fixed_branches:
+        return 1.0
+    combs = slice(term.combs)
+    coupling = values(term.exponent[combs], states.entries)[:, term.variables : -1].real.T
+    if term.covariance:
+        fringes = values(term.columns[combs], states.entries).imag.T
+        covariance = values(term.covariance, states.entries).real.T
+        coupling -= fringes.swapaxes(2, 3) @ np.linalg.solve(covariance, fringes)
+    slowest = max(np.linalg.eigvalsh(coupling).min(), 0)
+    points = states.branches[combs, :, 0]
+    return np.exp(-slowest * np.square(points[:, kets] - points[:, bras]).sum(axis=0) / 2)

@@ -25,7 +25,7 @@ MOST_TERMS = 200_000_000
 DISPLACED_GROWTH = 3.0
 """How much each photon of a displaced state can magnify rounding errors. See `_growth`."""
 
-_EXPONENTIAL = 50
+_EXPONENTIAL = 20
 _WHOLE_SLOTS, _CHUNK_SLOTS = 64, 32
 _CHUNK_PRODUCTS = 400_000
 _WIDE_PRODUCTS = 600_000

@@ -186,6 +186,19 @@ def test_cats_of_any_size_are_right_or_refused(a, parity):
         assert np.abs(found - expected).max() <= run.error <= 1e-6
 
 
+@pytest.mark.parametrize("eta", [0.999, 0.9, 0.3])
+def test_two_lossy_gkp_states_drop_only_terms_that_do_not_matter(eta):
+    """Equal loss and the closing beam splitter leave the product of two kernels."""
+    one = f"GKP(epsilon=0.3) | #\nLossChannel({eta}) | #\nXgate({{x0}}) | #\n"
+    X = np.array([[0.0], [0.4]])
+    text = one.replace("#", "0") + one.replace("#", "1") + "BSgate(0.6, 0.3) | [0, 1]"
+    states, rows = simulated(text, X).states, slice(0, 2)
+    pairing = Pairing(states, states, 1e-7)
+    assert pairing.reach[-1] < pairing.reach[0] / 10
+    expected = CVKernel(one.replace("#", "0"), backend="fock", tol=1e-10)(X) ** 2
+    np.testing.assert_allclose(pairing.tiles()(rows, rows), expected, rtol=0, atol=1e-7)
+
+
 def test_a_large_cat_keeps_its_two_branches_through_heavy_loss():
     X = np.array([[0.0], [0.4]])
     found = exact("Catstate(40) | 0\nLossChannel(0.05) | 0\nDgate({x0}, pi/2) | 0", X)
