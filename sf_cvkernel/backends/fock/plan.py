@@ -91,5 +91,5 @@ def plan(network: Network) -> Plan:
             closing.difference_update(step.wires)
     constant, varying = cut(reversed(steps), Uses.DATA)
     needed = frozenset(network.outputs).union(*(step.wires for step in varying))
-    count = sum(map(truncations, steps)) + len(network.wires) - 1
+    count = sum(map(truncations, steps)) + len(network.wires)
     return Plan(network.outputs, constant, needed, varying, tuple(losses), count)

@@ -177,6 +177,9 @@ class FockStates(States):
         by_vectors = vectors.pullback(rows, columns, tol / 8)
 
         def pull(rows: slice, columns: slice, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            if other is self and rows == columns:  # The same states twice need reversing but once.
+                both = reverse_rows(rows, by_vectors(rows, rows, weights + weights.T)[0])
+                return both, np.zeros_like(both)
             by_rows, by_columns = by_vectors(rows, columns, weights)
             return reverse_rows(rows, by_rows), reverse_columns(columns, by_columns)
 

@@ -81,16 +81,25 @@ def pullback(rows: Vectors, columns: Vectors, tol: float) -> TilePullback:
     row_values = rows.values[mine]
     column_values = row_values if columns is rows else columns.values[theirs]
 
-    def pull(row_span: slice, column_span: slice, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    def pull(
+        row_span: slice, column_span: slice, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         if are_kets:
             weights = 2 * weights * (left[row_span] @ right[column_span].T)
-        by_rows = np.zeros((len(weights), len(rows.support)), weights.dtype)
-        by_rows[:, mine] = weights @ column_values[:, column_span].T
-        by_columns = np.zeros((weights.shape[1], len(columns.support)), weights.dtype)
-        by_columns[:, theirs] = weights.conj().T @ row_values[:, row_span].T
-        return by_rows.view(float), by_columns.view(float)
+        by_rows = column_values[:, column_span] @ weights.T
+        by_columns = row_values[:, row_span] @ weights.conj()
+        return _cotangent(by_rows, mine, rows), _cotangent(by_columns, theirs, columns)
 
-    return pull  # type: ignore[return-value]
+    return pull
+
+
+def _cotangent(slopes: np.ndarray, places: np.ndarray, side: Vectors) -> np.ndarray:
+    """Slopes (K, n) by some entries, as real numbers with a row for each state."""
+    whole = np.zeros((len(side.support), slopes.shape[1]), slopes.dtype)
+    whole[places] = slopes
+    if np.iscomplexobj(whole):
+        return np.ascontiguousarray(whole.T).view(float)
+    return whole.T
 
 
 def _common_part(rows: Vectors, columns: Vectors, tol: float) -> tuple[np.ndarray, np.ndarray, int]:
