@@ -24,6 +24,9 @@ BEYOND_CHANCE = 5.5
 DRIFT = 0.1
 """The relative change of a variance that passes, however significant it is."""
 
+_CLEARLY_BETTER = 16.0
+"""In χ²."""
+
 
 def require_output_follows_angle(run: list[Moments]) -> None:
     """The homodyne angle must change the output's variance, and never the ancilla's."""
@@ -69,15 +72,17 @@ def require_optical_feedforward(run: list[Moments], all_axes: list[Axes]) -> Non
     noise, and has the vacuum's variance. After it, that holds only once it is taken out again.
     The feedforward also adds the ancilla detector's own vacuum noise, g², to the output's p.
     """
-    as_they_are, taken_out, is_too_quiet = [], [], False
+    misfits, is_too_quiet = [], False
     for moments, axes in zip(run, all_axes, strict=True):
         margin = DRIFT + BEYOND_CHANCE * math.sqrt(2 / axes.shots)
         is_too_quiet |= axes.along_p[OUTPUT, OUTPUT] * (1 + margin) < 1 + moments.gain**2 / 3
         if abs(axes.correlation) > BEYOND_CHANCE / math.sqrt(axes.shots):
-            as_they_are.append(_misfit(axes, 0))
-            taken_out.append(min(_misfit(axes, moments.gain), _misfit(axes, -moments.gain)))
-    fits_as_it_is = sum(as_they_are) < 9 * len(as_they_are)
-    if is_too_quiet or (fits_as_it_is and sum(taken_out) - sum(as_they_are) > 16):
+            misfits.append([_misfit(axes, gain) for gain in (0, -moments.gain, moments.gain)])
+    as_it_is, taken_out, reversed_polarity = np.reshape(misfits, (-1, 3)).sum(axis=0)
+    # A reversed polarity is unusual, so it must explain the records better to be believed.
+    if_optical = min(taken_out, reversed_polarity + 2 * _CLEARLY_BETTER)
+    is_undone = as_it_is < 9 * len(misfits) and as_it_is + _CLEARLY_BETTER < if_optical
+    if is_too_quiet or is_undone:
         raise DataError(
             f"{run[-1].name}: the output shows no feedforward, though it was said to be optical. "
             "If it is still to be done in post-processing, leave out --optical (optical=True)."

@@ -47,7 +47,7 @@ def test_a_mistake_that_cannot_be_measured_is_refused_by_name(lab, fault, cause,
         read_run(replace(lab, **fault).write(tmp_path, rng))
 
 
-@pytest.mark.parametrize("lab", [PAPER, OTHER], ids=["paper", "other"])
+@pytest.mark.parametrize("lab", [PAPER, OTHER, Lab(3.83, 9.33, 0.75, 0.75, points=2)])
 def test_a_feedforward_that_was_not_optical_is_refused(lab, tmp_path, rng):
     with pytest.raises(DataError, match="shows no feedforward"):
         read_run(lab.write(tmp_path, rng), optical=True)
