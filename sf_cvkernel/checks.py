@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .errors import DataError, SettingsError
+from .limits import require_memory
 
 
 def whole_number(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
@@ -98,3 +99,18 @@ def check_column_names(known: tuple[Any, ...] | None, table: Any) -> None:
             f"The columns must be those seen in training, in the same order: {list(known[:20])}. "
             f"But they are {list(found[:20])}."
         )
+
+
+def as_gram(matrix: Any, name: str = "The Gram matrix") -> np.ndarray:
+    """A finite, square matrix that is as symmetric as one computed in single precision would be."""
+    gram = as_rows(matrix, name)
+    if gram.shape[0] != gram.shape[1]:
+        raise DataError(f"{name} must be square, as kernel(X) is, but has the shape {gram.shape}.")
+    require_memory(2 * gram.nbytes, "Checking the Gram matrix", "Use fewer rows.")
+    i, j = np.unravel_index(np.argmax(gram - gram.T), gram.shape)
+    if gram[i, j] - gram[j, i] > 1e-5 * np.abs(gram).max():
+        raise DataError(
+            f"{name} must be symmetric, but has {gram[i, j]:.6g} at ({i}, {j}) and "
+            f"{gram[j, i]:.6g} at ({j}, {i}). If both were measured, pass (K + K.T) / 2."
+        )
+    return gram

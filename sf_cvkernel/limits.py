@@ -36,7 +36,31 @@ MPS_BOND = 128
 """Schmidt vectors at one cut of a matrix-product state."""
 
 CLICKS = 12
-"""Clicking detectors in a pair circuit's readout pattern."""
+"""Clicking detectors in a readout pattern, or among the heralds of an exact state."""
+
+BRANCHES = 2048
+"""Coherent branches of one exact state: eleven cats, or three GKP states with ε = 0.1."""
+
+KET_AMPLITUDES = 256
+"""Number states in the product of an exact state's kets."""
+
+PHASE_NOISE_NODES = 4096
+"""Choices of an angle for every `PhaseNoise` in a group of Gaussian modes."""
+
+FORMULA_PRODUCTS = 2_500_000
+"""Products in the formula of one exact overlap. Recording takes a few microseconds for each."""
+
+OVERLAP_TERMS = 200_000_000
+"""Terms in one exact overlap, after those too small to matter are dropped."""
+
+COUNT_TABLE = 2**26
+"""The product of (count + 1) over the joined Gaussian modes of one of `Engine`'s shots."""
+
+FEATURE_PATTERNS = 100_000
+"""Patterns of counts or clicks behind one state's features."""
+
+READOUT_PATTERNS = 20_000
+"""Patterns of one photon total, for coincidences or a corrected non-Gaussian readout."""
 
 FILE_BYTES = 4_000_000_000
 """A table, a saved model or a measured kernel."""

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
+from ..checks import as_gram
 from ..errors import DataError
 from ..learn.training.objectives import centred_alignment
-from .inputs import as_gram, encode_labels
+from .inputs import encode_labels
 
 _LEAST_CONTRAST = 0.05
 

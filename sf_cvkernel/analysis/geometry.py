@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import as_rows, positive_number
+from ..checks import as_gram, as_rows, positive_number
 from ..errors import DataError
-from .inputs import as_gram
 
 
 def squared_distances(gram: Any) -> np.ndarray:

@@ -8,8 +8,6 @@ from ..checks import as_rows
 from ..errors import DataError, SettingsError
 from ..kernels import CVKernel
 
-_ASYMMETRY = 1e-6
-
 
 def as_kernel(kernel: Any) -> Any:
     """A kernel as it is, or the kernel of a circuit."""
@@ -35,18 +33,6 @@ def as_point(kernel: Any, at: Any) -> np.ndarray:
     if not isinstance(kernel, CVKernel):
         return np.zeros((1, 1))
     return np.zeros((1, kernel.template.columns or np.size(kernel.column_scales)))
-
-
-def as_gram(gram: Any) -> np.ndarray:
-    """A finite, symmetric matrix with at least one row."""
-    matrix = as_rows(gram, "The Gram matrix")
-    if matrix.shape[0] != matrix.shape[1]:
-        raise DataError(
-            f"The Gram matrix must be square, but has the shape {matrix.shape}. Pass kernel(X)."
-        )
-    if np.abs(matrix - matrix.T).max() > _ASYMMETRY * np.abs(matrix).max():
-        raise DataError("The Gram matrix must be symmetric. Pass kernel(X), not kernel(X, Y).")
-    return matrix
 
 
 def encode_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:

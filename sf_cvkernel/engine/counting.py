@@ -8,13 +8,11 @@ before it and the heterodyne outcomes after it. A shot with the counts n takes t
 
 import numpy as np
 
+from .. import limits
 from ..errors import LimitError
 from ..parallel import thread_map
 from .bright_shots import bright_counts
 from .counting_loops import ROUNDED_AWAY, TOO_MANY_PHOTONS, draw_counts
-
-COUNT_TABLE = 2**26
-"""Π(nᵢ + 1) over the counts of one shot, for Gaussian modes that gates join."""
 
 _SHOTS_AT_A_TIME = 32
 _ROUNDING = 1e-12
@@ -66,13 +64,13 @@ def _counts(
             drives[shots],
             heterodynes[shots],
             uniforms[shots],
-            COUNT_TABLE,
+            limits.COUNT_TABLE,
             counts[shots],
         )
         if TOO_MANY_PHOTONS in endings:
             raise LimitError(
                 "A shot holds too many photons to count: the product of (count + 1) over its modes "
-                f"is past the limit of {COUNT_TABLE:,}. Use weaker light, or MeasureThreshold."
+                f"is past {limits.COUNT_TABLE:,}, the limit. Use weaker light, or MeasureThreshold."
             )
         for shot in start + np.flatnonzero(endings == ROUNDED_AWAY):
             counts[shot] = bright_counts(couplings, drives[shot], heterodynes[shot], uniforms[shot])

@@ -11,13 +11,11 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from .. import limits
 from ..engine.clicks import click_patterns, click_probabilities
 from ..engine.light import Light
 from ..errors import LimitError
 from .observable import Observable
-
-PATTERNS = 100_000
-"""Patterns of counts or clicks behind the features of one state."""
 
 
 class Outcomes(Observable):
@@ -90,8 +88,8 @@ def _listed(numbers: Iterable[int]) -> str:
 
 
 def _check_size(patterns: int) -> None:
-    if patterns > PATTERNS:
+    if patterns > limits.FEATURE_PATTERNS:
         raise LimitError(
-            f"The features need {patterns:,} patterns; the limit is {PATTERNS:,}. "
+            f"The features need {patterns:,} patterns; the limit is {limits.FEATURE_PATTERNS:,}. "
             "Lower max_photons."
         )

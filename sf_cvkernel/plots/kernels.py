@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analysis.inputs import as_gram, as_kernel, as_point, encode_labels
-from ..checks import whole_number
+from ..analysis.inputs import as_kernel, as_point, encode_labels
+from ..checks import as_gram, whole_number
 from ..errors import DataError, SettingsError
 from ..lab import MeasuredKernel, MeasuredPairs
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption

@@ -144,7 +144,7 @@ def test_bright_squeezed_light_has_its_quiet_total():
 
 
 def test_too_many_photons_are_refused_but_their_clicks_are_not(monkeypatch):
-    monkeypatch.setattr(counting, "COUNT_TABLE", 1000)
+    monkeypatch.setattr("sf_cvkernel.limits.COUNT_TABLE", 1000)
     with pytest.raises(LimitError, match="MeasureThreshold"):
         shots_of(mixed_squeezers(1.5, 8, 0.9), "MeasureFock", 8)
     assert shots_of(mixed_squeezers(3, 8, 0.9), "MeasureThreshold", 8).mean() > 0.9

@@ -1,20 +1,8 @@
 """Gaussian states, their overlaps, and the slopes of those."""
 
-from ..packing import pack, spread, take_shared, tiles
+from ..packing import spread as spread
 from .band import Band
-from .overlaps import SAFE_CONDITION, lower_rows, square_root_overlaps, whitened
+from .overlaps import SAFE_CONDITION, square_root_overlaps
 from .states import BandedStates, GaussianStates
 
-__all__ = [
-    "SAFE_CONDITION",
-    "Band",
-    "BandedStates",
-    "GaussianStates",
-    "lower_rows",
-    "pack",
-    "spread",
-    "square_root_overlaps",
-    "take_shared",
-    "tiles",
-    "whitened",
-]
+__all__ = ["SAFE_CONDITION", "Band", "BandedStates", "GaussianStates", "square_root_overlaps"]

@@ -58,11 +58,6 @@ def common_band(left: GaussianStates, right: GaussianStates) -> Band:
     return Band.full(2 * left.modes)
 
 
-def lower_rows(states: GaussianStates) -> np.ndarray:
-    """The covariance's lower triangle, by rows."""
-    return states.stored(Band.full(2 * states.modes))
-
-
 def _packed(
     side: Sequence[GaussianStates],
     entries: Callable[[GaussianStates], list[np.ndarray]],

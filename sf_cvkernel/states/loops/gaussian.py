@@ -54,32 +54,6 @@ def one_mode(
 
 
 @compiled
-def eliminate(work: Registers, scaled: Registers, pivots: int, size: int) -> Lanes:
-    """LDLᵀ elimination of a symmetric matrix [[S, C], [Cᵀ, Z]], packed by lower rows.
-
-    Replaces Z with Z - CᵀS⁻¹C and returns 1/det(S/2). `scaled` is 2·pivots spare registers.
-    """
-    inverse_determinant = splat(1.0)
-    row = 0
-    for a in range(size):
-        other = 0
-        for b in range(a + 1):
-            entry = work[row + b]
-            for k in range(min(b, pivots)):
-                entry -= scaled[k] * work[other + k]
-            work[row + b] = entry
-            if b < pivots:
-                if b == a:
-                    scaled[pivots + b] = 1.0 / entry
-                    inverse_determinant *= 2.0 * scaled[pivots + b]
-                else:
-                    scaled[b] = entry * scaled[pivots + b]
-            other += b + 1
-        row += a + 1
-    return inverse_determinant
-
-
-@compiled
 def factorise(
     work: Registers, scaled: Registers, starts: np.ndarray, width: int
 ) -> tuple[Lanes, Lanes]:
