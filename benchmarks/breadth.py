@@ -1,6 +1,7 @@
 """Every feature through every interface, at several sizes, each beside a stated baseline."""
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from harder_workloads import HARDER, kerr_chain
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
@@ -17,14 +19,30 @@ from sklearn.svm import SVC
 from timing import timed, with_native_blas
 from workloads import active, data, gaussian, interferometer
 
-from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor, analysis, train_kernel
-from sf_cvkernel.kernels import PowerKernel, ProjectedKernel, write_gram
+from sf_cvkernel import (
+    CVFeatures,
+    CVKernel,
+    CVKernelClassifier,
+    CVKernelRegressor,
+    Engine,
+    analysis,
+    train_kernel,
+)
+from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel, write_gram
+from sf_cvkernel.readouts import Counts, Parity, tomography
 
 EVERY = 10**9
 LOSSY_PAIR = (
     "Sgate(0.5, {xj}) | 0\nLossChannel(0.8) | 0\nSgate(-0.5, {xi}) | 0\nLossChannel(0.9) | 0"
 )
 LOSSY_KERR = "Dgate(1, {x}) | 0\nLossChannel(0.9) | 0\nKgate(0.3*{x}) | 0"
+NOISY_PHASE = "Sgate(0.5, {x}) | 0\nPhaseNoise(0.1) | 0"
+TWO_PHOTONS = """
+Photon(0.9, 0.02) | 0
+Photon(0.9, 0.02) | 1
+BSgate({x0}, 0) | [0, 1]
+BSgate(0.7, {x1}) | [1, 2]
+"""
 GRID = {"C": [0.1, 1, 10, 100], "gamma": [0.01, 0.1, 1]}
 FOLDER = tempfile.TemporaryDirectory()
 OUTPUT = Path(FOLDER.name)
@@ -32,6 +50,16 @@ OUTPUT = Path(FOLDER.name)
 
 def labels(X):
     return np.sin(2 * X[:, 0]) + X[:, -1] > 0
+
+
+def value_and_gradient(kernel, X):
+    gram, pullback = kernel.vjp(X)
+    return pullback(gram).theta
+
+
+def density_matrix(X):
+    rng, count = np.random.default_rng(0), 100 * len(X)
+    return tomography(rng.normal(0, 1.3, count), angles=rng.uniform(0, np.pi, count)).density_matrix
 
 
 def python(*arguments):
@@ -67,6 +95,44 @@ def kernels():
     }
     for name, workload in circuits.items():
         yield name, CVKernel(workload.blackbird()), workload.columns, EVERY
+    for name in (
+        "multimode_subtracted",
+        "coupled_cats",
+        "gkp",
+        "layered_kerr",
+        "layered_interferometer",
+    ):
+        yield name, CVKernel(name), CVKernel(name).template.columns or 2, EVERY
+    for name, workload in {
+        "lossy kerr, 3 modes": HARDER["N3-3L"],
+        "kerr chain": kerr_chain(12),
+    }.items():
+        yield name, CVKernel(workload.blackbird()), workload.columns, 300
+    yield "phase noise", CVKernel(NOISY_PHASE), 2, EVERY
+    yield "imperfect photons", CVKernel(TWO_PHOTONS, readout="counts", shots=10_000), 2, EVERY
+    for readout in (Counts(0.8, corrected=True), Parity(0.9, corrected=True)):
+        yield (
+            f"corrected {readout.name}",
+            CVKernel("coherent", readout=readout, shots=10_000),
+            2,
+            EVERY,
+        )
+    yield "fidelity", FidelityKernel(CVKernel("displaced_squeezed", {"eta": 0.7})), 2, 300
+    yield "fidelity, photons", FidelityKernel(CVKernel("displaced_photon", {"eta": 0.7})), 2, 300
+    for name, columns in (("squeezing_phase", 10), ("entangled", 4), ("cat", 2), ("kerr", 2)):
+        yield f"vjp {name}", partial(value_and_gradient, CVKernel(name)), columns, EVERY
+    for features in ("probabilities", "orbits"):
+        yield (
+            f"features {features}",
+            CVFeatures("entangled", features=features).fit_transform,
+            4,
+            EVERY,
+        )
+    counted = re.sub(
+        r"{x\d}", "0.5", gaussian(6, 0.8, 7).blackbird() + f"MeasureFock() | {[*range(6)]}"
+    )
+    yield "Engine counts, n shots", lambda X: Engine().run(counted, shots=len(X)), 1, EVERY
+    yield "tomography, 100n samples", density_matrix, 1, EVERY
     yield "lossy pair", CVKernel(LOSSY_PAIR), 2, EVERY
     yield "lossy kerr", CVKernel(LOSSY_KERR), 2, EVERY
     for backend in ("photons", "fock", "sf.gaussian", "sf.bosonic", "sf.fock"):
@@ -104,6 +170,14 @@ def routes():
     )
     for columns in (10, 100):
         yield "classifier, tuning", classify(CVKernelClassifier()), columns, EVERY, "SVC grid"
+    precomputed = CVKernelClassifier("precomputed", C=1)
+    yield (
+        "classifier, precomputed",
+        lambda X: precomputed.fit(kernel(X), labels(X)),
+        10,
+        EVERY,
+        "SVC",
+    )
     regressor = CVKernelRegressor(kernel, alpha=1)
     yield (
         "regressor, all given",
@@ -130,7 +204,7 @@ def routes():
         f"gram squeezing_phase DATA --label -1 -o {OUTPUT / 'gram.npy'}",
         f"classify DATA --circuit squeezing_phase --save {model}",
         f"predict {model} DATA",
-        "regress DATA",
+        "regress DATA --impute",
         f"report squeezing_phase DATA -o {OUTPUT / 'report.html'}",
     ):
         yield f"command {line.split()[0]}", partial(command, line), 4, EVERY, start
