@@ -79,11 +79,14 @@ class Mixing(Coordinates):
     A₀ is the start's map, and w the scale at which typical rows overlap by a half. As exp(p₀)
     falls, A comes to hold only the few directions that P has paid for.
 
+    P also fits some noise, which shows as weak directions. With `focused`, A is multiplied from
+    the left by √(A₀A₀ᵀ)/‖A₀‖, which damps those and leaves the strong ones as free as before.
+
     A is kept as M diag(s): the scaler's mixing M, which leaves each column its variance so that
     it stays within the interval, and the column scales s, which keep their bounds.
     """
 
-    def __init__(self, start: Iterate, rows: np.ndarray) -> None:
+    def __init__(self, start: Iterate, rows: np.ndarray, focused: bool = False) -> None:
         assert start.scaler is not None
         self.start, self._scaler = start, start.scaler
         self._angles = start.scaler.unmixed_angles(rows)
@@ -94,6 +97,11 @@ class Mixing(Coordinates):
         self._first_map = np.diag(scales)
         if start.scaler.mixing_ is not None:
             self._first_map = start.scaler.mixing_ * scales
+        self._focus = np.eye(columns)
+        if focused and scales.any():
+            directions, strengths, _ = np.linalg.svd(self._first_map)
+            self._focus = directions * (strengths / strengths[0]) @ directions.T
+            self.bounds[0, 1] = 0  # A₀ has been fitted to these rows, so it must not grow for free.
         factor = opening_factor(start, start.is_scale, rows) or 1.0
         self._unit = factor * np.linalg.norm(scales) / columns
 
@@ -104,7 +112,7 @@ class Mixing(Coordinates):
     def _factors(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """M and s."""
         whole = np.exp(point[0]) * self._first_map
-        whole += self._unit * point[1:].reshape(whole.shape)
+        whole = self._focus @ (whole + self._unit * point[1:].reshape(whole.shape))
         variances = (whole * (self._covariance @ whole)).sum(axis=0)
         scales = np.sqrt(variances / self._covariance.diagonal())
         mixing = np.divide(whole, scales, out=np.eye(len(whole)), where=scales > 0)
@@ -130,5 +138,6 @@ class Mixing(Coordinates):
         by_map = by_mixing / np.where(scales > 0, scales, np.inf)
         by_scales -= (by_map * mixing).sum(axis=0)
         by_map += self._covariance @ mixing * (by_scales / self._covariance.diagonal())
+        by_map = self._focus @ by_map
         by_width = np.exp(point[0]) * np.vdot(by_map, self._first_map)
         return np.append(by_width, self._unit * by_map)

@@ -4,14 +4,15 @@
     "parameters"      the circuit's parameters, and one width for all columns
     "column_scales"   from there, a scale for each column
     "mixing"          or from there, a linear mixing of the columns
+    "directions"      from that mixing, one that keeps to its strong directions
 
 Each maximises the marginal likelihood under a normal prior. That can still overfit, so all are
 run without some of the rows, and only the stage that predicts those rows best is run on all.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Stages:
     scalers
         Fitted scalers that training may take up: the start's own, and perhaps another.
     names
-        The stages to try, besides "start".
+        The stages to try, besides "start". "directions" is tried if "mixing" is the best.
     """
 
     start: Iterate
@@ -52,25 +53,28 @@ class Stages:
 
     def choose(self, sample: TrainingSet, seed: int) -> str:
         """The best stage. It must beat the start by the standard error of their difference."""
-        losses: dict[str, list[np.ndarray]] = defaultdict(list)
-        weights = np.empty(0)
+        folds: list[_Fold] = []
         for held in stratified_folds(sample.strata(), _FOLDS, seed):
             kept = np.delete(np.arange(len(sample)), held)
             is_constant = (sample.targets[kept] == sample.targets[kept[0]]).all()
-            if is_constant or len(weights) >= _ENOUGH_ROWS:
-                continue
-            tuned, ascent = self.run("parameters", sample.take(kept))
-            losses["start"].append(_held_out_losses(self.start, sample, kept, held))
-            for stage in self.names:
-                iterate = _continued(stage, tuned, ascent)
-                losses[stage].append(_held_out_losses(iterate, sample, kept, held))
-            weights = np.append(weights, sample.weights[held])
+            if not is_constant and sum(len(fold.held) for fold in folds) < _ENOUGH_ROWS:
+                tuned, ascent = self.run("parameters", sample.take(kept))
+                folds.append(_Fold(kept, held, ascent, {"start": self.start, "parameters": tuned}))
+        if not folds:
+            return "start"
+        weights = np.concatenate([sample.weights[fold.held] for fold in folds])
+
+        @cache
+        def losses(stage: str) -> np.ndarray:
+            return np.concatenate([fold.losses(stage, sample) for fold in folds])
 
         def excess(stage: str) -> float:
-            differences = np.concatenate(losses[stage]) - np.concatenate(losses["start"])
-            return cautious_excess(differences, weights)
+            return cautious_excess(losses(stage) - losses("start"), weights)
 
-        return min(losses, key=excess, default="start")
+        best = min(["start", *self.names], key=excess)
+        if best == "mixing":
+            return min(["mixing", "directions"], key=excess)
+        return best
 
     def run(
         self, stage: str, sample: TrainingSet, progress: Callable[[Step], object] | None = None
@@ -88,29 +92,45 @@ class Stages:
         for scaler in self.scalers:
             alternatives += starting_points(replace(self.start, scaler=scaler), sample.rows)
         iterate = ascent.climb(Theta(ascent.begin(self.start, alternatives), ~self.start.is_scale))
-        return _continued(stage, iterate, ascent), ascent
+        return _reach(stage, {"parameters": iterate}, ascent), ascent
 
 
-def _continued(stage: str, tuned: Iterate, ascent: Ascent) -> Iterate:
-    """The result of a stage, given that of "parameters"."""
+def _reach(stage: str, reached: dict[str, Iterate], ascent: Ascent) -> Iterate:
+    """The result of a stage. `reached` has that of "parameters", and gains those on the way."""
+    if stage in reached:
+        return reached[stage]
+    tuned = reached["parameters"]
     if stage == "column_scales":
-        return ascent.climb(Theta(tuned, tuned.is_scale))
-    if stage == "mixing":
-        return ascent.climb(Mixing(tuned, ascent.rows))
-    return tuned
+        reached[stage] = ascent.climb(Theta(tuned, tuned.is_scale))
+    elif stage == "mixing":
+        reached[stage] = ascent.climb(Mixing(tuned, ascent.rows))
+    else:
+        mixed = _reach("mixing", reached, ascent)
+        reached[stage] = ascent.climb(Mixing(mixed, ascent.rows, focused=True))
+    return reached[stage]
 
 
-def _held_out_losses(
-    iterate: Iterate, sample: TrainingSet, kept: np.ndarray, held: np.ndarray
-) -> np.ndarray:
-    """The loss of each held row under ridge regression on the kept ones, tuned as an estimator is.
+@dataclass(frozen=True)
+class _Fold:
+    """Training on the `kept` rows of a sample, to be judged on the `held` ones."""
 
-    A sampled kernel keeps its shot noise here, so a contrast too fine to measure is no gain.
-    """
-    search = SVC_SEARCH if sample.has_classes else RIDGE_SEARCH
-    kernel, angles = iterate.kernel, scaled(iterate.scaler, sample.rows)
-    repaired = training_gram(kernel, angles[kept])
-    alpha = search.best(repaired.gram, sample.take(kept)).alpha
-    coefficients, intercepts = solve_ridge(repaired.gram, sample.take(kept), alpha)
-    values = project_out(kernel(angles[held], angles[kept]), repaired.removed)
-    return search.loss(values @ coefficients.T + intercepts, sample.responses()[held]).sum(axis=1)
+    kept: np.ndarray
+    held: np.ndarray
+    ascent: Ascent
+    reached: dict[str, Iterate]
+
+    def losses(self, stage: str, sample: TrainingSet) -> np.ndarray:
+        """Each held row's loss under ridge regression, with its penalty tuned as in an estimator.
+
+        A sampled kernel keeps its shot noise here, so a contrast too fine to measure is no gain.
+        """
+        iterate = _reach(stage, self.reached, self.ascent)
+        angles = scaled(iterate.scaler, sample.rows)
+        training = sample.take(self.kept)
+        search = SVC_SEARCH if sample.has_classes else RIDGE_SEARCH
+        repaired = training_gram(iterate.kernel, angles[self.kept])
+        alpha = search.best(repaired.gram, training).alpha
+        coefficients, intercepts = solve_ridge(repaired.gram, training, alpha)
+        values = project_out(iterate.kernel(angles[self.held], angles[self.kept]), repaired.removed)
+        predictions = values @ coefficients.T + intercepts
+        return search.loss(predictions, sample.responses()[self.held]).sum(axis=1)

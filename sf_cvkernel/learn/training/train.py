@@ -49,8 +49,8 @@ class Training:
     noise
         For the likelihood, the fitted noise variance over the signal's: a ridge's ``alpha``.
     stage
-        The last stage that was run: "parameters", "column_scales" or "mixing". It is "start" if
-        no training helped on held-out rows, and the kernel is then as it was given.
+        The last stage that was run: "parameters", "column_scales", "mixing" or "directions". It
+        is "start" if no training helped on held-out rows, and the kernel is as it was given.
     """
 
     kernel: BaseKernel

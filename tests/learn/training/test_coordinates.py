@@ -16,10 +16,9 @@ KERNEL = CVKernel(
     column_scales=[0.5, 0.9, 0.7, 0.6], trainable={"r": None, "column_scales": (0, 1)}
 )
 START = Iterate(ColumnScaler().fit(X), KERNEL)
-every_kind = pytest.mark.parametrize("kind", [Theta, lambda start: Mixing(start, X)])
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [Theta, lambda start: Mixing(start, X)])
 def test_the_origin_is_the_start(kind):
     mixed = Mixing(START, X).iterate(np.linspace(-0.3, 0.3, 17))
     for start in (START, mixed):
@@ -28,7 +27,7 @@ def test_the_origin_is_the_start(kind):
         assert_allclose(origin.gram(X), start.gram(X), atol=1e-12)
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [Theta, lambda start: Mixing(start, X, focused=True)])
 @settings(max_examples=8)
 @given(st.integers(0, 1000))
 def test_the_gradient_is_the_derivative_even_with_clipped_angles_and_scales(kind, seed):

@@ -173,7 +173,8 @@ def test_default_training_finds_two_hidden_directions_and_a_saved_model_keeps_th
     training = train_kernel("squeezing_phase", X[:200], y[:200], max_iter=15)
     save_model(CVKernelClassifier(training.kernel).fit(X[:200], y[:200]), tmp_path / "model.npz")
     untrained = CVKernelClassifier("squeezing_phase").fit(X[:200], y[:200])
-    assert (training.stage, training.mixing.shape) == ("mixing", (6, 6))
+    strengths = np.linalg.svd(training.mixing * training.parameters["column_scales"])[1]
+    assert strengths[2] < 0.2 * strengths[1]
     assert untrained.score(X[200:], y[200:]) < 0.85
     assert load_model(tmp_path / "model.npz").score(X[200:], y[200:]) > 0.9
 
