@@ -153,6 +153,19 @@ def test_a_file_of_version_1_still_opens():
     assert model.predict(frame).tolist() == ["small", "große"]
 
 
+def test_a_file_of_version_2_still_opens():
+    model = load_model(Path(__file__).with_name("model_version_2.npz"))
+    table = pd.DataFrame({"size": [None, 30.0], "shape": ["round", "flat"]})
+    # Sizes 0 to 32 with the median 16, each a class of its own; round is the commoner shape.
+    angles = (np.array([[16 / 32, 1, 0], [30 / 32, 0, 1]]) - 0.5) * np.pi
+    mixed = angles @ [[0.8, 0.1, 0], [0.2, 0.5, 0], [0, 0, 1]]
+    gram = np.exp(-9 * ((mixed[:, None] - model.support_vectors_) ** 2).sum(axis=2))
+    outputs = gram @ model.dual_coef_.toarray().T + model.intercept_
+    first_scores = -outputs[:, :32].max(axis=1)
+    assert_allclose(model.decision_function(table)[:, 0], first_scores, atol=1e-12)
+    assert model.predict(table).tolist() == [16, 30]
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
