@@ -56,8 +56,14 @@ class Explanation:
     readout: str | None = None
 
     def add(self, method: Method) -> None:
-        """A method that repeats over columns or tiles counts once, with its largest cutoff."""
+        """A method that repeats over columns or tiles counts once, with its largest cutoff.
+
+        One that took over from a backend that refused replaces that backend's entry.
+        """
         groups = {(seen.modes, seen.backend): seen for seen in self.groups}
+        for modes, backend in list(groups):
+            if modes == method.modes and method.reason.startswith(f'"{backend}" refused'):
+                del groups[modes, backend]
         seen = groups.setdefault((method.modes, method.backend), method)
         if (method.cutoff or 0) > (seen.cutoff or 0):
             groups[method.modes, method.backend] = method

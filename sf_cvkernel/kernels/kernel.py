@@ -72,7 +72,8 @@ class CVKernel(BaseKernel):
         A factor for each column, applied before the circuit sees the data.
     trainable
         What `theta` holds, and so what optimisers change: a list of names, or a mapping from
-        names to (low, high). None means every real parameter, and `column_scales` if given.
+        names to (low, high). None means every real parameter that the readout lets vary, and
+        `column_scales` if given.
 
     Examples
     --------
@@ -290,7 +291,22 @@ class CVKernel(BaseKernel):
     @property
     def trainables(self) -> list[Trainable]:
         values = self.loaded_circuit.settle(self.parameter_values)
-        return trainables(self.loaded_circuit, values, self._scales(), self.trainable, self.backend)
+        found = trainables(
+            self.loaded_circuit, values, self._scales(), self.trainable, self.backend
+        )
+        if self.trainable is None and not self._can_read_out([t.name for t in found]):
+            return [trainable for trainable in found if self._can_read_out([trainable.name])]
+        return found
+
+    def _can_read_out(self, names: list[str]) -> bool:
+        """Whether the readout still applies once these vary. Counts cannot undo a new loss."""
+        readout = find_readout(self.readout)
+        try:
+            if readout is not None:
+                readout.experiment(self._differentiable(names).template)
+        except SettingsError:
+            return False
+        return True
 
     def _set_trained(self, values: dict[str, Any]) -> None:
         self.column_scales = values.pop(COLUMN_SCALES, self.column_scales)

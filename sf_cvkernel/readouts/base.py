@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -97,3 +97,7 @@ class Detector(Readout):
 
     def __post_init__(self) -> None:
         positive_number(self.efficiency, "efficiency", 1)
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if isinstance(option.default, bool) and value not in (True, False):
+                raise SettingsError(f"{option.name} must be True or False, but is {value!r}.")

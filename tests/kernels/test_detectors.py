@@ -179,6 +179,8 @@ def test_impossible_corrections_and_selections_are_refused():
     for detector in (Counts, Clicks, Parity, Homodyne):
         with pytest.raises(SettingsError, match="efficiency"):
             detector(efficiency=0)
+    with pytest.raises(SettingsError, match="corrected must be True or False"):
+        Parity(corrected="no")
     with pytest.raises(SettingsError, match="Choose one"):
         Counts(0.5, corrected=True, coincidences=True)
     with pytest.raises(SettingsError, match="not the vacuum"):

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from references import GAUSSIAN_GATES, NONLINEAR_GATES, random_lines
+from sklearn.base import clone
 
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import DataError
@@ -255,3 +256,17 @@ def test_slopes_add_up_over_tiles_threads_and_columns(rng, text, rows, columns):
     np.testing.assert_allclose(slopes.theta, -0.2 * (terms * gaps).sum())
     np.testing.assert_allclose(slopes.X, -0.08 * terms.sum(axis=1), atol=1e-11)
     np.testing.assert_array_equal(slopes.X, pullback(weights).X)
+
+
+def test_a_loss_that_the_readout_could_not_undo_is_not_trained_by_default():
+    kernel = CVKernel("single_photon", readout="counts", shots=np.inf)
+    assert [trainable.name for trainable in kernel.trainables] == ["scale"]
+    assert_slopes(kernel)
+    assert kernel.set_params(readout="parity").n_dims == 2
+
+
+def test_array_and_complex_parameters_have_slopes_and_can_be_compared():
+    text = "for int k in 0:2\n    Sgate({w[k]}, {x[k]}) | k\nDgate({a}) | 0\nRgate({x0}) | 0"
+    kernel = CVKernel(text, {"w": np.array([0.3, 0.0]), "a": 0.2 + 0.1j}, trainable=["w", "a"])
+    assert_slopes(kernel)
+    assert kernel == clone(kernel) != clone(kernel).set_params(w=[0.3, 0.1])

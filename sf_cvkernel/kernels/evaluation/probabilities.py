@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -33,15 +33,12 @@ _TERM_ROUNDING = 1e-15
 
 @dataclass(frozen=True)
 class Term:
-    """`sign` times the overlap of a number state with the state of some of the outputs."""
+    """`sign` times the overlap of the number state `counts` with the state of some outputs."""
 
     sign: int
     counts: tuple[int, ...]
+    pattern: Network
     network: Network
-
-    @cached_property
-    def pattern(self) -> Network:
-        return pattern_state(self.network.outputs, self.counts)
 
     def sides(self, batch: Batch) -> list[Side]:
         """The two things to simulate."""
@@ -149,4 +146,4 @@ def _inclusion_exclusion(network: Network, photons: dict[int, int]) -> Iterator[
         for dark in combinations(clicking, size):
             wires = [wire for wire in network.outputs if wire in dark or photons[wire] != CLICK]
             counts = tuple(max(photons[wire], 0) for wire in wires)
-            yield Term((-1) ** size, counts, network.marginal(wires))
+            yield Term((-1) ** size, counts, pattern_state(wires, counts), network.marginal(wires))

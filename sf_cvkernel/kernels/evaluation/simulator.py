@@ -21,6 +21,9 @@ TIGHTEST_TOL = 1e-12
 _TRUNCATED_ROUNDING = 1e-14
 """About what rounding adds to an overlap in the number basis, however small the overlap is."""
 
+_ORDINARY_ROUNDING = 1e-11
+"""An error up to this counts as exact."""
+
 _DIFFERENCES_COST = 20
 """About how many matrices a gradient from differences takes."""
 
@@ -107,7 +110,7 @@ class Simulator:
             simulation = simulate(choice.backend, network, batch, accuracy, keep)
         if simulation.cutoff:
             self.check_rounding(_TRUNCATED_ROUNDING * magnification)
-        self._note(choice, network, simulation)
+        self._note(choice, network, simulation, magnification)
         return simulation
 
     def check_rounding(self, error: float) -> None:
@@ -128,7 +131,9 @@ class Simulator:
             columns = f"{self.template.columns} column(s)"
         self.notes.structure = route.format(columns)
 
-    def _note(self, choice: Choice, network: Network, simulation: Simulation) -> None:
+    def _note(
+        self, choice: Choice, network: Network, simulation: Simulation, magnification: float
+    ) -> None:
         """Keep, for `explain`, how a group of modes was simulated."""
         if self.notes is None:
             return
@@ -137,7 +142,7 @@ class Simulator:
         modes = tuple(mode_of[wire] for wire in network.outputs)
         backend = choice.backend
         self.notes.add(Method(modes, backend.name, choice.reason, simulation.cutoff))
-        self.notes.has_cancellation |= simulation.error > 0
+        self.notes.has_cancellation |= simulation.error * magnification > _ORDINARY_ROUNDING
         self.notes.is_bounded &= backend.bounds_error
         self.notes.has_exact_gradients &= type(backend).differentiate is not Backend.differentiate
 
