@@ -87,8 +87,9 @@ class Tiling:
         if rows == columns:  # They may have arrived as two copies.
             right = left
         shape = rows.stop - rows.start, columns.stop - columns.start
-        with reporting(lambda finished, total: None):  # The caller counts whole tiles.
-            return self.plan.evaluator.matrix(left, right, shape).fill()
+        # The caller counts whole tiles, and shares them out over the cores.
+        with reporting(lambda finished, total: None):
+            return self.plan.evaluator.matrix(left, right, shape).fill(on_all_cores=False)
 
 
 def blocks_in(places: Sequence[Place]) -> list[RowBlock]:

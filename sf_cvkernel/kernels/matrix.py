@@ -90,7 +90,7 @@ class TiledMatrix:
     is_symmetric: bool
     seconds: float = 0.0
 
-    def fill(self) -> np.ndarray:
+    def fill(self, on_all_cores: bool = True) -> np.ndarray:
         """The whole matrix."""
         height, width = self.shape
         advice = "Write it to disk in tiles, or approximate it with Nyström's method."
@@ -107,7 +107,10 @@ class TiledMatrix:
                     _mirror(result, rows.start, rows.stop, columns.start, columns.stop)
                 count(1)
 
-            thread_map(work, tiles)
+            if on_all_cores:
+                thread_map(work, tiles)
+            else:
+                list(map(work, tiles))
         return result
 
     def diagonal(self) -> np.ndarray:
@@ -122,7 +125,7 @@ class TiledMatrix:
         entries = min(entries, _LONGEST_TILE / seconds, CACHED_SIDE**2)
         side = math.ceil(math.sqrt(entries))
         if side > WIDTH:
-            side = WIDTH * round(side / WIDTH)
+            side = 2 * WIDTH * round(side / (2 * WIDTH))  # Some loops take two vectors at a time.
         # A thin matrix gets long tiles, so that they hold as many entries as square ones.
         height, width = (side * max(1, side // max(size, 1)) for size in self.shape[::-1])
         return blocks(self.shape, self.is_symmetric, height, width)

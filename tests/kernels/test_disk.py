@@ -161,3 +161,20 @@ def test_no_other_kernel_or_data_resumes_from_an_interrupted_matrix(rng, tmp_pat
     else:
         kernel.set_params(**change)
     assert computed_tiles(kernel, path, X) == 15
+
+
+def test_repeated_values_are_simulated_once_for_all_the_tiles(rng, tmp_path, monkeypatch):
+    monkeypatch.setattr("sf_cvkernel.parallel.thread_count", lambda: 1)
+    simulated = []
+
+    class Counting(GaussianBackend):
+        def simulate(self, network, batch, accuracy):
+            simulated.append(batch.size)
+            return super().simulate(network, batch, accuracy)
+
+    X, path = rng.integers(5, size=(900, 1)) / 4, tmp_path / "gram.npy"
+    write_gram(CVKernel("measurement_induced", backend=Counting()), path, X, tile=100)
+    assert sum(simulated) < 20
+    distinct = CVKernel("measurement_induced")(np.arange(5)[:, None] / 4)
+    places = (4 * X[:, 0]).astype(int)
+    np.testing.assert_allclose(np.load(path), distinct[np.ix_(places, places)], atol=1e-14)

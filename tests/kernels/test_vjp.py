@@ -36,10 +36,11 @@ def by_differences(function, point, low=-np.inf, high=np.inf, step=1e-3):
     return slopes
 
 
-def assert_slopes(kernel, X=X, Y=None, is_exact=True, seed=0):
+def assert_slopes(kernel, X=X, Y=None, is_exact=True):
     gram, pullback = kernel.vjp(X, Y)
     np.testing.assert_allclose(gram, kernel(X, Y), rtol=0, atol=2e-6)
-    weights = np.random.default_rng(seed).normal(size=gram.shape) / len(gram)
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=gram.shape) / len(gram)
     slopes, smooth = pullback(weights), kernel._smooth()
     if is_exact is not None:
         assert slopes.is_exact == is_exact
@@ -53,13 +54,17 @@ def assert_slopes(kernel, X=X, Y=None, is_exact=True, seed=0):
     close = {"rtol": 1e-6, "atol": 1e-6}
     expected = by_differences(by_theta, kernel.theta, *kernel.bounds.T)
     np.testing.assert_allclose(slopes.theta, expected, **close)
-    np.testing.assert_allclose(slopes.X, by_differences(lambda X: loss(smooth, X, Y), X), **close)
+
+    # Along a random direction, an error in any one slope shows.
+    along_x = rng.normal(size=X.shape) / 2
+    (expected,) = by_differences(lambda step: loss(smooth, X + step * along_x, Y), [0])
+    np.testing.assert_allclose(np.vdot(slopes.X, along_x), expected, **close)
     if Y is None:
         assert slopes.Y is None
-    else:
-        np.testing.assert_allclose(
-            slopes.Y, by_differences(lambda Y: loss(smooth, X, Y), Y), **close
-        )
+        return
+    along_y = rng.normal(size=Y.shape) / 2
+    (expected,) = by_differences(lambda step: loss(smooth, X, Y + step * along_y), [0])
+    np.testing.assert_allclose(np.vdot(slopes.Y, along_y), expected, **close)
 
 
 @pytest.mark.parametrize("others", [None, Y, X.copy()], ids=["alone", "other", "equal"])

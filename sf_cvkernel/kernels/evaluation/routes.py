@@ -76,8 +76,8 @@ def measured(
         )
         if normalize:
             evaluator = Normalised(evaluator)
-        if simulator.may_look_up and LookedUp.pays(evaluator, part):
-            evaluator = LookedUp(evaluator)
+        if simulator.may_look_up:
+            evaluator = LookedUp.if_it_pays(evaluator, part)
         return evaluator
 
     return product_of(by_column(simulator.template, tables, column))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...circuit.template import Template
 from ...errors import DataError, LimitError, RoundingError
 from ...states.base import Tile
 from ..matrix import spans
-from .evaluator import Evaluator, Rows, Step, Tables
+from .evaluator import Evaluator, Plan, Rows, Step, Tables
 from .slopes import Pullback, Totals, pull_diagonal
 
 _USUAL_MAGNIFICATION = 100.0
@@ -173,44 +174,63 @@ def checked_diagonal(diagonal: np.ndarray, rows: Rows) -> np.ndarray:
     return diagonal
 
 
-class Distinct(NamedTuple):
-    """The distinct rows, prepared; how many they are; and where each row is among them."""
-
-    inner: Any
-    size: int
-    places: np.ndarray
-
-
+@dataclass(frozen=True, eq=False)
 class LookedUp(Step):
-    """A costly kernel of rows that repeat: computed for the distinct ones, and then looked up."""
+    """A costly kernel of rows that repeat: computed once for the distinct ones, and looked up.
 
-    @staticmethod
-    def pays(evaluator: Evaluator, tables: Tables) -> bool:
-        """Whether the table of distinct pairs is small, and much smaller than the matrix."""
-        entries = math.prod(tables.shape)
-        if evaluator.seconds * entries < _SORTING_SECONDS:
-            return False
-        distinct = len(_distinct(tables.left)[0]) * len(_distinct(tables.right)[0])
-        return distinct <= min(0.7 * entries, _LARGEST_TABLE)
+    Attributes
+    ----------
+    distinct
+        The distinct rows of each side.
+    places
+        Under each side's name, where each of its rows is among those.
+    share
+        The table's size, as a share of the matrix.
+    """
 
-    def prepare(self, rows: Rows) -> Distinct:
-        first, places = _distinct(rows)
-        return Distinct(self.inner.prepare(rows.take(first)), len(first), places)
+    distinct: Tables
+    places: dict[str, np.ndarray]
+    share: float
 
-    def compare(self, left: Distinct, right: Distinct) -> Tile:
-        table = self.inner.matrix(left.inner, right.inner, (left.size, right.size)).fill()
+    @classmethod
+    def if_it_pays(cls, inner: Evaluator, tables: Tables) -> Evaluator:
+        """`inner`, looked up if the table would be small, and much smaller than the matrix."""
+        if inner.seconds * tables.pairs < _SORTING_SECONDS:
+            return inner
+        places = {}
+        left, places[tables.left.name] = _distinct(tables.left)
+        right = left
+        if not tables.is_symmetric:
+            right, places[tables.right.name] = _distinct(tables.right)
+        entries = len(left) * len(right)
+        share = entries / math.prod(tables.shape)
+        if share > 0.7 or entries > _LARGEST_TABLE:
+            return inner
+        return cls(inner, Tables(left, right), places, share)
 
-        def tile(rows: slice, columns: slice) -> np.ndarray:
-            return table[left.places[rows]].take(right.places[columns], axis=1)
+    @property
+    def seconds(self) -> float:
+        return self.share * self.inner.seconds
 
-        return tile
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return Plan(self.inner, self.distinct).matrix().fill()
 
-    def diagonal(self, prepared: Distinct) -> np.ndarray:
-        return self.inner.diagonal(prepared.inner)[prepared.places]
+    def prepare(self, rows: Rows) -> np.ndarray:
+        return self.places[rows.name][rows.origins]
+
+    def compare(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        table = self._table
+        return lambda rows, columns: table[left[rows]].take(right[columns], axis=1)
+
+    def diagonal(self, prepared: np.ndarray) -> np.ndarray:
+        return self.inner.diagonal(self.inner.prepare(self.distinct.left))[prepared]
 
 
-def _distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The index of each distinct row, and where each row is among those."""
-    labels = np.ascontiguousarray(rows.values).view(f"V{8 * rows.width}").ravel()
+def _distinct(rows: Rows) -> tuple[Rows, np.ndarray]:
+    """The distinct rows, and where each row is among those."""
+    labels = rows.values[:, 0].view(np.int64)  # Bits, since -0.0 may act unlike 0.0.
+    if rows.width > 1:
+        labels = np.ascontiguousarray(rows.values).view(f"V{8 * rows.width}").ravel()
     _, first, places = np.unique(labels, return_index=True, return_inverse=True)
-    return first, places
+    return rows.take(first), places
