@@ -11,7 +11,7 @@ from ..errors import SettingsError
 from ..files import read_table, writing
 from ..files.formats import write_columns
 from ..kernels import CVKernel
-from ..lab.gate.settings import Run
+from ..lab.gate.settings import GateRun
 from ..lab.tabulated import TabulatedKernel
 from .lab_options import (
     DETECTOR_NAMES,
@@ -81,7 +81,7 @@ def read_command(
         )
     else:
         refuse_unused([*DETECTOR_NAMES, "measured"], "a gate's settings")
-        _check_kernel_output(output, Run.find(table, records, gate["vacuum"]).files)
+        _check_kernel_output(output, GateRun.find(table, records, gate["vacuum"]).files)
         _finish(lab.read_run(table, records, **gate), output)
 
 

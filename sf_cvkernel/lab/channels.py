@@ -30,7 +30,7 @@ _WIDEST_MATRIX = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class RecordColumn:
     """One column. `read` gives it as a vector, or as (frames, points)."""
 
     heading: str
@@ -59,7 +59,7 @@ def split_heading(heading: str) -> tuple[str, str]:
     return plain_name(match[1]), plain_name(match[2])
 
 
-def read_channels(path: PathLike) -> list[Channel]:
+def read_channels(path: PathLike) -> list[RecordColumn]:
     """Every column of a file, in its order. Without a header, their headings are empty."""
     suffix = Path(path).suffix.lower()
     if suffix == ".npz":
@@ -74,13 +74,13 @@ def read_channels(path: PathLike) -> list[Channel]:
     return _columns(table)
 
 
-def _columns(table: Table) -> list[Channel]:
+def _columns(table: Table) -> list[RecordColumn]:
     """The usual layout. It serves Keysight, LeCroy, PicoScope, Rohde & Schwarz and Tektronix."""
     blank = [""] * table.shape[1]
 
-    def column(position: int) -> Channel:
+    def column(position: int) -> RecordColumn:
         heading, unit = (table.names or blank)[position], (table.units or blank)[position]
-        return Channel(heading, lambda: table.numbers([position])[:, 0], unit)
+        return RecordColumn(heading, lambda: table.numbers([position])[:, 0], unit)
 
     return list(map(column, range(table.shape[1])))
 
@@ -89,26 +89,29 @@ def _is_rigol(table: Table) -> bool:
     return any({"start", "increment"} <= set(map(plain_name, row)) for row in table.preamble)
 
 
-def _rigol(table: Table) -> list[Channel]:
+def _rigol(table: Table) -> list[RecordColumn]:
     """The first column counts the points. Their start and step are in the row of units."""
     *_, headings, units = table.preamble
     settings = dict(zip(map(plain_name, headings), units, strict=False))
     start, step = (float(settings[name].replace(",", ".")) for name in ("start", "increment"))
     points, *others = _columns(table)
-    return [Channel("time", lambda: start + step * points.read()), *others]
+    return [RecordColumn("time", lambda: start + step * points.read()), *others]
 
 
 def _is_tektronix_tds(table: Table) -> bool:
     return table.names is None and table.shape[1] > 3 and table.text(0)[0] == "Record Length"
 
 
-def _tektronix_tds(table: Table) -> list[Channel]:
+def _tektronix_tds(table: Table) -> list[RecordColumn]:
     """One channel. Its settings stand beside the data, in the first two columns."""
     settings = dict(zip(table.text(0), table.text(1), strict=True))
     if len(table) < float(settings["Record Length"].replace(",", ".")):
         raise DataError(f"{table.source} is truncated: it is shorter than its Record Length.")
     *_, times, signal = _columns(table)
-    return [Channel("time", times.read), Channel(settings.get("Source", "signal"), signal.read)]
+    return [
+        RecordColumn("time", times.read),
+        RecordColumn(settings.get("Source", "signal"), signal.read),
+    ]
 
 
 _LAYOUTS = {
@@ -154,11 +157,11 @@ def _require_room(size: int, path: PathLike) -> None:
     require_memory(8 * size, f"Reading {path}", "Split it into smaller files.")
 
 
-def _of_arrays(arrays: dict[str, np.ndarray], path: PathLike) -> list[Channel]:
+def _of_arrays(arrays: dict[str, np.ndarray], path: PathLike) -> list[RecordColumn]:
     if not arrays:
         raise DataError(f"{path} holds no arrays.")
 
-    def channel(heading: str, array: np.ndarray) -> Channel:
+    def channel(heading: str, array: np.ndarray) -> RecordColumn:
         def read() -> np.ndarray:
             values = np.squeeze(array)
             is_table = values.dtype.kind in "fiu" and values.ndim in (1, 2) and values.size
@@ -169,7 +172,7 @@ def _of_arrays(arrays: dict[str, np.ndarray], path: PathLike) -> list[Channel]:
                 )
             return values.astype(float)
 
-        return Channel(heading, read)
+        return RecordColumn(heading, read)
 
     first, *others = arrays.values()
     if not others and first.ndim == 2 and first.shape[1] <= _WIDEST_MATRIX:

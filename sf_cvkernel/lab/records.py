@@ -14,7 +14,7 @@ import numpy as np
 from ..checks import positive_number
 from ..errors import DataError, suggest
 from ..files import PathLike
-from .channels import Channel, read_channels, split_heading
+from .channels import RecordColumn, read_channels, split_heading
 from .traces import ModeFunction, frame_layout
 
 Paths = PathLike | Sequence[PathLike]
@@ -195,7 +195,7 @@ def _read_file(path: PathLike, form: RecordFormat, detectors: list[str]) -> Reco
     return Record(source, frames, step, form.mode, angles)
 
 
-def _in_unit(channel: Channel, units: dict[str, float], source: str) -> np.ndarray:
+def _in_unit(channel: RecordColumn, units: dict[str, float], source: str) -> np.ndarray:
     """The column in seconds or radians, which is also what no unit means."""
     if channel.unit and channel.unit not in units:
         raise DataError(
@@ -205,10 +205,10 @@ def _in_unit(channel: Channel, units: dict[str, float], source: str) -> np.ndarr
 
 
 def _roles(
-    channels: list[Channel], form: RecordFormat, detectors: list[str], source: str
-) -> dict[str, Channel]:
+    channels: list[RecordColumn], form: RecordFormat, detectors: list[str], source: str
+) -> dict[str, RecordColumn]:
     """Which column is which. Channel numbers say nothing of the wiring, so they are not guessed."""
-    roles: dict[str, Channel] = {}
+    roles: dict[str, RecordColumn] = {}
     for role in ["time", "angle", *detectors]:
         unassigned = [channel for channel in channels if channel not in roles.values()]
         if role == detectors[0] and len(unassigned) == 1:  # A file for each detector.
@@ -237,8 +237,8 @@ def _roles(
 
 
 def _find(
-    channels: list[Channel], role: str, given: str | int | None, source: str
-) -> list[Channel]:
+    channels: list[RecordColumn], role: str, given: str | int | None, source: str
+) -> list[RecordColumn]:
     """The columns that the user gave this role, or else that their headings give it."""
     if given is None:
         found = [channel for channel in channels if channel.name in _NAMES[role]]
@@ -259,7 +259,9 @@ def _find(
     return []
 
 
-def _refuse_other_detector(channel: Channel, role: str, form: RecordFormat, source: str) -> None:
+def _refuse_other_detector(
+    channel: RecordColumn, role: str, form: RecordFormat, source: str
+) -> None:
     """A file's only channel is taken whatever its name, unless it is named as the other one."""
     (other,) = {"output", "ancilla"} - {role}
     names = {}
@@ -275,7 +277,7 @@ def _rises(values: np.ndarray) -> bool:
     return bool(np.mean(np.diff(values, prepend=-np.inf) > 0) > 0.74)
 
 
-def _unclear(channels: list[Channel], detector: str, source: str) -> DataError:
+def _unclear(channels: list[RecordColumn], detector: str, source: str) -> DataError:
     headings = [channel.heading for channel in channels]
     if any(headings):
         return DataError(
@@ -288,7 +290,7 @@ def _unclear(channels: list[Channel], detector: str, source: str) -> DataError:
     )
 
 
-def _refuse_unread_times(unused: list[Channel], mode: ModeFunction, source: str) -> None:
+def _refuse_unread_times(unused: list[RecordColumn], mode: ModeFunction, source: str) -> None:
     """With its times unread, a trace's points would pass for shots."""
     for channel in unused:
         try:

@@ -10,10 +10,10 @@ import numpy as np
 from ..records import RecordFormat, read_record
 from . import wiring
 from .delay import find_delay
-from .moments import Moments, Vacuum
+from .moments import DetectorMoments, Vacuum
 from .output import output_state
-from .phase import Phase, find_phase
-from .settings import Run
+from .phase import PhaseOffset, find_phase
+from .settings import GateRun
 from .shot_noise import ShotNoise, find_shot_noise
 
 _SIGNIFICANT_PHASE = 3.5
@@ -21,7 +21,7 @@ _SIGNIFICANT_PHASE = 3.5
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class RunCalibration:
     """What all records share, and so an error that all values share.
 
     Attributes
@@ -38,7 +38,7 @@ class Calibration:
 
     zero_error: float
     shot_noise: ShotNoise
-    phase: Phase | None = None
+    phase: PhaseOffset | None = None
     corrections: tuple[str, ...] = ()
 
     @property
@@ -51,7 +51,9 @@ class Calibration:
             errors[4, 4] = self.phase.error
         return errors
 
-    def apply(self, moments: Moments, move: np.ndarray) -> tuple[Moments, float | None]:
+    def apply(
+        self, moments: DetectorMoments, move: np.ndarray
+    ) -> tuple[DetectorMoments, float | None]:
         """The moments in true units, and the phase offset.
 
         `move` changes the two zeros, the logarithms of the two shot-noise levels, and the phase.
@@ -64,12 +66,12 @@ class Calibration:
 
 
 def calibrate(
-    run: Run, form: RecordFormat, is_optical: bool, as_recorded: bool
-) -> tuple[list[Moments], Calibration]:
+    run: GateRun, form: RecordFormat, is_optical: bool, as_recorded: bool
+) -> tuple[list[DetectorMoments], RunCalibration]:
     """Read every record, and test them all against the optics."""
     groups = run.by_difference()
     vacuum = Vacuum(read_record(run.vacuum, form))
-    calibration = Calibration(1 / math.sqrt(vacuum.record.shots), ShotNoise.of(vacuum))
+    calibration = RunCalibration(1 / math.sqrt(vacuum.record.shots), ShotNoise.of(vacuum))
 
     delay = None
     if not (is_optical or as_recorded):
@@ -79,7 +81,7 @@ def calibrate(
         records = [setting.read(form) for setting in settings]
         if delay:
             records = [delay.undone(record) for record in records]
-        moments.append(Moments.of(settings, records, vacuum, is_optical))
+        moments.append(DetectorMoments.of(settings, records, vacuum, is_optical))
     if delay:
         calibration = replace(calibration, corrections=(delay.describe(vacuum.record),))
 
@@ -90,7 +92,9 @@ def calibrate(
     return moments, calibration
 
 
-def _tested(run: list[Moments], vacuum: Vacuum, calibration: Calibration) -> Calibration:
+def _tested(
+    run: list[DetectorMoments], vacuum: Vacuum, calibration: RunCalibration
+) -> RunCalibration:
     """The tests that do not depend on the units come first, since the units may be wrong."""
     wiring.require_output_follows_angle(run)
     phase = find_phase(run)
@@ -103,7 +107,7 @@ def _tested(run: list[Moments], vacuum: Vacuum, calibration: Calibration) -> Cal
         wiring.require_optical_feedforward(run, all_axes)
 
     if is_turned:
-        unturned = replace(calibration, phase=Phase(0, 0))
+        unturned = replace(calibration, phase=PhaseOffset(0, 0))
         words = f"the output's homodyne angles are off by {math.degrees(phase.angle):+.1f}°"
         turned = replace(calibration, phase=phase, corrections=(*calibration.corrections, words))
         if _matters(run, unturned, turned):
@@ -120,7 +124,7 @@ def _tested(run: list[Moments], vacuum: Vacuum, calibration: Calibration) -> Cal
     return calibration
 
 
-def _matters(run: list[Moments], before: Calibration, after: Calibration) -> bool:
+def _matters(run: list[DetectorMoments], before: RunCalibration, after: RunCalibration) -> bool:
     """Whether a correction moves any κ by more than its error bar."""
     for moments in run:
         old, new = (output_state(*each.apply(moments, np.zeros(5))) for each in (before, after))

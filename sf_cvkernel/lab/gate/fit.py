@@ -20,7 +20,7 @@ from ..fitting import CircuitFit, fit_parameters
 from ..records import Paths, RecordFormat
 from .calibration import calibrate
 from .induced_gate import InducedGate
-from .settings import Run
+from .settings import GateRun
 
 
 def fit_run(
@@ -56,7 +56,7 @@ def fit_run(
     >>> round(fit.values["eta1"], 1), fit.undetermined
     (0.6, ())
     """
-    run = Run.find(settings, folder, vacuum)
+    run = GateRun.find(settings, folder, vacuum)
     all_moments, calibration = calibrate(run, form or RecordFormat(), optical, as_recorded)
     values = run.lattice.grid[[moments.steps for moments in all_moments]]
     shots = np.concatenate([moments.shots for moments in all_moments])

@@ -65,7 +65,7 @@ class Vacuum:
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class DetectorMoments:
     """The records of one lattice difference, in vacuum units.
 
     Attributes
@@ -88,7 +88,7 @@ class Moments:
     @classmethod
     def of(
         cls, settings: list[Setting], records: Iterable[Record], vacuum: Vacuum, is_optical: bool
-    ) -> Moments:
+    ) -> DetectorMoments:
         shots, means, covariances = [], [], []
         for setting, record in zip(settings, records, strict=True):
             weight = setting.weight * (not is_optical)
@@ -137,7 +137,7 @@ class Moments:
     def variances(self, detector: int) -> np.ndarray:
         return self.covariances[:, detector, detector]
 
-    def recalibrated(self, offsets: np.ndarray, scales: np.ndarray) -> Moments:
+    def recalibrated(self, offsets: np.ndarray, scales: np.ndarray) -> DetectorMoments:
         """With each detector's samples x replaced by (x + offset) · scale."""
         means = (self.means + offsets) * scales
         return replace(self, means=means, covariances=self.covariances * np.outer(scales, scales))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...errors import DataError
 from ...readouts.tomogram import fit, vacuum_overlap
-from .moments import OUTPUT, Moments, weighted_fit
+from .moments import OUTPUT, DetectorMoments, weighted_fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +23,14 @@ class Output:
     errors: np.ndarray
 
 
-def output_state(moments: Moments, phase: float | None) -> Output:
+def output_state(moments: DetectorMoments, phase: float | None) -> Output:
     """After the feedforward. `phase` is the offset of the angles, or None to take them as set."""
     if phase is None:
         return _by_tomography(moments)
     return _on_known_axes(moments, phase)
 
 
-def _by_tomography(moments: Moments) -> Output:
+def _by_tomography(moments: DetectorMoments) -> Output:
     weights = np.array([(1, setting.weight) for setting in moments.settings], dtype=float)
     if moments.is_optical:
         weights[:, 1] = 0
@@ -50,7 +50,7 @@ def _by_tomography(moments: Moments) -> Output:
     )
 
 
-def _on_known_axes(moments: Moments, phase: float) -> Output:
+def _on_known_axes(moments: DetectorMoments, phase: float) -> Output:
     """Vq comes from before the feedforward, which would leak a far larger Vp into it."""
     axes = moments.on_axes(phase)
     feedforward = np.array([1, moments.gain * (not moments.is_optical)])

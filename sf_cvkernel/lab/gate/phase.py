@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import DataError
-from .moments import ANCILLA, OUTPUT, Moments, weighted_fit
+from .moments import ANCILLA, OUTPUT, DetectorMoments, weighted_fit
 from .wiring import BEYOND_CHANCE
 
 _LARGEST_OFFSET = math.radians(30)
@@ -26,13 +26,13 @@ _CAUSES = (
 
 
 @dataclass(frozen=True)
-class Phase:
+class PhaseOffset:
     """An angle and its standard error, in radians. The error is inf if nothing shows the angle."""
 
     angle: float = 0.0
     error: float = math.inf
 
-    def differs_from(self, other: "Phase") -> bool:
+    def differs_from(self, other: "PhaseOffset") -> bool:
         """Angles π apart are the same axis."""
         gap = abs(math.remainder(self.angle - other.angle, math.pi))
         return gap > _WANDER + BEYOND_CHANCE * math.hypot(self.error, other.error)
@@ -45,18 +45,18 @@ class _Vector:
     components: np.ndarray
     covariance: np.ndarray
 
-    def phase(self, turns: int) -> Phase:
+    def phase(self, turns: int) -> PhaseOffset:
         """Its direction divided by `turns`, if it is long enough to have one."""
         x, y = self.components
         along, across = np.array([x, y]), np.array([-y, x])
         squared_length = x * x + y * y
         if squared_length <= BEYOND_CHANCE * math.sqrt(along @ self.covariance @ along):
-            return Phase()
+            return PhaseOffset()
         error = math.sqrt(across @ self.covariance @ across) / squared_length
-        return Phase(math.atan2(y, x) / turns, error / turns)
+        return PhaseOffset(math.atan2(y, x) / turns, error / turns)
 
 
-def find_phase(run: list[Moments]) -> Phase:
+def find_phase(run: list[DetectorMoments]) -> PhaseOffset:
     """The offset that all records share. Refuses records that no one offset explains."""
     lit = [moments for moments in run if moments.gain]
     ellipses = [_ellipse(moments) for moments in lit]
@@ -83,10 +83,10 @@ def find_phase(run: list[Moments]) -> Phase:
     offset = math.remainder(best.angle, math.pi)
     if abs(offset) > _LARGEST_OFFSET + best.error:
         raise DataError(f"{lit[-1].name}: the homodyne angles are not those set. {_CAUSES}")
-    return Phase(offset, best.error)
+    return PhaseOffset(offset, best.error)
 
 
-def _ellipse(moments: Moments) -> _Vector:
+def _ellipse(moments: DetectorMoments) -> _Vector:
     """d (cos 2θ, sin 2θ), from the output's variances."""
     angles, variances = moments.angles, moments.variances(OUTPUT)
     design = np.column_stack([-np.cos(2 * angles), np.sin(2 * angles), np.ones(len(angles))])
@@ -94,7 +94,7 @@ def _ellipse(moments: Moments) -> _Vector:
     return _Vector(solution[:2], covariance[:2, :2])
 
 
-def _covariance(moments: Moments) -> _Vector:
+def _covariance(moments: DetectorMoments) -> _Vector:
     """c (cos θ, sin θ), from the detectors' covariances. Refuses those that are no sinusoid."""
     used = moments.has_ancilla
     angles, seen = moments.angles[used], moments.covariances[used, OUTPUT, ANCILLA]
@@ -111,8 +111,8 @@ def _covariance(moments: Moments) -> _Vector:
 
 
 def _common_phase(
-    run: list[Moments], vectors: list[_Vector], lengths: list[float], turns: int
-) -> Phase:
+    run: list[DetectorMoments], vectors: list[_Vector], lengths: list[float], turns: int
+) -> PhaseOffset:
     """The direction of all vectors together. `lengths` are those expected, up to one factor."""
     total, covariance = np.zeros(2), np.zeros((2, 2))
     for vector, length in zip(vectors, lengths, strict=True):

@@ -8,10 +8,10 @@ from ...errors import DataError
 from ...files import PathLike
 from ..measured import MeasuredKernel
 from ..records import Paths, RecordFormat
-from .calibration import Calibration, calibrate
-from .moments import Moments
+from .calibration import RunCalibration, calibrate
+from .moments import DetectorMoments
 from .output import output_state
-from .settings import Run
+from .settings import GateRun
 
 
 def read_run(
@@ -54,7 +54,7 @@ def read_run(
     >>> kernel.values.round(1), kernel.levels[-1].round()
     (array([1. , 0.4, 0.3]), array([-5., 16.]))
     """
-    run = Run.find(settings, folder, vacuum)
+    run = GateRun.find(settings, folder, vacuum)
     all_moments, calibration = calibrate(run, form or RecordFormat(), optical, as_recorded)
 
     # The last axis is κ, Vq, Vp. The calibration's errors are shared by all differences.
@@ -85,7 +85,7 @@ def read_run(
     )
 
 
-def _shifts(moments: Moments, calibration: Calibration) -> np.ndarray:
+def _shifts(moments: DetectorMoments, calibration: RunCalibration) -> np.ndarray:
     """How far κ, Vq and Vp move with each error of the calibration, as (errors, 3)."""
     small = 1e-3
     shifts = []
@@ -96,7 +96,7 @@ def _shifts(moments: Moments, calibration: Calibration) -> np.ndarray:
     return np.array(shifts)
 
 
-def _require_probability(kappa: float, error: float, moments: Moments) -> None:
+def _require_probability(kappa: float, error: float, moments: DetectorMoments) -> None:
     if kappa > 1.01 + 6 * error:
         raise DataError(
             f"{moments.name} give a vacuum probability of {kappa:.3g}. "

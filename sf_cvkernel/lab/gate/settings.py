@@ -52,7 +52,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Run:
+class GateRun:
     """The files of a run, all found and none yet read."""
 
     source: str
@@ -62,7 +62,7 @@ class Run:
     has_other_optics: bool
 
     @classmethod
-    def find(cls, path: PathLike, folder: PathLike | None, vacuum: Paths | None) -> Run:
+    def find(cls, path: PathLike, folder: PathLike | None, vacuum: Paths | None) -> GateRun:
         table = read_table(path, header=True)
         lattice, records = _lattice(table), RecordFolder(path, folder)
         numbers = table.numbers(["difference", "g", "angle", "shots"]).tolist()

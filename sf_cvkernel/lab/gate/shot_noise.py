@@ -19,7 +19,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ...errors import DataError
-from .moments import ANCILLA, OUTPUT, Axes, Moments, Vacuum
+from .moments import ANCILLA, OUTPUT, Axes, DetectorMoments, Vacuum
 from .wiring import BEYOND_CHANCE, DRIFT
 
 _LARGEST_RATIO = 1.5
@@ -55,7 +55,9 @@ class ShotNoise:
         return cls(np.ones(2), np.eye(2) * 2 / vacuum.record.shots)
 
 
-def find_shot_noise(run: list[Moments], all_axes: list[Axes], vacuum: Vacuum) -> ShotNoise | None:
+def find_shot_noise(
+    run: list[DetectorMoments], all_axes: list[Axes], vacuum: Vacuum
+) -> ShotNoise | None:
     """The levels that the run shows, if they differ from the vacuum record's beyond chance."""
     seen, errors = _vacuum_at_no_difference(run, all_axes)
     paired = [
@@ -112,7 +114,7 @@ def find_shot_noise(run: list[Moments], all_axes: list[Axes], vacuum: Vacuum) ->
 
 
 def _vacuum_at_no_difference(
-    run: list[Moments], all_axes: list[Axes]
+    run: list[DetectorMoments], all_axes: list[Axes]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The logarithms of the output's variances at the difference 0, and their errors.
 

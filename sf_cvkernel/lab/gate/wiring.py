@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 from ...errors import DataError
-from .moments import ANCILLA, OUTPUT, Axes, Moments
+from .moments import ANCILLA, OUTPUT, Axes, DetectorMoments
 
 BEYOND_CHANCE = 5.5
 """Standard errors. Chance goes that far once in 25 million tests."""
@@ -28,7 +28,7 @@ _CLEARLY_BETTER = 16.0
 """In χ²."""
 
 
-def require_output_follows_angle(run: list[Moments]) -> None:
+def require_output_follows_angle(run: list[DetectorMoments]) -> None:
     """The homodyne angle must change the output's variance, and never the ancilla's."""
     output_follows = any(_follows_angle(moments, OUTPUT) for moments in run)
     for moments in run:
@@ -47,7 +47,7 @@ def require_output_follows_angle(run: list[Moments]) -> None:
             )
 
 
-def require_cancelling(run: list[Moments], all_axes: list[Axes]) -> None:
+def require_cancelling(run: list[DetectorMoments], all_axes: list[Axes]) -> None:
     """The feedforward must take the ancilla's noise out of the output.
 
     One weak correlation of the wrong sign passes: near T = 0 a slightly wrong splitter gives it.
@@ -65,7 +65,7 @@ def require_cancelling(run: list[Moments], all_axes: list[Axes]) -> None:
         )
 
 
-def require_optical_feedforward(run: list[Moments], all_axes: list[Axes]) -> None:
+def require_optical_feedforward(run: list[DetectorMoments], all_axes: list[Axes]) -> None:
     """The output must hold the feedforward, since none will be added.
 
     Before the feedforward, one combination of the two detectors is free of the ancilla's
@@ -96,7 +96,7 @@ def _misfit(axes: Axes, gain: float) -> float:
     return math.log(max(least, 1e-9)) ** 2 / (2 / axes.shots + (DRIFT / 3) ** 2)
 
 
-def _follows_angle(moments: Moments, detector: int) -> bool:
+def _follows_angle(moments: DetectorMoments, detector: int) -> bool:
     variances = moments.variances(detector)
     if detector == ANCILLA and not moments.has_ancilla.all():
         return False
@@ -104,7 +104,7 @@ def _follows_angle(moments: Moments, detector: int) -> bool:
     return np.ptp(np.log(variances)) > DRIFT + chance
 
 
-def _shows_squeezed_light(moments: Moments) -> bool:
+def _shows_squeezed_light(moments: DetectorMoments) -> bool:
     """Whether either detector shows that the output holds enough to follow the angle."""
     reflected = min(moments.gain**2, 1)
     in_output = np.abs(np.log(moments.variances(OUTPUT))).min()

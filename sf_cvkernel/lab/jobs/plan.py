@@ -24,7 +24,7 @@ from ...readouts import Clicks, Parity
 from ...readouts.draws import as_seed
 from ..folder import require_empty
 from ..pairs import MeasuredPairs, pair_columns, with_new_points
-from .program import DEVICE_NOISE, Program
+from .program import DEVICE_NOISE, JobProgram
 from .shots import shot_values, spell_pattern
 
 JOBS_FILE = "jobs.csv"
@@ -119,14 +119,14 @@ def simulate_jobs(
 class _Jobs:
     """A table of jobs. `first` and `second` are each row's points, as (rows, columns)."""
 
-    program: Program
+    program: JobProgram
     first: np.ndarray
     second: np.ndarray
     table: dict[str, np.ndarray]
 
     @classmethod
     def of(cls, kernel: CVKernel, X: Any, Y: Any, measured: MeasuredPairs | None) -> _Jobs:
-        program, by_column = Program.of(kernel), kernel.template.columns is None
+        program, by_column = JobProgram.of(kernel), kernel.template.columns is None
         shots = program.readout.checked_shots(kernel.shots)
         if not 2 <= shots < math.inf:
             raise SettingsError(f"A job needs a finite number of shots from 2, not {shots:g}.")
@@ -207,7 +207,7 @@ def _require_few(pairs: int) -> None:
         )
 
 
-def _job_names(program: Program, columns: dict[str, np.ndarray]) -> np.ndarray:
+def _job_names(program: JobProgram, columns: dict[str, np.ndarray]) -> np.ndarray:
     """Pairs whose gates agree to ten decimals get one name. Names rise down the table."""
 
     def describe(row: int) -> str:
@@ -224,7 +224,7 @@ def _job_names(program: Program, columns: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def _draw_counts(
-    program: Program, values: dict[str, float], shots: int, generator: np.random.Generator
+    program: JobProgram, values: dict[str, float], shots: int, generator: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """What each detector records, with its loss and its dark counts. Discarded shots go."""
     template, readout = program.template.folded, program.readout

@@ -36,7 +36,7 @@ DEVICE_NOISE = {"imperfect", "dephase"}
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class JobProgram:
     """A kernel as a device runs it.
 
     Attributes
@@ -55,7 +55,7 @@ class Program:
     has_two_orders: bool
 
     @classmethod
-    def of(cls, kernel: CVKernel) -> Program:
+    def of(cls, kernel: CVKernel) -> JobProgram:
         readout, template = find_readout(kernel.readout), kernel.template.folded
         if not isinstance(readout, Counts | Clicks | Parity):
             raise SettingsError(
@@ -143,7 +143,11 @@ def _inversion_test(pair: Template) -> Iterator[Instruction]:
 
 
 def _swap_test(circuit: Circuit, template: Template) -> tuple[list[Instruction], list[int]]:
-    """The lines, and the modes to measure: the sum ports and then the difference ports."""
+    """The lines, and the modes to measure: the sum ports and then the difference ports.
+
+    `readouts.experiment.swap_test` is the same test in primitives, for simulation. A device needs
+    the user's own lines, with their measurements. The splitters' sign puts the differences last.
+    """
     width = max(circuit.modes) + 1
     lines = []
     for stem, shift in (("xi", 0), ("xj", width)):

@@ -5,7 +5,7 @@ import pytest
 from sf_cvkernel import CVKernel, sf
 from sf_cvkernel.errors import CircuitError, LimitError, SettingsError
 from sf_cvkernel.lab import plan_jobs, read_jobs, simulate_jobs, write_jobs
-from sf_cvkernel.readouts import Clicks, Counts
+from sf_cvkernel.readouts import Clicks, Counts, Parity
 
 CHIP = """
 Fock(1) | 1
@@ -53,6 +53,7 @@ def test_a_job_on_stock_strawberry_fields_gives_the_kernel(circuit, params, read
         ("squeezing_amplitude", Clicks(efficiency=0.7, dark_counts=0.05)),
         (LOPSIDED, "counts"),
         (HERALDED, "parity"),
+        ("single_photon", Parity(efficiency=0.7)),
         (FED_FORWARD, "parity"),
     ],
 )
