@@ -15,6 +15,7 @@ from sf_cvkernel.backends.fock import FockBackend
 from sf_cvkernel.backends.fock.budget import Budget
 from sf_cvkernel.backends.fock.channels import position_waves
 from sf_cvkernel.backends.fock.gates import UNITARIES
+from sf_cvkernel.backends.fock.loops import bracket
 from sf_cvkernel.backends.fock.register import Register
 from sf_cvkernel.backends.gaussian.backend import GaussianBackend
 from sf_cvkernel.circuit.batch import Batch
@@ -229,3 +230,10 @@ def test_the_loop_over_chains_matches_a_matrix_exponential(rng, name):
             "split": s * np.exp(1j * t) * b.T @ a,
         }[name]
         assert_close(found[..., row], expm(half - half.conj().T) @ data[..., row], 1e-8)
+
+
+def test_the_slopes_loop_matches_plain_numpy(rng):
+    data, weights = rng.normal(size=(6, 2, 12)).view(complex), rng.normal(size=4)
+    bras, kets = rng.integers(0, 6, (2, 4))
+    expected = np.einsum("k,krb,krb->b", weights, data[bras, :, 3:].conj(), data[kets, :, :3])
+    assert_close(bracket(data, bras, kets, weights), expected, 1e-13)

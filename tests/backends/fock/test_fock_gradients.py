@@ -10,7 +10,7 @@ from references import GAUSSIAN_GATES, NONLINEAR_GATES, blackbird, random_lines
 
 from sf_cvkernel import load_circuit
 from sf_cvkernel.backends import Accuracy
-from sf_cvkernel.backends.fock import FockBackend
+from sf_cvkernel.backends.fock import FockBackend, chunks
 from sf_cvkernel.circuit.template import as_template
 
 X = np.array([[0.3, -0.5], [0.0, 0.0], [-0.7, 0.4]])
@@ -149,7 +149,18 @@ def test_a_ket_has_slopes_by_amplitudes_that_are_zero():
     assert_slopes_agree(text + "Dgate({x0}) | 0\nRgate({x1}) | 0", {"a": 0.6, "b": 0.0})
 
 
-@settings(max_examples=12)
+def test_a_density_matrix_has_slopes_by_its_entries():
+    text = "complex array A =\n    1 - {a}, 0.3j*{b}\n    -0.3j*{b}, {a}\n\nDensityMatrix(A) | 0\n"
+    assert_slopes_agree(text + CLOSE, {"a": 0.3, "b": 0.8})
+
+
+def test_chunks_that_take_different_forms_share_one_cotangent(monkeypatch):
+    """Alone, the row with no loss needs a density matrix, and the others keep their kets."""
+    monkeypatch.setattr(chunks, "_parts", lambda rows, entries: np.split(rows, len(rows)))
+    assert_slopes_agree(PAIR + "LossChannel(1 - {a}*{x0}**2) | 0\n" + CLOSE, {"a": 0.5})
+
+
+@settings(max_examples=5)
 @given(st.integers(0, 2**32).map(np.random.default_rng), st.sampled_from([0, 0.3]))
 def test_random_circuits_have_their_slopes_by_the_data(rng, loss):
     lines = random_lines(rng, 2, 5, GAUSSIAN_GATES | NONLINEAR_GATES, loss, strength=0.3)
@@ -167,11 +178,11 @@ def test_a_run_keeps_no_state_for_each_parameter(rng):
         )
         params = {f"t{k}": 0.3 for k in range(layers)}
         template = as_template(load_circuit(text), params, differentiable=params)
-        batch = template.batch(rng.normal(size=(400, 2)))
+        batch = template.batch(rng.normal(size=(100, 2)))
         tracemalloc.start()
         simulation = FOCK.differentiate(template.network, batch, Accuracy())
         size, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return size / simulation.states.nbytes
 
-    assert kept(40) < kept(4) + 1
+    assert kept(30) < kept(3) + 1

@@ -16,7 +16,8 @@ from ..budget import Budget
 from ..plan import plan
 from ..register import Register, rows_last
 from .pair import surroundings
-from .tape import Found, RecordedRun
+from .readings import RecordedRun
+from .tape import Found
 
 
 class RecordedChunk:
