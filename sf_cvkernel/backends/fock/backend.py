@@ -15,11 +15,11 @@ from ...errors import CircuitError, CutoffError, LimitError, UnsupportedError
 from ...states.fock import FockStates, LowRankStates
 from ..base import Accuracy, Backend, Side, Simulation
 from . import cost
-from .budget import Budget
+from .budget import ErrorBudget
 from .chunks import FEW_ROWS, in_chunks
 from .gradients import RecordedChunk, pull_back
-from .plan import plan
-from .run import NAMES, Run
+from .run import NAMES, FockRun
+from .stages import stages
 
 _LARGEST_KEPT_START = 2**20
 
@@ -31,14 +31,14 @@ class Finished(NamedTuple):
     """The states of some consecutive rows, and the run that made them."""
 
     states: FockStates
-    run: Run
+    run: FockRun
 
     @property
     def entries(self) -> int:
         return self.run.entries
 
 
-AnyChunk = TypeVar("AnyChunk", Finished, RecordedChunk)
+AnyFinished = TypeVar("AnyFinished", Finished, RecordedChunk)
 
 
 class FockBackend(Backend):
@@ -79,15 +79,15 @@ class FockBackend(Backend):
         return replace(simulation, pullback=partial(pull_back, chunks, simulation.states))
 
 
-def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: Budget) -> Finished:
-    parts = plan(network)
+def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: ErrorBudget) -> Finished:
+    parts = stages(network)
     track_tails = accuracy.cutoff is not None
     key = network, batch.settings_of(network), budget.remaining, budget.chance, track_tails
     starts = _starts(key)
     if starts:
         start = starts[0]
     else:
-        start = Run(batch.constants(), budget, track_tails)
+        start = FockRun(batch.constants(), budget, track_tails)
         start.advance(parts.constant, parts.needed)
         if start.entries <= _LARGEST_KEPT_START:
             starts.append(start)
@@ -101,14 +101,17 @@ def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: Budget)
 
 
 @lru_cache(maxsize=16)
-def _starts(key: tuple[object, ...]) -> list[Run]:
+def _starts(key: tuple[object, ...]) -> list[FockRun]:
     """A place to keep the run through the steps that no data reach, for other chunks and calls."""
     return []
 
 
 def _in_chunks(
-    network: Network, batch: Batch, accuracy: Accuracy, work: Callable[[Batch, Budget], AnyChunk]
-) -> list[AnyChunk]:
+    network: Network,
+    batch: Batch,
+    accuracy: Accuracy,
+    work: Callable[[Batch, ErrorBudget], AnyFinished],
+) -> list[AnyFinished]:
     entries = 1.0
     if batch.size > FEW_ROWS and network.data:
         entries = cost.size(network, batch, accuracy.tol).entries
@@ -116,13 +119,16 @@ def _in_chunks(
 
 
 def _with_heralds_allowed_for(
-    network: Network, accuracy: Accuracy, work: Callable[[Batch, Budget], AnyChunk], batch: Batch
-) -> AnyChunk:
+    network: Network,
+    accuracy: Accuracy,
+    work: Callable[[Batch, ErrorBudget], AnyFinished],
+    batch: Batch,
+) -> AnyFinished:
     """Heralds magnify errors. So guess their chance, and run again if it turns out lower."""
     chance = 0.01 if network.heralds else 1.0
     while True:
         distance = accuracy.tol / 4 * math.sqrt(chance)
-        chunk = work(batch, Budget(distance, plan(network).truncations, chance))
+        chunk = work(batch, ErrorBudget(distance, stages(network).truncations, chance))
         run = chunk.run
         if run.chance.min() >= chance:
             return chunk
@@ -136,14 +142,14 @@ def _with_heralds_allowed_for(
         chance = max(run.chance.min() / 2, rarest)
 
 
-def _joined(chunks: Sequence[AnyChunk], batch: Batch, accuracy: Accuracy) -> Simulation:
+def _joined(chunks: Sequence[AnyFinished], batch: Batch, accuracy: Accuracy) -> Simulation:
     if accuracy.cutoff is not None:
         _check_cutoff(chunks, accuracy.cutoff, accuracy.tol, batch)
     states = LowRankStates.join([chunk.states for chunk in chunks])
     return Simulation(states, max(chunk.run.levels for chunk in chunks))
 
 
-def _check_cutoff(chunks: Sequence[AnyChunk], cutoff: int, tol: float, batch: Batch) -> None:
+def _check_cutoff(chunks: Sequence[AnyFinished], cutoff: int, tol: float, batch: Batch) -> None:
     """Refuse a cutoff above which some mode ever holds a noticeable part of the state."""
     tails = [np.broadcast_to(c.run.tails, (len(c.run.tails), len(c.states))) for c in chunks]
     lost = np.concatenate([tail[cutoff : cutoff + 1].sum(axis=0) for tail in tails])

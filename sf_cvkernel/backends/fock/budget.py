@@ -41,7 +41,7 @@ class Ceiling:
 
 
 @dataclass
-class Budget:
+class ErrorBudget:
     """An account of the error. What one step does not spend is left for those after it.
 
     Attributes
@@ -129,3 +129,6 @@ def sizes_from(least: float) -> list[int]:
 def top_band(size: np.ndarray | int) -> np.ndarray:
     """How many of a working space's last levels must stay empty, to show that it was enough."""
     return np.maximum(size // 16, 2)
+
+
+Budget = ErrorBudget

@@ -14,7 +14,7 @@ import numpy as np
 from ... import limits
 from ...errors import LimitError
 from ...states.fock.basis import distinct_rows
-from .budget import SIZES, Budget, reserve_basis, too_many_levels, top_band
+from .budget import SIZES, ErrorBudget, reserve_basis, too_many_levels, top_band
 from .loops import evolve_chains, powers
 from .register import Register, positions_in_runs
 from .spectra import Generator, multiples, phases
@@ -37,7 +37,11 @@ class Evolution:
     direction: np.ndarray
 
     def apply(
-        self, register: Register, wires: tuple[int, ...], budget: Budget, may_halve: bool = True
+        self,
+        register: Register,
+        wires: tuple[int, ...],
+        budget: ErrorBudget,
+        may_halve: bool = True,
     ) -> Register:
         strength = min(float(np.abs(self.time).max()), limits.FOCK_LEVELS)
         if strength < _ROUNDING:
@@ -94,7 +98,7 @@ class Evolution:
         return bool(from_vacuum < min(levels / 2, 4 * limits.FOCK_LEVELS))
 
     def _on_chains(
-        self, register: Register, chains: "Chains", sizes: np.ndarray, budget: Budget
+        self, register: Register, chains: "Chains", sizes: np.ndarray, budget: ErrorBudget
     ) -> Register:
         """The evolved register, on so many states of each chain."""
         ends = np.cumsum(sizes)
@@ -177,7 +181,7 @@ class Chains:
         np.maximum.at(result, self.chain, values)
         return result
 
-    def useful_sizes(self, budget: Budget) -> np.ndarray | float:
+    def useful_sizes(self, budget: ErrorBudget) -> np.ndarray | float:
         """How many states of each endless chain lie under the budget's ceiling."""
         if budget.ceiling is None:
             return math.inf

@@ -14,8 +14,8 @@ from scipy.special import nbdtrc
 
 from ... import limits
 from ...states.fock.loss import binomial, loss_amplitudes
-from .budget import SIZES, Budget, reserve_basis, sizes_from, too_many_levels, top_band
-from .gates import Phase
+from .budget import SIZES, ErrorBudget, reserve_basis, sizes_from, too_many_levels, top_band
+from .gates import DiagonalGate
 from .kraus import Kraus
 from .register import Register
 from .spectra import POSITION
@@ -43,7 +43,7 @@ def conjugate(levels: int, gain: np.ndarray, most_gained: int) -> Kraus:
     return replace(signal, branch=signal.after, after=signal.branch)
 
 
-def most_gained(register: Register, wire: int, gain: np.ndarray, budget: Budget) -> int:
+def most_gained(register: Register, wire: int, gain: np.ndarray, budget: ErrorBudget) -> int:
     """A number of photons that the amplifier so rarely adds that the budget can pay for it."""
     by_level = np.bincount(register.photons(wire), register.peaks(budget))
     for count in SIZES[SIZES + len(by_level) <= limits.FOCK_LEVELS].tolist():
@@ -64,7 +64,7 @@ def dephase(levels: int, deviation: np.ndarray) -> Kraus:
     return Kraus(branch, photons, photons, amplitudes.reshape(len(deviation), -1).T)
 
 
-def dephased(density: Register, wire: int, deviation: np.ndarray, budget: Budget) -> Register:
+def dephased(density: Register, wire: int, deviation: np.ndarray, budget: ErrorBudget) -> Register:
     """A rotation by a normal angle takes ρₙₘ to ρₙₘ exp(-σ²(n - m)²/2). It is its own adjoint."""
     photons = density.photons(wire)
     budget.reserve(len(photons) ** 2, len(deviation))
@@ -110,13 +110,13 @@ def position_waves(levels: int, q: np.ndarray) -> np.ndarray:
 
 
 def blurred(
-    density: Register, wire: int, variance: np.ndarray, angle: np.ndarray, budget: Budget
+    density: Register, wire: int, variance: np.ndarray, angle: np.ndarray, budget: ErrorBudget
 ) -> Register:
     """Displace at random along the axis at `angle`. This too is its own adjoint.
 
     With that axis turned to p, it takes ρ(q, q′) to ρ(q, q′) exp(-variance (q - q′)²/8).
     """
-    turn = Phase(1, math.pi / 2 - angle)
+    turn = DiagonalGate(1, math.pi / 2 - angle)
     start = turn.apply(density, (wire,), budget)
     allowed = max(budget.amplitude**2 / 4, _DENSITY_ROUNDING)
     # Each level needs room for every displacement that is likely enough to matter to it.
@@ -135,7 +135,7 @@ def blurred(
 
 
 def _dephased_in_q(
-    density: Register, wire: int, levels: int, variance: np.ndarray, budget: Budget
+    density: Register, wire: int, levels: int, variance: np.ndarray, budget: ErrorBudget
 ) -> Register:
     rest, _ = density.others(wire)
     reserve_basis(levels * len(rest))

@@ -20,7 +20,7 @@ _WORTH_THREADS, _GOOD_CHUNK = 2**15, 2**18
 """Entries of all the states together, and of one chunk's."""
 
 
-class Chunk(Protocol):
+class SimulatedRows(Protocol):
     """The `states` of consecutive rows, and the most `entries` that one of them has needed."""
 
     @property
@@ -30,7 +30,7 @@ class Chunk(Protocol):
     def entries(self) -> int: ...
 
 
-AnyChunk = TypeVar("AnyChunk", bound=Chunk)
+AnyChunk = TypeVar("AnyChunk", bound=SimulatedRows)
 
 
 def in_chunks(work: Callable[[Batch], AnyChunk], batch: Batch, entries: float) -> list[AnyChunk]:

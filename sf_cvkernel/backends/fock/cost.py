@@ -20,14 +20,14 @@ from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ..base import Side
 from .folding import Fold
-from .plan import plan
+from .stages import stages
 
 # Seconds on one core of the benchmark machine.
 _PER_GATE, _PER_ENTRY, _PER_PRODUCT = 8e-5, 3e-9, 1.2e-10
 
 
 @dataclass
-class Light:
+class Footprint:
     """The picture of each wire. A value is a number, or an array over the rows.
 
     Attributes
@@ -127,20 +127,20 @@ class Size:
 
 def size(network: Network, batch: Batch, tol: float) -> Size:
     """An estimate that holds for the largest state of the batch."""
-    light, parts = Light(), plan(network)
+    footprint, parts = Footprint(), stages(network)
     steps = parts.constant + parts.varying
     wires = set(network.outputs)
     depth = math.log(4 * parts.truncations + 4) - math.log(tol)
     with np.errstate(all="ignore"):
         for step in steps:
             if isinstance(step, Fold):
-                light.follow_channel(step, batch)
+                footprint.follow_channel(step, batch)
             else:
-                light.follow(step, batch)
+                footprint.follow(step, batch)
                 wires.update(step.wires)
         # What an overlap leaves out counts only in second order, so half the depth will do.
-        top, compared_top, core = (light.photons(wires, d) for d in (depth, depth / 2.3, 1e-9))
-        mixing, heat = np.max(light.mixing), np.max(light.heat)
+        top, compared_top, core = (footprint.photons(wires, d) for d in (depth, depth / 2.3, 1e-9))
+        mixing, heat = np.max(footprint.mixing), np.max(footprint.heat)
         exchanged = np.nan_to_num(
             mixing + depth * (0.3 / np.log1p(1 / mixing) + 1 / np.log1p(1 / heat))
         )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...states.fock.basis import distinct_rows
-from .budget import Budget
+from .budget import ErrorBudget
 from .chains import Evolution
 from .loops import scale_states
 from .register import Register
@@ -18,7 +18,7 @@ from .spectra import CUBIC, EXCHANGE, PAIR_CREATION, POSITION, multiples, phases
 
 
 @dataclass(frozen=True)
-class Phase:
+class DiagonalGate:
     """exp(i · angle · (n₁n₂...)ᵖᵒʷᵉʳ), with the photon numbers of all its wires."""
 
     power: int
@@ -27,7 +27,7 @@ class Phase:
     def eigenvalues(self, register: Register, wires: tuple[int, ...]) -> np.ndarray:
         return register.basis[:, register.columns(wires)].prod(axis=1) ** self.power
 
-    def apply(self, register: Register, wires: tuple[int, ...], budget: Budget) -> Register:
+    def apply(self, register: Register, wires: tuple[int, ...], budget: ErrorBudget) -> Register:
         if not self.angle.any():
             return register
         distinct, places = distinct_rows(self.eigenvalues(register, wires)[:, None])
@@ -42,7 +42,7 @@ class Phase:
 
         return register.mapped(register.basis, action)
 
-    def inverse(self) -> "Phase":
+    def inverse(self) -> "DiagonalGate":
         return replace(self, angle=-self.angle)
 
 
@@ -70,12 +70,12 @@ def cubic(gamma: np.ndarray) -> Evolution:
     return Evolution(CUBIC, gamma, np.array([1 + 0j]))
 
 
-UNITARIES: dict[str, Callable[..., Evolution | Phase]] = {
+UNITARIES: dict[str, Callable[..., Evolution | DiagonalGate]] = {
     "displace": displace,
     "squeeze": squeeze,
     "split": split,
     "cubic": cubic,
-    "rotate": lambda phi: Phase(1, phi),
-    "kerr": lambda kappa: Phase(2, kappa),
-    "cross_kerr": lambda kappa: Phase(1, kappa),
+    "rotate": lambda phi: DiagonalGate(1, phi),
+    "kerr": lambda kappa: DiagonalGate(2, kappa),
+    "cross_kerr": lambda kappa: DiagonalGate(1, kappa),
 }

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...states.fock.basis import distinct_rows, peak_populations, significant
-from .budget import Budget, reserve_basis
+from .budget import ErrorBudget, reserve_basis
 from .loops import jump_densities, jump_kets
 from .register import Register, positions_in_runs
 
@@ -34,7 +34,9 @@ class Kraus:
     amplitudes: np.ndarray
     ends_wire: bool = False
 
-    def apply(self, register: Register, wire: int, budget: Budget) -> tuple[Register, np.ndarray]:
+    def apply(
+        self, register: Register, wire: int, budget: ErrorBudget
+    ) -> tuple[Register, np.ndarray]:
         """The new register; and for kets, each new one's branch, parent and own index (R′, 3)."""
         register = register.with_rows(self.amplitudes.shape[1], budget)
         source, entry = self._possible_jumps(register, wire)
@@ -55,7 +57,12 @@ class Kraus:
         return result, kets
 
     def apply_adjoint(
-        self, cotangent: Register, before: Register, wire: int, kets: np.ndarray, budget: Budget
+        self,
+        cotangent: Register,
+        before: Register,
+        wire: int,
+        kets: np.ndarray,
+        budget: ErrorBudget,
     ) -> Register:
         """Σₖ Aₖ†GAₖ, or Σₖ Aₖ†χₖ, where `apply` took `before` and made these kets."""
         if self.ends_wire:
@@ -82,7 +89,7 @@ class Kraus:
         source = np.repeat(np.arange(len(photons)), counts)
         return source, order[firsts[source] + positions_in_runs(counts)]
 
-    def _significant_kets(self, register: Register, wire: int, budget: Budget) -> np.ndarray:
+    def _significant_kets(self, register: Register, wire: int, budget: ErrorBudget) -> np.ndarray:
         """The branches of each ket that are too heavy to leave out of the mixture."""
         size, rank, rows = register.data.shape
         photons = register.photons(wire)
@@ -105,7 +112,7 @@ class Kraus:
         entry: np.ndarray,
         kets: np.ndarray,
         rank: int,
-        budget: Budget,
+        budget: ErrorBudget,
     ) -> Register:
         order = np.argsort(self.branch[entry], kind="stable")
         source, entry = source[order], entry[order]

@@ -10,19 +10,17 @@ from scipy.special import gammaln, xlogy
 from ... import limits
 from ...circuit.domains import square_density
 from ...errors import CircuitError
-from .budget import Budget, sizes_from, too_many_levels, top_band
+from .budget import ErrorBudget, sizes_from, too_many_levels, top_band
 from .channels import position_waves
 from .register import Register
 from .spectra import multiples, phases
 
-Wires = tuple[int, ...]
 
-
-def fock(wires: Wires, budget: Budget, photons: np.ndarray) -> Register:
+def fock(wires: tuple[int, ...], budget: ErrorBudget, photons: np.ndarray) -> Register:
     return Register.number_state(wires, [int(photons[0])])
 
 
-def thermal(wires: Wires, budget: Budget, photons: np.ndarray) -> Register:
+def thermal(wires: tuple[int, ...], budget: ErrorBudget, photons: np.ndarray) -> Register:
     """A mixture of number states with the weights (1 - t)tⁿ, where t = n̄/(1 + n̄)."""
     ratio = photons / (1 + photons)
     largest = float(np.clip(ratio.max(), 1e-300, 1 - 1e-9))
@@ -59,7 +57,9 @@ FORMULAS: dict[str, Callable[..., np.ndarray]] = {"cat": cat, "gkp": gkp}
 """States without a last level, by their amplitudes before normalisation."""
 
 
-def _from_formula(name: str, wires: Wires, budget: Budget, *args: np.ndarray) -> Register:
+def _from_formula(
+    name: str, wires: tuple[int, ...], budget: ErrorBudget, *args: np.ndarray
+) -> Register:
     """The state on the first size of space whose top levels stay empty."""
     if name == "cat":
         least = min(np.abs(args[0]).max() + 3, limits.FOCK_LEVELS) ** 2
@@ -81,7 +81,7 @@ def _from_formula(name: str, wires: Wires, budget: Budget, *args: np.ndarray) ->
     raise too_many_levels()
 
 
-def as_given(name: str, wires: Wires, tensors: np.ndarray) -> Register:
+def as_given(name: str, wires: tuple[int, ...], tensors: np.ndarray) -> Register:
     """The kets or density matrices that a user wrote out, not yet normalised."""
     if name == "ket":
         kets = np.ascontiguousarray(tensors.reshape(len(tensors), -1).T, dtype=complex)
@@ -91,7 +91,9 @@ def as_given(name: str, wires: Wires, tensors: np.ndarray) -> Register:
     return Register(wires, basis, (matrices + matrices.swapaxes(0, 1).conj()) / 2, is_density=True)
 
 
-def _from_array(name: str, wires: Wires, budget: Budget, tensors: np.ndarray) -> Register:
+def _from_array(
+    name: str, wires: tuple[int, ...], budget: ErrorBudget, tensors: np.ndarray
+) -> Register:
     register = as_given(name, wires, tensors)
     return register.normalised(register.populations().sum(axis=0)).trimmed(budget)
 

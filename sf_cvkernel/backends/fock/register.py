@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...states.fock.basis import distinct_rows, find_rows, peak_populations, significant
-from .budget import Budget, reserve_basis
+from .budget import ErrorBudget, reserve_basis
 
 _EIGENVALUE_ROUNDING = 1e-17
 
@@ -56,7 +56,7 @@ class Register:
             return np.einsum("ddb->db", self.data).real
         return (self.data.real**2 + self.data.imag**2).sum(axis=1)
 
-    def peaks(self, budget: Budget) -> np.ndarray:
+    def peaks(self, budget: ErrorBudget) -> np.ndarray:
         """The most probability that any row has in each basis state.
 
         On a gradient's way back matrices need not be positive, so each of their rows counts whole.
@@ -65,7 +65,7 @@ class Register:
             return np.abs(self.populations()).max(axis=1)
         return peak_populations(np.ascontiguousarray(self.data))
 
-    def with_rows(self, rows: int, budget: Budget) -> Register:
+    def with_rows(self, rows: int, budget: ErrorBudget) -> Register:
         """A register that no data have reached, repeated for each row."""
         if self.rows >= rows:
             return self
@@ -102,7 +102,7 @@ class Register:
             data[:, places < 0] = 0
         return replace(self, basis=basis, data=data)
 
-    def trimmed(self, budget: Budget, peaks: np.ndarray | None = None) -> Register:
+    def trimmed(self, budget: ErrorBudget, peaks: np.ndarray | None = None) -> Register:
         """Drop the basis states that the budget can pay for, in every row."""
         if peaks is None:
             peaks = self.peaks(budget)
@@ -116,7 +116,7 @@ class Register:
         """The distinct photon numbers on all other wires, and which each basis state has."""
         return distinct_rows(np.delete(self.basis, self.wires.index(wire), axis=1))
 
-    def as_density(self, budget: Budget) -> Register:
+    def as_density(self, budget: ErrorBudget) -> Register:
         """ρ = AA†."""
         if self.is_density:
             return self
@@ -126,20 +126,20 @@ class Register:
         kets = rows_first(self.data)
         return replace(self, data=rows_last(kets @ kets.conj().mT), is_density=True)
 
-    def as_kets(self, budget: Budget) -> Register:
+    def as_kets(self, budget: ErrorBudget) -> Register:
         """A from the eigenvectors of ρ, less those that the budget can pay for."""
         if not self.is_density:
             return self
         weights, vectors = leading_eigenvectors(rows_first(self.data), budget)
         return replace(self, data=rows_last(vectors * np.sqrt(weights)[:, None]), is_density=False)
 
-    def compressed(self, budget: Budget) -> tuple[Register, np.ndarray]:
+    def compressed(self, budget: ErrorBudget) -> tuple[Register, np.ndarray]:
         """The fewest kets AV that make the same mixture, and V (B, R, R′) from A†A = VΛV†."""
         kets = rows_first(self.data)
         _, vectors = leading_eigenvectors(kets.conj().mT @ kets, budget)
         return replace(self, data=rows_last(kets @ vectors)), vectors
 
-    def tensor(self, other: Register, budget: Budget) -> tuple[Register, np.ndarray]:
+    def tensor(self, other: Register, budget: ErrorBudget) -> tuple[Register, np.ndarray]:
         """The product of two registers of one form, built only where it is significant.
 
         The array (2, R) says which ket of each register every ket of the product is made of.
@@ -172,7 +172,9 @@ def rows_last(matrices: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(matrices.transpose(1, 2, 0))
 
 
-def leading_eigenvectors(matrices: np.ndarray, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
+def leading_eigenvectors(
+    matrices: np.ndarray, budget: ErrorBudget
+) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues (B, R) and eigenvectors (B, D, R), less the last that every row can spare."""
     weights, vectors = np.linalg.eigh(matrices)
     dropped = np.cumsum(np.abs(weights) + _EIGENVALUE_ROUNDING, axis=1).max(axis=0)
@@ -183,7 +185,7 @@ def leading_eigenvectors(matrices: np.ndarray, budget: Budget) -> tuple[np.ndarr
 
 
 def _significant_products(
-    first: np.ndarray, second: np.ndarray, budget: Budget
+    first: np.ndarray, second: np.ndarray, budget: ErrorBudget
 ) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of indices whose products of probabilities the budget cannot pay to drop."""
     order = np.argsort(second)

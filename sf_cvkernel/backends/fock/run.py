@@ -17,7 +17,7 @@ from ...circuit.batch import Batch
 from ...circuit.primitives import Gate, without_shifts
 from ...errors import CircuitError, LimitError
 from . import channels
-from .budget import Budget, ChunkTooLarge
+from .budget import ChunkTooLarge, ErrorBudget
 from .channels import HERALDS
 from .folding import Fold
 from .gates import UNITARIES
@@ -25,8 +25,7 @@ from .kraus import Kraus
 from .preparations import PREPARATIONS
 from .register import Register
 
-Step: TypeAlias = Gate | Fold
-Wires: TypeAlias = tuple[int, ...]
+GateOrFold: TypeAlias = Gate | Fold
 
 NAMES = frozenset({*UNITARIES, *PREPARATIONS, *HERALDS, "loss", "amplify", "dephase", "shift"})
 """The primitives that need no fold."""
@@ -41,7 +40,7 @@ _NO_NOISE = 1e-14
 _NEVER = 1e-100
 
 
-def truncations(step: Step) -> int:
+def truncations(step: GateOrFold) -> int:
     """About how often a step draws on the budget."""
     if isinstance(step, Fold):
         return 4
@@ -50,7 +49,7 @@ def truncations(step: Step) -> int:
     return 0 if step.name == "fock" else 2
 
 
-class Run:
+class FockRun:
     """The registers of all wires so far, and what it took to reach them.
 
     Attributes
@@ -67,7 +66,7 @@ class Run:
         If tracked, the most probability that any wire has had at or above each level.
     """
 
-    def __init__(self, batch: Batch, budget: Budget, track_tails: bool = False) -> None:
+    def __init__(self, batch: Batch, budget: ErrorBudget, track_tails: bool = False) -> None:
         self.batch, self.budget, self.track_tails = batch, budget, track_tails
         self.registers: dict[int, Register] = {}
         self.chance = np.ones(1)
@@ -82,7 +81,7 @@ class Run:
         run.batch, run.budget, run.registers = batch, replace(self.budget), dict(self.registers)
         return run
 
-    def advance(self, steps: Sequence[Step], kept: Collection[int]) -> None:
+    def advance(self, steps: Sequence[GateOrFold], kept: Collection[int]) -> None:
         """Run the steps. Wires that are not `kept` are traced out as soon as they can be."""
         last_use = {wire: index for index, step in enumerate(steps) for wire in step.wires}
         for index, step in enumerate(steps):
@@ -136,7 +135,7 @@ class Run:
             )
         self.advance(list(without_shifts(gates)), fold.network.outputs)
 
-    def act(self, name: str, wires: Wires, args: Sequence[np.ndarray]) -> None:
+    def act(self, name: str, wires: tuple[int, ...], args: Sequence[np.ndarray]) -> None:
         """Apply a preparation, a unitary or a channel, given its arguments as numbers."""
         if name in PREPARATIONS:
             register = PREPARATIONS[name](wires, self.budget, *args)
@@ -226,7 +225,7 @@ class Run:
     # Every change to a register is one of these, so that a gradient can record them.
 
     def unitary(
-        self, register: Register, name: str, wires: Wires, args: Sequence[np.ndarray]
+        self, register: Register, name: str, wires: tuple[int, ...], args: Sequence[np.ndarray]
     ) -> Register:
         return UNITARIES[name](*args).apply(register, wires, self.budget)
 
@@ -254,3 +253,6 @@ class Run:
         return replace(
             register, wires=tuple(new if wire == old else wire for wire in register.wires)
         )
+
+
+Run = FockRun

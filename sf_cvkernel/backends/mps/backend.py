@@ -14,7 +14,7 @@ from ...limits import MPS_BOND
 from ..base import Accuracy, Backend, Side, Simulation
 from ..fock.budget import CHUNK_ENTRIES
 from ..fock.chunks import in_chunks
-from ..fock.cost import Light, simplex
+from ..fock.cost import Footprint, simplex
 from ..fock.gates import UNITARIES
 from ..fock.preparations import PREPARATIONS
 from .chain import Chain
@@ -106,15 +106,15 @@ def _sizes(network: Network, batch: Batch, tol: float) -> tuple[np.ndarray, ...]
 
     Each such gate can entangle one more mode on either side, and those share the photons nearby.
     """
-    light, wires = Light(), network.outputs
+    footprint, wires = Footprint(), network.outputs
     crossings = np.zeros(len(wires))
     bonds, levels = np.ones((2, len(wires)))
     with np.errstate(all="ignore"):
         for gate, sites in _in_order(network):
-            light.follow(gate, batch)
+            footprint.follow(gate, batch)
             crossings[min(sites) : max(sites)] += 1
         for site, count in enumerate(crossings.astype(int).tolist()):
             modes = min(count, site + 1, len(wires) - site - 1)
-            photons = light.photons(wires[site : site + 2], math.log(4 / tol))
+            photons = footprint.photons(wires[site : site + 2], math.log(4 / tol))
             bonds[site], levels[site] = simplex(photons / 2, modes), photons + 1
     return bonds, levels, crossings

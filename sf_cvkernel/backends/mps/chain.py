@@ -16,9 +16,9 @@ from ...errors import LimitError
 from ...limits import MPS_BOND
 from ...states.fock.basis import significant
 from ...states.mps import MatrixProductStates
-from ..fock.budget import Budget
+from ..fock.budget import ErrorBudget
 from ..fock.chains import Evolution
-from ..fock.gates import Phase
+from ..fock.gates import DiagonalGate
 from ..fock.register import Register
 
 _LARGEST_SIDE = 6 * MPS_BOND
@@ -41,8 +41,8 @@ class Chain:
         self.schmidt = [np.ones((1, 1))] * modes
         self.levels = self.entries = 1
 
-    def budget(self) -> Budget:
-        return Budget(2 * self.amplitude)
+    def budget(self) -> ErrorBudget:
+        return ErrorBudget(2 * self.amplitude)
 
     @property
     def states(self) -> MatrixProductStates:
@@ -55,7 +55,7 @@ class Chain:
         """Put a ket on a mode that no gate has touched."""
         self.tensors[site] = self._as_tensor(register, 1)
 
-    def apply(self, gate: Evolution | Phase, sites: tuple[int, ...]) -> None:
+    def apply(self, gate: Evolution | DiagonalGate, sites: tuple[int, ...]) -> None:
         """Apply a unitary. A mode that is too far from its partner is brought over, and back."""
         if len(sites) == 1:
             self._on_one(gate, sites[0])
@@ -71,7 +71,7 @@ class Chain:
     def _weights(self, site: int) -> np.ndarray:
         return np.maximum(self.schmidt[site], _SMALLEST_WEIGHT)[:, :, None, None]
 
-    def _on_one(self, gate: Evolution | Phase, site: int) -> None:
+    def _on_one(self, gate: Evolution | DiagonalGate, site: int) -> None:
         weights = self._weights(site)
         self.tensors[site] = self._evolved(gate, (0,), weights * self.tensors[site]) / weights
 
@@ -86,7 +86,7 @@ class Chain:
         return product.reshape(-1, *shape)
 
     def _evolved(
-        self, gate: Evolution | Phase, wires: tuple[int, ...], theta: np.ndarray
+        self, gate: Evolution | DiagonalGate, wires: tuple[int, ...], theta: np.ndarray
     ) -> np.ndarray:
         """The gate on Θ, whose axes between the bonds are the levels of wires 0, 1, ..."""
         rows, left, *levels, right = theta.shape

@@ -17,11 +17,11 @@ from ...strawberry import LOCK
 from ..base import Accuracy, Simulation
 from ..fock import FockBackend
 from ..fock.backend import cutoff_error
-from ..fock.budget import Budget
+from ..fock.budget import ErrorBudget
 from ..fock.channels import trace
 from ..fock.folding import without_source_ancillas
-from ..fock.plan import plan
-from ..fock.run import NAMES, Run
+from ..fock.run import NAMES, FockRun
+from ..fock.stages import stages
 from . import states as stock_states
 from .engine import StockBackend
 from .programs import has_stock_form
@@ -72,7 +72,9 @@ class StockFock(StockBackend):
         That saves minutes of climbing from cutoff to cutoff, above all for a hopeless job.
         """
         gates = [gate for gate in network.gates if not gate.is_herald]
-        run = Run(setting, Budget(math.sqrt(tol / 100) * len(gates), len(gates)), track_tails=True)
+        run = FockRun(
+            setting, ErrorBudget(math.sqrt(tol / 100) * len(gates), len(gates)), track_tails=True
+        )
         run.advance(gates, ())
         least = int((run.tails > tol / 4).sum())
         self._require_room(network, setting, _next_cutoff(least))
@@ -98,14 +100,14 @@ class StockFock(StockBackend):
             (state,) = self.run(network, setting, cutoff)
         register = replace(stock_states.fock_register(state), wires=network.wires)
         lost = abs(1 - register.populations().sum())
-        run = Run(setting, Budget(_NO_TRUNCATION))
+        run = FockRun(setting, ErrorBudget(_NO_TRUNCATION))
         run.keep(register)
         run.advance(network.heralds, network.wires)
         for wire in set(run.registers) - set(network.outputs):
             run.keep(run.measure(run.registers.pop(wire), wire, trace))
         if run.chance.min() <= 1e-100:
             lost = 1.0
-        outputs = plan(Network((), network.outputs))
+        outputs = stages(Network((), network.outputs))
         return outputs.states(*outputs.finish(run), 0), lost
 
 

@@ -22,7 +22,7 @@ _WORTH_THREADS = 2**22
 _FOR_SLOPES = 1e-5
 """An entry of weight w has a slope of up to √w, so gradients keep far smaller entries."""
 
-Reverse = Callable[[slice, np.ndarray], np.ndarray]
+EntriesPullback = Callable[[slice, np.ndarray], np.ndarray]
 """From some states' cotangent by their density matrices' entries, that by their own numbers."""
 
 
@@ -187,10 +187,10 @@ class FockStates(States):
 
     def _both_as_vectors(
         self, other: FockStates, tol: float, for_slopes: bool
-    ) -> tuple[tuple[Vectors, Reverse], tuple[Vectors, Reverse]]:
+    ) -> tuple[tuple[Vectors, EntriesPullback], tuple[Vectors, EntriesPullback]]:
         """Both batches as kets, or else both as the entries that matter to their overlaps."""
 
-        def convert(states: FockStates, partner: FockStates) -> tuple[Vectors, Reverse]:
+        def convert(states: FockStates, partner: FockStates) -> tuple[Vectors, EntriesPullback]:
             if self.pure and other.pure:
                 return Vectors(states.support, states.values.T), _unchanged
             return states._entries(partner, tol, for_slopes)
@@ -200,7 +200,7 @@ class FockStates(States):
 
     def _entries(
         self, partner: FockStates | None, tol: float, for_slopes: bool = False
-    ) -> tuple[Vectors, Reverse]:
+    ) -> tuple[Vectors, EntriesPullback]:
         """The density matrices, less entries that add under `tol` to overlaps with `partner`."""
         purification = self.purification()
         if purification is None:

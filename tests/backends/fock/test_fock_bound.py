@@ -12,7 +12,7 @@ from scipy.stats import poisson
 from sf_cvkernel import CVKernel, sf
 from sf_cvkernel.backends import Accuracy
 from sf_cvkernel.backends.fock import FockBackend
-from sf_cvkernel.backends.fock.budget import Budget
+from sf_cvkernel.backends.fock.budget import ErrorBudget
 from sf_cvkernel.backends.fock.channels import position_waves
 from sf_cvkernel.backends.fock.gates import UNITARIES
 from sf_cvkernel.backends.fock.loops import bracket
@@ -220,7 +220,7 @@ def test_the_loop_over_chains_matches_a_matrix_exponential(rng, name):
     data = rng.normal(size=(len(basis), 3, 4)).view(complex) * (basis.sum(1) < 5)[:, None, None]
     register = Register((7, 9), basis, data).select(np.flatnonzero(basis.sum(axis=1) < 5))
     wires = (7, 9) if name == "split" else (7,)
-    found = UNITARIES[name](first, second).apply(register, wires, Budget(1e-12)).on(basis).data
+    found = UNITARIES[name](first, second).apply(register, wires, ErrorBudget(1e-12)).on(basis).data
     a = np.kron(np.diag(np.sqrt(np.arange(1, levels)), 1), np.eye(5))
     b = np.kron(np.eye(levels), np.diag(np.sqrt(np.arange(1, 5)), 1))
     for row, (s, t) in enumerate(zip(first, second, strict=True)):

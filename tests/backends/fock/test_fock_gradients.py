@@ -150,7 +150,9 @@ def test_a_ket_has_slopes_by_amplitudes_that_are_zero():
 
 
 def test_a_density_matrix_has_slopes_by_its_entries():
-    text = "complex array A =\n    1 - {a}, 0.3j*{b}\n    -0.3j*{b}, {a}\n\nDensityMatrix(A) | 0\n"
+    text = (
+        "complex array A =\n    1 - {a}/2, 0.3j*{b}\n    -0.3j*{b}, {a}/2\n\nDensityMatrix(A) | 0\n"
+    )
     assert_slopes_agree(text + CLOSE, {"a": 0.3, "b": 0.8})
 
 

@@ -12,9 +12,9 @@ from ....parallel import serial_blas, thread_map
 from ....states.fock import FockStates
 from ....states.fock.basis import find_rows, significant
 from ...base import Accuracy
-from ..budget import Budget
-from ..plan import plan
+from ..budget import ErrorBudget
 from ..register import Register, rows_last
+from ..stages import stages
 from .pair import surroundings
 from .readings import RecordedRun
 from .tape import Found
@@ -28,16 +28,21 @@ class RecordedChunk:
     """
 
     def __init__(
-        self, network: Network, accuracy: Accuracy, as_density: bool, batch: Batch, budget: Budget
+        self,
+        network: Network,
+        accuracy: Accuracy,
+        as_density: bool,
+        batch: Batch,
+        budget: ErrorBudget,
     ) -> None:
-        self._plan, self._tol = plan(network), accuracy.tol
+        self._stages, self._tol = stages(network), accuracy.tol
         self.run = RecordedRun(batch, budget, accuracy.cutoff is not None, _reach(network))
-        self.run.advance(self._plan.constant + self._plan.varying, network.outputs)
-        self._last, self._waiting = self._plan.finish(self.run, as_density)
+        self.run.advance(self._stages.constant + self._stages.varying, network.outputs)
+        self._last, self._waiting = self._stages.finish(self.run, as_density)
         self.run.registers.clear()
 
         basis, nearby = surroundings(self._last, self.run.reach)
-        states = self._plan.states(self._last.on(basis), self._waiting, None)
+        states = self._stages.states(self._last.on(basis), self._waiting, None)
         if self._last.is_density:
             kept, _ = significant(
                 np.outer(nearby, nearby).ravel() ** 2, self.run.budget.remaining**2
@@ -54,7 +59,7 @@ class RecordedChunk:
         places = find_rows(joined.support, self._support)
         last, found = self._last, []
         if last.is_density:
-            order = np.argsort(last.columns(self._plan.outputs))
+            order = np.argsort(last.columns(self._stages.outputs))
             sides = np.split(self._support, 2, axis=1)
             rows, columns = (find_rows(self._basis, side[:, order]) for side in sides)
             halves = np.zeros((len(self._basis), len(self._basis), len(cotangent)))
@@ -74,8 +79,8 @@ class RecordedChunk:
     def _by_waiting_losses(self, by_logarithms: np.ndarray) -> Found:
         """A wire's transmissivity is the product of those of its closing losses."""
         found: Found = []
-        for gate in self._plan.losses:
-            by_logarithm = by_logarithms[:, self._plan.outputs.index(gate.wires[0])]
+        for gate in self._stages.losses:
+            by_logarithm = by_logarithms[:, self._stages.outputs.index(gate.wires[0])]
             found.append((gate.args[0], by_logarithm / self.run.batch[gate.args[0]]))
         return found
 

@@ -23,14 +23,14 @@ _FAINT = 1e-7
 
 
 @dataclass(frozen=True)
-class Pair:
+class Retraced:
     """`both` has the B states, and then their B cotangents, each divided by its norm `scale`."""
 
     both: Register
     scale: np.ndarray
 
     @classmethod
-    def of(cls, state: Register, cotangent: Register) -> Pair:
+    def of(cls, state: Register, cotangent: Register) -> Retraced:
         """A state that all rows share gets the sum of their cotangents."""
         if cotangent.rows > state.rows:
             cotangent = replace(cotangent, data=cotangent.data.sum(axis=2, keepdims=True))
@@ -57,7 +57,7 @@ class Pair:
         found = bracket(data, bras, kets, weights[kets].astype(float)) * self.scale
         return 2 * found if self.both.is_density else found
 
-    def raised(self, wire: int, count: int) -> Pair:
+    def raised(self, wire: int, count: int) -> Retraced:
         """The same on a basis with room for so many more photons on the wire."""
         step = np.array(self.both.wires) == wire
         shifted = [self.both.basis + k * step for k in range(-count, count + 1)]
@@ -102,7 +102,7 @@ def surroundings(register: Register, steps: int) -> tuple[np.ndarray, np.ndarray
     return basis, nearby
 
 
-def before_normalising(pair: Pair, trace: np.ndarray) -> Register:
+def before_normalising(pair: Retraced, trace: np.ndarray) -> Register:
     """The cotangent of the state that was divided by this trace: less its part along the state."""
     state, cotangent = pair.state, pair.cotangent
     along = inner(cotangent.data, state.data)

@@ -11,7 +11,7 @@ from ..channels import loss
 from ..folding import Fold
 from ..gates import UNITARIES
 from . import slopes
-from .pair import Pair
+from .pair import Retraced
 from .tape import Found, TapedRun
 
 _ENDS_OF_LOSS = 1e-4
@@ -45,11 +45,11 @@ class RecordedRun(TapedRun):
         register = self.joint_for(wires, gate.uses)
         has_phase = gate.name != "displace" and uses(*gate.args[1:]) & Uses.SYMBOLS
 
-        def by_phase(pair: Pair, sign: int) -> Found:
+        def by_phase(pair: Retraced, sign: int) -> Found:
             assert isinstance(action, Evolution)
             return [(gate.args[1], sign * slopes.by_turn(pair, wires, action.generator))]
 
-        def after(pair: Pair) -> Found:
+        def after(pair: Retraced) -> Found:
             if gate.name == "displace":
                 return list(zip(gate.args, slopes.by_displacement(pair, wires), strict=True))
             found = by_phase(pair, +1) if has_phase else []
@@ -91,7 +91,7 @@ class RecordedRun(TapedRun):
         super().gate(gate)
         args = self.arguments(gate)
 
-        def read(pair: Pair) -> Found:
+        def read(pair: Retraced) -> Found:
             if isinstance(gate.args[0], Array):
                 return [(gate.args[0], slopes.by_array(pair, gate.name, args[0]))]
             varied = [k for k, arg in enumerate(gate.args) if uses(arg) & Uses.SYMBOLS]
@@ -117,7 +117,7 @@ class RecordedRun(TapedRun):
         (wire,) = fold.network.outputs
         self.keep(self.as_density(self.joint_for((wire,), fold.uses)))
 
-        def read(pair: Pair) -> Found:
+        def read(pair: Retraced) -> Found:
             # The flow F, N, e after the channel makes dX = FX, dV = FV + VFᵀ + N and dd = Fd + e.
             by_offset, by_drift, by_noise = slopes.by_flow(pair, wire)
             by_matrix = np.empty((len(by_offset), 2, 0))

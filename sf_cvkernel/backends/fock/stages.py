@@ -12,14 +12,14 @@ from ...circuit.structure import cut
 from ...states.fock import FockStates, LowRankStates
 from .folding import schedule
 from .register import Register, rows_first
-from .run import SMALL_BASIS, Run, Step, truncations
+from .run import SMALL_BASIS, FockRun, GateOrFold, truncations
 
 _LEAST_WAITING = 1e-3
 """A lower transmissivity leaves so little of the state that it is better applied at once."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class Stages:
     """The parts of a network, in the order in which they run.
 
     Attributes
@@ -37,13 +37,13 @@ class Plan:
     """
 
     outputs: tuple[int, ...]
-    constant: tuple[Step, ...]
+    constant: tuple[GateOrFold, ...]
     needed: frozenset[int]
-    varying: tuple[Step, ...]
+    varying: tuple[GateOrFold, ...]
     losses: tuple[Gate, ...]
     truncations: int
 
-    def finish(self, run: Run, as_density: bool = False) -> tuple[Register, np.ndarray | None]:
+    def finish(self, run: FockRun, as_density: bool = False) -> tuple[Register, np.ndarray | None]:
         """The outputs' register, and the transmissivities (B, M) if its losses are to wait."""
         register = run.joint(self.outputs)
         transmissivities = np.ones((run.batch.size, len(self.outputs)))
@@ -77,8 +77,8 @@ class Plan:
 
 
 @lru_cache(maxsize=256)
-def plan(network: Network) -> Plan:
-    steps: list[Step] = []
+def stages(network: Network) -> Stages:
+    steps: list[GateOrFold] = []
     losses: list[Gate] = []
     closing = set(network.outputs)
     for step in reversed(schedule(network)):
@@ -92,4 +92,4 @@ def plan(network: Network) -> Plan:
     constant, varying = cut(reversed(steps), Uses.DATA)
     needed = frozenset(network.outputs).union(*(step.wires for step in varying))
     count = sum(map(truncations, steps)) + len(network.wires)
-    return Plan(network.outputs, constant, needed, varying, tuple(losses), count)
+    return Stages(network.outputs, constant, needed, varying, tuple(losses), count)
