@@ -13,6 +13,7 @@ from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ...errors import LimitError, RoundingError, UnsupportedError
+from ...states import GaussianSums
 from ...states.sums.plans import Extent, Plan, plan, slots_alone
 from ...states.sums.rounding import EPSILON, check_rounding
 from ..base import Accuracy, Backend, Side, Simulation
@@ -47,7 +48,8 @@ class PhotonBackend(Backend):
 
     def check(self, network: Network) -> None:
         super().check(network)
-        if (conflict := _conflict(network)) is not None:
+        conflict = _conflict(network)
+        if conflict is not None:
             raise UnsupportedError(conflict)
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
@@ -56,11 +58,11 @@ class PhotonBackend(Backend):
     def differentiate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         if "dephase" in network.names:
             return self._dephased(network, batch, accuracy)
-        extent = _extent(network, batch, accuracy)
         if network.names & MARKS:  # It has no overlap with itself, so its partner decides.
             run = Run(recipe(network), batch)
             return Simulation(run.states, pullback=run.pullback)
 
+        extent = _extent(network, batch, accuracy)
         chosen = plan(extent, extent)
         check_rounding(EPSILON * chosen.growth, accuracy.tol / 2)
         if not recipe(network).outline.is_normalised:
@@ -68,7 +70,11 @@ class PhotonBackend(Backend):
         if extent.families * extent.branches**2 > _QUICK_TERMS:
             chosen.check(chosen.terms * _share_kept(network, chosen, accuracy))
         run = Run(recipe(network), batch)
-        error, _ = run.states.rounding.least(run.states.rounding, chosen.growth, accuracy.tol / 2)
+        rounding = run.states.rounding
+        try:
+            error, _ = rounding.least(rounding, chosen.growth, accuracy.tol / 2)
+        except RoundingError as refusal:
+            raise RoundingError(f"{_suspects(network, batch, run.states)}{refusal}") from None
         if chosen.products > chosen.recorded:  # Pairs of chunks that are too small are skipped.
             error += accuracy.tol / 4
         return Simulation(run.states, error=error, pullback=run.pullback)
@@ -109,14 +115,14 @@ class PhotonBackend(Backend):
 
 def _conflict(network: Network) -> str | None:
     """Why gates that it can run one by one cannot run together, if that is so."""
-    for step in network.gates:
-        if step.name in MARKS:
-            for other in [gate for gate in network.gates if not routes_photons(gate)][:1]:
+    if "imperfect" in network.names:
+        photon = next(step for step in network.gates if step.name == "imperfect")
+        for other in network.gates:
+            if not routes_photons(other):
                 return (
-                    f"{step.origin} is imperfect, so it may meet only number states, "
+                    f"{photon.origin} is imperfect, so it may meet only number states, "
                     f"interferometers and loss, but not {other.origin}."
                 )
-            break
     if "dephase" in network.names:
         for other in with_rotations(network).gates:
             if not other.is_gaussian:
@@ -125,6 +131,15 @@ def _conflict(network: Network) -> str | None:
                     f'which {other.origin} is not. Use backend="auto".'
                 )
     return None
+
+
+def _suspects(network: Network, batch: Batch, states: GaussianSums) -> str:
+    """The lines whose terms can cancel, and the row in which they cancel most."""
+    lines = [step.origin for step in network.gates if step.is_herald or step.name in COMBS]
+    if not lines:
+        return ""
+    row = batch.describe(int(states.sizes.sum(axis=(0, 1)).argmax()))
+    return f"See {', '.join(dict.fromkeys(lines))}, for {row}. "
 
 
 def _extent(network: Network, batch: Batch, accuracy: Accuracy) -> Extent:

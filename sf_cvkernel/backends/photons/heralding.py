@@ -17,7 +17,7 @@ from itertools import product
 
 from ...states.formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction, literal
 from ...states.sums.integrals import Cholesky
-from ...states.sums.terms import Matrix, Order, Polynomial, Term, identity
+from ...states.sums.terms import Matrix, Order, Polynomial, Term, identity, symmetric
 
 
 @dataclass(frozen=True)
@@ -78,83 +78,88 @@ class Outline:
         return not (self.combs or self.kets or self.heralded)
 
 
+class _Table:
+    """An outline's table, as the inputs of a formula."""
+
+    def __init__(self, formula: Formula, outline: Outline) -> None:
+        def read(part: str, count: int) -> list[Number]:
+            return formula.inputs(LEFT, [part in outline.fixed] * count)
+
+        size = outline.heralded + 2 * outline.modes
+        self.covariance = identity(size)
+        if not outline.is_passive:
+            self.covariance = symmetric(read("covariance", size * (size + 1) // 2), size)
+        self.mean = [ZERO] * size
+        if outline.is_displaced:
+            self.mean = read("mean", size)
+        self.responses = [read("covariance", size) for _ in range(2 * outline.inputs)]
+        for source, mode in enumerate(outline.places):
+            for axis in (0, 1):
+                self.responses[2 * source + axis] = list(identity(size)[2 * mode + axis])
+        for row, outcome in enumerate(read("outcomes", outline.homodynes)):
+            self.mean[row] -= outcome
+        self.amplitudes = [read("kets", 2 * len(orders)) for orders in outline.kets]
+        self.imperfections = []
+        for source, has_second in outline.imperfect:
+            share, chance = read("chances", 2)
+            self.imperfections.append((source, share, chance * has_second))
+        self.switches = read("switches", outline.clicks)
+
+
 @lru_cache(maxsize=256)
 def heralding(outline: Outline) -> tuple[Term, StateFunction]:
     """The output's term, and the function from the outline's table to the term's."""
-    formula = Formula()
+    formula, heralded = Formula(), outline.heralded
+    table = _Table(formula, outline)
+    columns = [*_columns(outline, table.responses), table.mean]
 
-    def read(part: str, count: int) -> list[Number]:
-        return formula.inputs(LEFT, [part in outline.fixed] * count)
-
-    size, heralded = outline.heralded + 2 * outline.modes, outline.heralded
-    lower = [] if outline.is_passive else [read("covariance", a + 1) for a in range(size)]
-    mean = read("mean", size) if outline.is_displaced else [ZERO] * size
-    responses = [
-        (read("covariance", size), read("covariance", size)) for _ in range(outline.inputs)
-    ]
-    for source, mode in enumerate(outline.places):
-        responses[source] = list(identity(size)[2 * mode]), list(identity(size)[2 * mode + 1])
-    outcomes = read("outcomes", outline.homodynes)
-    amplitudes = [read("kets", 2 * len(orders)) for orders in outline.kets]
-    imperfections = []
-    for source, has_second in outline.imperfect:
-        share, chance = read("chances", 2)
-        imperfections.append((source, share, chance * has_second))
-    switches = read("switches", outline.clicks)
-
-    covariance = identity(size)
-    if lower:
-        covariance = tuple(
-            tuple(lower[max(a, b)][min(a, b)] for b in range(size)) for a in range(size)
-        )
-    for row, outcome in enumerate(outcomes):
-        mean[row] -= outcome
-    columns = [*_columns(outline, responses), mean]
-
-    # What a switch that is off multiplies by zero is left with S = 2, which changes nothing.
-    gates = [ONE] * (heralded - 2 * outline.clicks) + [s for s in switches for _ in "qp"]
-    crossings = [_switched(formula, row, gates) for row in covariance]
-    summed = [[formula.times(entry, gates[a]) for entry in crossings[a]] for a in range(heralded)]
+    # Where a switch is off, S is left as 2 with nothing beside it, which changes nothing.
+    masks = [ONE] * (heralded - 2 * outline.clicks)
+    for switch in table.switches:
+        masks += [switch, switch]
+    crossings = [_masked(formula, row, masks) for row in table.covariance]
+    summed = [_masked(formula, crossings[a], [masks[a]] * heralded) for a in range(heralded)]
     for a in range(outline.homodynes, heralded):
-        summed[a][a] += literal(2) - gates[a]
+        summed[a][a] += literal(2) - masks[a]
     cholesky = Cholesky(formula, summed)
     gains = [cholesky.whiten(crossing) for crossing in crossings[heralded:]]
-    white = [cholesky.whiten(_switched(formula, column, gates)) for column in columns]
+    white = [cholesky.whiten(_masked(formula, column, masks)) for column in columns]
 
+    covariance = cholesky.reduced([row[heralded:] for row in table.covariance[heralded:]], gains)
+    conditioned = []
+    for column, whitened in zip(columns, white, strict=True):
+        rows = zip(column[heralded:], gains, strict=True)
+        conditioned.append(tuple(cholesky.less(entry, gain, whitened) for entry, gain in rows))
     exponent = cholesky.reduced(_exponent(outline.combs, len(columns) // 2), white)
     weight = ONE
     if outline.clicks:
-        weight = formula.times(cholesky.scale, *[ONE - switch * 2 for switch in switches])
+        weight = formula.times(cholesky.scale, *[ONE - switch * 2 for switch in table.switches])
     elif not outline.combs:  # A factor of the whole state, which would only risk underflow.
         exponent = (*exponent[:-1], (*exponent[-1][:-1], ZERO))
+
+    has_mean = outline.is_displaced or outline.combs or outline.homodynes
     term = Term(
-        covariance=cholesky.reduced([row[heralded:] for row in covariance[heralded:]], gains),
-        columns=tuple(
-            tuple(map(cholesky.less, column[heralded:], gains, [whitened] * len(gains)))
-            for column, whitened in zip(columns, white, strict=True)
-        ),
-        exponent=exponent,
+        covariance,
+        tuple(conditioned),
+        exponent,
         weight=ONE,
         shared=(),
         combs=outline.combs,
-        polynomial=_polynomial(formula, outline, amplitudes),
+        polynomial=_polynomial(formula, outline, table.amplitudes),
         environment=outline.environment,
-        imperfections=tuple(imperfections),
+        imperfections=tuple(table.imperfections),
         clicking=outline.clicking,
         has_fixed_branches="branches" in outline.fixed,
         has_real_branches=outline.has_real_branches,
-        conserves_photons=outline.is_passive
-        and not (outline.is_displaced or outline.combs or outline.homodynes),
+        conserves_photons=outline.is_passive and not has_mean,
     )
     return _tabulated(formula, term, None if outline.is_normalised else weight)
 
 
-def _columns(
-    outline: Outline, responses: list[tuple[list[Number], list[Number]]]
-) -> list[list[Number]]:
+def _columns(outline: Outline, responses: list[list[Number]]) -> list[list[Number]]:
     """The column of M - M′ for each ket variable, and then for each bra variable."""
     kets = []
-    for by_q, by_p in responses:
+    for by_q, by_p in zip(responses[::2], responses[1::2], strict=True):
         if outline.is_passive:  # A quarter turn of the input turns every output alike.
             for q in range(outline.homodynes, len(by_q), 2):
                 by_p[q], by_p[q + 1] = by_q[q + 1] * -1, by_q[q]
@@ -179,9 +184,9 @@ def _exponent(combs: int, variables: int) -> list[list[Number]]:
     return exponent
 
 
-def _switched(formula: Formula, vector: Sequence[Number], gates: list[Number]) -> list[Number]:
+def _masked(formula: Formula, vector: Sequence[Number], masks: list[Number]) -> list[Number]:
     """The heralded part of a vector, with zeros where a switch is off."""
-    return [formula.times(entry, gate) for entry, gate in zip(vector, gates, strict=False)]
+    return [formula.times(entry, mask) for entry, mask in zip(vector, masks, strict=False)]
 
 
 def _polynomial(formula: Formula, outline: Outline, amplitudes: list[list[Number]]) -> Polynomial:

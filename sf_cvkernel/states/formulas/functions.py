@@ -89,7 +89,8 @@ class _Function:
     ) -> np.ndarray:
         """Add to the `slopes` by a side's given values; return the slopes by the shared ones."""
         by_shared = np.zeros_like(shared)
-        if computed := len(self._programs[side].outputs):
+        computed = len(self._programs[side].outputs)
+        if computed:
             scalars, lanes = self._reads[side]
             by_scalars, by_lanes = self._reverse(side).accumulate(
                 shared[scalars].reshape(1, -1), values[lanes], slopes[-computed:, None]

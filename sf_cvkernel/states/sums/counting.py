@@ -100,7 +100,8 @@ def pattern_probability(
         products = []
         for column in columns:
             for detector, rest in fates(tally):
-                if factor := entry(detector, row, column):
+                factor = entry(detector, row, column)
+                if factor:
                     products.append((factor, minor(columns - {column}, rest)))
         return formula.dot(products)
 

@@ -16,7 +16,7 @@ import numpy as np
 from ...errors import RoundingError
 from ..formulas import Number
 from .rounding import EPSILON, Rounding
-from .terms import Term
+from .terms import Term, symmetric
 
 _LEAST_WEIGHT = 1e-300
 """A smaller weight has lost digits, or all of itself, to underflow."""
@@ -81,12 +81,9 @@ def _term(size: int) -> Term:
     def row(index: int) -> Number:
         return Number([(1.0, index + 1)])
 
-    def covariance(a: int, b: int) -> Number:
-        return row(max(a, b) * (max(a, b) + 1) // 2 + min(a, b))
-
     last = entries + 2 * size
     return Term(
-        covariance=tuple(tuple(covariance(a, b) for b in range(size)) for a in range(size)),
+        covariance=symmetric([row(k) for k in range(entries)], size),
         columns=(tuple(row(entries + a) + row(entries + size + a) * 1j for a in range(size)),),
         exponent=((row(last) + row(last + 1) * 1j,),),
         weight=row(last + 2),

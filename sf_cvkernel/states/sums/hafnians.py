@@ -17,7 +17,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction
-from .terms import Order
+from .terms import Order, symmetric
 
 
 class Hafnian:
@@ -90,9 +90,8 @@ def _recorded(size: int, present: tuple[bool, ...], orders: tuple[Order, ...]) -
     parts = [
         number if is_present else ZERO for number, is_present in zip(inputs, present, strict=True)
     ]
-    form = [[ZERO] * size for _ in range(size)]
-    for entry, (row, column) in enumerate(zip(*np.tril_indices(size), strict=True)):
-        form[row][column] = form[column][row] = parts[entry] + parts[len(parts) // 2 + entry] * 1j
+    half = len(parts) // 2
+    form = symmetric([parts[k] + parts[half + k] * 1j for k in range(half)], size)
     hafnian = Hafnian(formula, [row[:-1] for row in form[:-1]], form[-1][:-1])
     results = [hafnian(order) for order in orders]
     return StateFunction(formula, [h.real for h in results] + [h.imag for h in results])

@@ -143,7 +143,8 @@ def _amplitudes(
     for a, row in enumerate(branch_pairs(formula, form, kets, bras)):
         for b, hafnian in enumerate(row):
             for order, other_order in product(my_orders, their_orders):
-                if entry := hafnian(order + other_order):
+                entry = hafnian(order + other_order)
+                if entry:
                     amplitudes[a, order][b, other_order] = entry
     return amplitudes
 

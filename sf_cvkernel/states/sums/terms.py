@@ -158,6 +158,13 @@ def identity(size: int) -> Matrix:
     return tuple(tuple(literal(a == b) for b in range(size)) for a in range(size))
 
 
+def symmetric(lower: Sequence[Number], size: int) -> Matrix:
+    """The symmetric matrix with this lower triangle, given by rows."""
+    places = np.zeros((size, size), int)
+    places[np.tri(size, dtype=bool)] = range(len(lower))
+    return tuple(tuple(lower[k] for k in row) for row in np.maximum(places, places.T).tolist())
+
+
 def values(matrix: Matrix, table: np.ndarray) -> np.ndarray:
     """The values (rows, columns, ...) of a term's numbers, from its table (k, ...)."""
     result = np.zeros((len(matrix), len(matrix[0]), *table.shape[1:]), complex)

@@ -251,10 +251,10 @@ def test_plain_and_twice_the_precision_agree_within_the_bound(rng, log_amplitude
     assert np.abs(pairing.tiles()(rows, rows) - plain).max() <= bound
 
 
-def test_a_herald_that_interference_forbids_is_refused():
-    text = on_each("Fock(1)", 2) + "BSgate(pi/4, 0) | [0, 1]\nMeasureFock(select=1) | 1\n"
-    with pytest.raises(RoundingError, match="impossible heralds"):
-        exact(text + "Dgate({x0}) | 0", [[0.0]])
+def test_a_herald_that_interference_forbids_is_refused_with_its_line_and_row():
+    text = on_each("Fock(1)", 2) + "BSgate({x0}, 0) | [0, 1]\nMeasureFock(select=1) | 1\n"
+    with pytest.raises(RoundingError, match=r"4: MeasureFock, for row 1.*impossible heralds"):
+        exact(text + "Dgate({x0}) | 0", [[0.3], [math.pi / 4], [1.0]])
 
 
 @pytest.mark.parametrize("gain", [0.999, 1, 1.0001])
