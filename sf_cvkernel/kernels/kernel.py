@@ -50,8 +50,8 @@ class CVKernel(BaseKernel):
         Numbers or arrays for the circuit's hyperparameters; the others keep their defaults. In
         ``set_params`` and in searches, each also goes by its own name, as in ``kernel__r``.
     backend
-        "auto", "gaussian", "photons", "fock", "sf.gaussian", "sf.fock", "sf.bosonic", or a
-        Strawberry Fields backend instance. None means "auto", unless the file's target is
+        "auto", "gaussian", "photons", "fock", "mps", "sf.gaussian", "sf.fock", "sf.bosonic", or
+        a Strawberry Fields backend instance. None means "auto", unless the file's target is
         gaussian or fock.
     cutoff
         Fock levels per mode that the states must fit in. None finds what they need.
@@ -239,7 +239,8 @@ class CVKernel(BaseKernel):
             cutoff = whole_number(cutoff, "cutoff")
         if not (isinstance(self.tol, Real) and TIGHTEST_TOL <= self.tol < 1):
             raise SettingsError(f"tol must be in [{TIGHTEST_TOL:g}, 1), but is {self.tol!r}.")
-        return Simulator(self.template, find_backend(backend), Accuracy(float(self.tol), cutoff))
+        accuracy, is_traced = Accuracy(float(self.tol), cutoff), self._traced is not None
+        return Simulator(self.template, find_backend(backend), accuracy, is_traced=is_traced)
 
     def circuit_inputs(self, rows: np.ndarray) -> np.ndarray:
         """Checked rows as the circuit sees them: after `column_scales`."""

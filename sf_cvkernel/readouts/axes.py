@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiling import compiled
 from ..states import GaussianStates, States
-from ..states.gaussian import spread
+from ..states.packing import spread
 
 _ROUND = 1e-9
 """Relative anisotropy below this is rounding error, and must not choose the axes."""

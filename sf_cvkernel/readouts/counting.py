@@ -17,7 +17,9 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.special import comb
+from scipy.stats import binom
 
+from .. import limits
 from ..circuit.template import CLICK
 from ..errors import DataError, LimitError, SettingsError
 from ..states import States
@@ -26,8 +28,6 @@ from .base import Readout
 
 PARITY = -2
 """In a pattern: the sign (-1)ⁿ, in place of one photon number."""
-
-_MOST_PATTERNS = 20_000
 
 _RAREST = 1e-11
 """Below this, a simulated probability may be truncation or rounding."""
@@ -52,10 +52,10 @@ def undone(counts: np.ndarray, wanted: int, efficiency: float) -> np.ndarray:
 
 def patterns_of(total: int, modes: int) -> np.ndarray:
     """Every way to put `total` photons in these modes, as (patterns, modes)."""
-    if math.comb(total + modes - 1, total) > _MOST_PATTERNS:
+    if math.comb(total + modes - 1, total) > limits.READOUT_PATTERNS:
         raise LimitError(
             f"The readout would sum over {total} photons in {modes} modes, which is more than "
-            f"{_MOST_PATTERNS:,} patterns."
+            f"{limits.READOUT_PATTERNS:,} patterns."
         )
     places = np.array(list(combinations_with_replacement(range(modes), total)), dtype=int)
     return (places[:, :, None] == np.arange(modes)).sum(axis=1)
@@ -169,8 +169,7 @@ class Corrected(Readout):
     def _mean_squares(self, patterns: np.ndarray) -> np.ndarray:
         """A shot's mean square, if these photon numbers (P, M) meet the detectors."""
         eta, seen = self.efficiency, np.arange(patterns.max() + 1)
-        arrived = seen[:, None]
-        thinning = comb(arrived, seen) * eta**seen * (1 - eta) ** np.maximum(arrived - seen, 0)
+        thinning = binom.pmf(seen, seen[:, None], eta)
         squares = np.ones(len(patterns))
         for wanted, photons in zip(self.pattern, patterns.T, strict=True):
             squares *= (thinning @ undone(seen, wanted, eta) ** 2)[photons]

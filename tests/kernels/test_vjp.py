@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import DataError
 from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel
-from sf_cvkernel.readouts import Clicks, Homodyne
+from sf_cvkernel.readouts import Clicks, Counts, Homodyne
 
 X = np.array([[-0.7, 0.2], [0.1, 0.0], [0.1, 0.0], [0.6, -0.5]])
 """It has equal rows, and zeros."""
@@ -275,3 +275,12 @@ def test_array_and_complex_parameters_have_slopes_and_can_be_compared():
     kernel = CVKernel(text, {"w": np.array([0.3, 0.0]), "a": 0.2 + 0.1j}, trainable=["w", "a"])
     assert_slopes(kernel)
     assert kernel == clone(kernel) != clone(kernel).set_params(w=[0.3, 0.1])
+
+
+def test_coincidences_of_a_symmetric_pair_circuit_have_slopes_from_differences():
+    text = (
+        "Fock(1) | 0\nBSgate({r}*cos({xi} - {xj}), 0) | [0, 1]\nLossChannel({eta}) | 1\n"
+        "MeasureFock(select=[1, 0]) | [0, 1]"
+    )
+    kernel = tunable(text, readout=Counts(coincidences=True), shots=np.inf)
+    assert_slopes(kernel, X[:, :1], is_exact=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -73,7 +72,9 @@ class PairByPair(Evaluator):
     def pullback(self, left: Rows, right: Rows, values: Tile | None) -> Pullback:
         """Each tile is simulated again and run backwards at once, so no state is kept."""
         template = self.simulator.template
-        left_stem, right_stem = self._ordered("xi", "xj")
+        left_stem, right_stem = "xi", "xj"
+        if self.is_reversed:
+            left_stem, right_stem = "xj", "xi"
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
             i, j = _all_pairs(rows, columns)
@@ -117,7 +118,7 @@ class PairByPair(Evaluator):
 
         return template.batch_of(data, len(i), describe)
 
-    def _ordered(self, left: Any, right: Any) -> tuple[Any, Any]:
+    def _ordered(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values of xi and of xj, from those of each pair's rows. All are (columns, pairs)."""
         if self.is_reversed:
             return right, left

@@ -71,7 +71,7 @@ def measured(
 
     def column(part: Tables) -> Evaluator:
         salt = salts[part.left.first_column or 0]
-        evaluator: Evaluator = measurement(
+        evaluator: Evaluator = column_readout(
             simulator, part, experiment, readout, shots, salt, columns
         )
         if normalize:
@@ -83,7 +83,7 @@ def measured(
     return product_of(by_column(simulator.template, tables, column))
 
 
-def measurement(
+def column_readout(
     simulator: Simulator,
     tables: Tables,
     experiment: Experiment,
@@ -99,36 +99,56 @@ def measurement(
     simulator = simulator.shared(columns)
     if not simulator.template.is_pair:
         check_rows(simulator, tables)
-    readout = experiment.statistics or readout
+    statistics = experiment.statistics or readout
     is_reversible = experiment.is_faithful and simulator.template.is_overlap
 
     if experiment.observed and (shots < math.inf or not experiment.terms):
-        is_symmetric = is_reversible or experiment.observed.is_symmetric
-        observer = simulator.running(experiment.observed)
-        truth: Evaluator = Observations(observer, tables, is_symmetric, readout)
-        if readout.observes_beside_terms:
-            ((_, template),) = experiment.terms
-            if template.is_pair:  # Its orders must be those of the observations.
-                mean = _pair_by_pair(simulator.running(template), tables, is_symmetric)
-            else:
-                mean, _ = _probability(simulator, tables, is_reversible)
-            truth = Stack([mean, truth])
-        simulator.note_route("a pair circuit whose output state is simulated for each pair")
-        return Measurement(truth, not is_symmetric, readout, shots, salt)
+        truth, is_symmetric = _observed(simulator, tables, experiment, statistics, is_reversible)
+        return Measurement(truth, not is_symmetric, statistics, shots, salt)
+    truth, is_symmetric = _summed(simulator, tables, experiment, is_reversible)
+    if experiment.observed:  # Its terms give the expectation itself, as they do for counts.
+        return Measurement(truth, not is_symmetric, Counts(), shots, salt)
+    return Measurement(truth, not is_symmetric, statistics, shots, salt)
 
-    if experiment.observed:  # Its terms give the expectation itself.
-        readout = Counts()
+
+def _observed(
+    simulator: Simulator,
+    tables: Tables,
+    experiment: Experiment,
+    readout: Readout,
+    is_reversible: bool,
+) -> tuple[Evaluator, bool]:
+    """The truth from each pair's output state, and whether the two orders are the same."""
+    assert experiment.observed is not None
+    is_symmetric = is_reversible or experiment.observed.is_symmetric
+    truth: Evaluator = Observations(
+        simulator.running(experiment.observed), tables, is_symmetric, readout
+    )
+    if readout.observes_beside_terms:
+        ((_, template),) = experiment.terms
+        if template.is_pair:  # Its orders must be those of the observations.
+            mean = _pair_by_pair(simulator.running(template), tables, is_symmetric)
+        else:
+            mean, _ = _probability(simulator, tables, is_reversible)
+        truth = Stack([mean, truth])
+    simulator.note_route("a pair circuit whose output state is simulated for each pair")
+    return truth, is_symmetric
+
+
+def _summed(
+    simulator: Simulator, tables: Tables, experiment: Experiment, is_reversible: bool
+) -> tuple[Evaluator, bool]:
+    """The truth as the sum of the experiment's terms, and whether the two orders are the same."""
     weights, templates = zip(*experiment.terms, strict=True)
-    simulator = simulator.shared(len(templates))
     if len(templates) == 1:
         truth, is_symmetric = _probability(simulator.running(*templates), tables, is_reversible)
-        parts = [truth]
-    else:
-        is_symmetric = is_reversible or all(template.is_symmetric for template in templates)
-        parts = [_pair_by_pair(simulator.running(t), tables, is_symmetric) for t in templates]
-    if weights != (1,):
-        truth = WeightedSum(parts, weights)
-    return Measurement(truth, not is_symmetric, readout, shots, salt)
+        if weights != (1,):
+            truth = WeightedSum([truth], weights)
+        return truth, is_symmetric
+    share = simulator.shared(len(templates))
+    is_symmetric = is_reversible or all(template.is_symmetric for template in templates)
+    parts = [_pair_by_pair(share.running(t), tables, is_symmetric) for t in templates]
+    return WeightedSum(parts, weights), is_symmetric
 
 
 def _probability(

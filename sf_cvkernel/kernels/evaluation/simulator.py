@@ -43,33 +43,31 @@ class Simulator:
         How close each value must be.
     notes
         If given, the route and each simulation are noted there, for `CVKernel.explain`.
+    is_traced
+        Whether the states must be made so that they can be run backwards.
     """
 
     template: Template
     backend: Backend | None
     accuracy: Accuracy
     notes: Explanation | None = None
+    is_traced: bool = False
 
     def shared(self, factors: float) -> Simulator:
         """The simulator of one of several factors. None exceeds 1, so their errors at most add."""
         if factors == 1:
             return self
         accuracy = Accuracy(self.accuracy.tol / factors, self.accuracy.cutoff)
-        return Simulator(self.template, self.backend, accuracy, self.notes)
+        return Simulator(self.template, self.backend, accuracy, self.notes, self.is_traced)
 
     def running(self, template: Template) -> Simulator:
         """The same settings for another template, such as a readout's experiment."""
-        return replace(self, template=template)
+        return Simulator(template, self.backend, self.accuracy, self.notes, self.is_traced)
 
     @property
     def may_look_up(self) -> bool:
         """Whether equal rows may be merged: not for their own slopes, nor for a quick `explain`."""
         return self.notes is None and not self.is_traced
-
-    @property
-    def is_traced(self) -> bool:
-        """Whether the template was made for gradients."""
-        return self.template.differentiable is not None
 
     def runs_per_row(self, rows: Rows) -> int:
         """One, unless the circuit takes one column at a time."""

@@ -21,7 +21,7 @@ from ...readouts import Readout
 from ..matrix import TiledMatrix
 from .evaluator import Rows, Tables
 from .measurement import Keyed, Measurement
-from .routes import measurement
+from .routes import column_readout
 from .simulator import Simulator
 from .steps import checked_diagonal, split_columns
 
@@ -37,7 +37,9 @@ def standard_errors(
     parts = split_columns(simulator.template, tables)
     factors, seconds = [], 0.0
     for part in parts:
-        column = measurement(simulator, part, experiment, readout, shots, np.uint64(0), len(parts))
+        column = column_readout(
+            simulator, part, experiment, readout, shots, np.uint64(0), len(parts)
+        )
         factors.append(_moments(column, part, normalize))
         seconds += column.seconds
 

@@ -1,6 +1,5 @@
 """Gaussian states, their overlaps, and the slopes of those."""
 
-from ..packing import spread as spread
 from .band import Band
 from .overlaps import SAFE_CONDITION, square_root_overlaps
 from .states import BandedStates, GaussianStates
