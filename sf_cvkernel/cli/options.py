@@ -23,7 +23,7 @@ _KERNEL_OPTIONS = [
     click.option(
         "--backend",
         metavar="NAME",
-        help="auto, gaussian, photons, fock, sf.gaussian, sf.fock or sf.bosonic.",
+        help="auto, gaussian, photons, fock, mps, sf.gaussian, sf.fock or sf.bosonic.",
     ),
     click.option("--cutoff", type=int, help="Fock levels per mode.  [default: as needed]"),
     click.option("--tol", type=float, help="Largest truncation error.  [default: 1e-6]"),
