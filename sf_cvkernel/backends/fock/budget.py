@@ -129,6 +129,3 @@ def sizes_from(least: float) -> list[int]:
 def top_band(size: np.ndarray | int) -> np.ndarray:
     """How many of a working space's last levels must stay empty, to show that it was enough."""
     return np.maximum(size // 16, 2)
-
-
-Budget = ErrorBudget

@@ -253,6 +253,3 @@ class FockRun:
         return replace(
             register, wires=tuple(new if wire == old else wire for wire in register.wires)
         )
-
-
-Run = FockRun

@@ -14,8 +14,8 @@ from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, without_shifts
 from ...strawberry import sf
-from ..fock.budget import Budget
-from ..fock.run import Run
+from ..fock.budget import ErrorBudget
+from ..fock.run import FockRun
 
 _REWRITTEN = ("displace", "shift", "amplify", "noise", "cubic", "gkp")
 """The primitives that are built here, since no stock operation has just their arguments."""
@@ -58,7 +58,7 @@ def _operation(gate: Gate, args: list[float], modes: list[int]) -> tuple[Any, li
 
 def _initial_state(network: Network, setting: Batch, cutoff: int) -> Any:
     """One preparation of all the modes. Preparing them one by one would make a density matrix."""
-    run = Run(setting, Budget(1e-11))
+    run = FockRun(setting, ErrorBudget(1e-11))
     run.advance([gate for gate in network.gates if gate.is_preparation], network.wires)
     state = run.joint(network.wires)
     is_pure = state.rank == 1 and not state.is_density
