@@ -14,14 +14,14 @@ from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ...errors import LimitError, RoundingError, UnsupportedError
 from ...states import GaussianSums
-from ...states.sums.plans import Extent, Plan, plan, slots_alone
+from ...states.sums.plans import Extent, OverlapPlan, plan, slots_alone
 from ...states.sums.rounding import EPSILON, check_rounding
 from ..base import Accuracy, Backend, Side, Simulation
 from .dephasing import Angles, mixed_term, with_rotations
 from .heralding import heralding
 from .imperfect import MARKS, routes_photons
 from .recipe import recipe
-from .run import Run
+from .run import ExactRun
 from .sources import COMBS, FAINTEST, branches, fadings
 
 _QUICK_TERMS = 20_000
@@ -59,7 +59,7 @@ class PhotonBackend(Backend):
         if "dephase" in network.names:
             return self._dephased(network, batch, accuracy)
         if network.names & MARKS:  # It has no overlap with itself, so its partner decides.
-            run = Run(recipe(network), batch)
+            run = ExactRun(recipe(network), batch)
             return Simulation(run.states, pullback=run.pullback)
 
         extent = _extent(network, batch, accuracy)
@@ -69,7 +69,7 @@ class PhotonBackend(Backend):
             slots_alone(extent.term)
         if extent.families * extent.branches**2 > _QUICK_TERMS:
             chosen.check(chosen.terms * _share_kept(network, chosen, accuracy))
-        run = Run(recipe(network), batch)
+        run = ExactRun(recipe(network), batch)
         rounding = run.states.rounding
         try:
             error, _ = rounding.least(rounding, chosen.growth, accuracy.tol / 2)
@@ -81,7 +81,7 @@ class PhotonBackend(Backend):
 
     def _dephased(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         angles = Angles(network, batch, accuracy.tol / 8)
-        run = Run(recipe(with_rotations(network)), angles.batch)
+        run = ExactRun(recipe(with_rotations(network)), angles.batch)
         states = angles.mixed(run.states)
         rounding, _ = states.rounding.least(states.rounding, 1.0, accuracy.tol / 4)
 
@@ -152,7 +152,7 @@ def _extent(network: Network, batch: Batch, accuracy: Accuracy) -> Extent:
     return Extent(term, 2**parts.outline.clicks, len(teeth))
 
 
-def _share_kept(network: Network, chosen: Plan, accuracy: Accuracy) -> float:
+def _share_kept(network: Network, chosen: OverlapPlan, accuracy: Accuracy) -> float:
     """About what share of the terms of a state's overlap with itself is large enough to matter.
 
     The weights of GKP teeth fall like a Gaussian, so those kept fill a ball. Each branch comes

@@ -18,19 +18,16 @@ from functools import lru_cache
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
+from ... import limits
 from ...circuit.batch import Batch, Slopes
 from ...circuit.expressions import Expression, Uses, placeholder
 from ...circuit.network import Network
 from ...circuit.primitives import Gate, gate
 from ...errors import LimitError
-from ...limits import require_memory
 from ...states import GaussianSums
 from ...states.formulas import Number
-from ...states.sums.terms import Term
+from ...states.sums.terms import GaussianTerm
 from ..gaussian.propagation import propagate
-
-MOST_ANGLES = 4096
-"""Choices of a node for every noisy gate of a group of modes."""
 
 _STRIPS = np.geomspace(1e-5, 4, 48)[:, None]
 """The values of λ to try."""
@@ -75,10 +72,11 @@ class Angles:
             before = Network(rotations[:index], step.wires).marginal(step.wires)
             growth = _log_growth(*propagate(before, self.batch)[0].moments())
             nodes, weights = _rule(float(np.max(np.abs(batch[step.args[0]]))), growth, share)
-            if len(nodes) * len(self.weights) > MOST_ANGLES:
+            if len(nodes) * len(self.weights) > limits.PHASE_NOISE_NODES:
                 raise LimitError(
-                    f"{step.origin} takes the exact method past its limit of {MOST_ANGLES:,} "
-                    f"angles: it would need {len(nodes) * len(self.weights):,}."
+                    f"{step.origin} takes the exact method past its limit of "
+                    f"{limits.PHASE_NOISE_NODES:,} angles: it would need "
+                    f"{len(nodes) * len(self.weights):,}."
                 )
             self._extend(_node(index), nodes, weights, share)
 
@@ -94,7 +92,7 @@ class Angles:
 
         count, size = self._rows.size, len(kept) * self._rows.size
         purpose = f"Simulating {count} states at {len(kept):,} angles"
-        require_memory(1000 * size, purpose, "Use fewer rows at a time.")
+        limits.require_memory(1000 * size, purpose, "Use fewer rows at a time.")
         repeated = self._rows.take(np.tile(np.arange(count), len(kept)))
         columns = {known: np.repeat(values, count) for known, values in self._nodes.items()}
         self.batch = repeated.with_data({**repeated.data, **columns}, size, repeated.describe)
@@ -124,7 +122,7 @@ class Angles:
 
 
 @lru_cache(maxsize=64)
-def mixed_term(term: Term) -> Term:
+def mixed_term(term: GaussianTerm) -> GaussianTerm:
     """The term with a last row for its weight."""
     weight = Number([(1.0, len(term.shared) + 1)])
     return replace(term, weight=weight, shared=(*term.shared, False), environment=None)
@@ -155,7 +153,7 @@ def _rule(sigma: float, log_growth: np.ndarray, tol: float) -> tuple[np.ndarray,
     # In units of σ the strip is λ/σ wide, and any narrower one will do too.
     strips = np.minimum(_STRIPS / sigma, reach)
     step = np.max(2 * math.pi * strips / (log_growth + strips**2 / 2 + math.log(8 / tol)))
-    half = math.ceil(reach / max(step, reach / MOST_ANGLES))
+    half = math.ceil(reach / max(step, reach / limits.PHASE_NOISE_NODES))
 
     for count in range(1, min(2 * half, _MOST_HERMITE_NODES) + 1):
         errors = math.lgamma(count + 1) + log_growth + 2 * count * np.log(sigma / _STRIPS)

@@ -1,4 +1,4 @@
-"""From a network's Gaussian part to the `Term` of its heralded output.
+"""From a network's Gaussian part to the `GaussianTerm` of its heralded output.
 
 Every herald projects some quadratures a on a Gaussian of covariance V′ and mean M′u. With
 S = V_aa + V′ and δ = M_a - M′, it takes δᵀS⁻¹δ from Q, and leaves the other quadratures b with
@@ -17,7 +17,7 @@ from itertools import product
 
 from ...states.formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction, literal
 from ...states.sums.integrals import Cholesky
-from ...states.sums.terms import Matrix, Order, Polynomial, Term, identity, symmetric
+from ...states.sums.terms import GaussianTerm, Matrix, Order, Polynomial, identity, symmetric
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class _Table:
 
 
 @lru_cache(maxsize=256)
-def heralding(outline: Outline) -> tuple[Term, StateFunction]:
+def heralding(outline: Outline) -> tuple[GaussianTerm, StateFunction]:
     """The output's term, and the function from the outline's table to the term's."""
     formula, heralded = Formula(), outline.heralded
     table = _Table(formula, outline)
@@ -138,7 +138,7 @@ def heralding(outline: Outline) -> tuple[Term, StateFunction]:
         exponent = (*exponent[:-1], (*exponent[-1][:-1], ZERO))
 
     has_mean = outline.is_displaced or outline.combs or outline.homodynes
-    term = Term(
+    term = GaussianTerm(
         covariance,
         tuple(conditioned),
         exponent,
@@ -204,7 +204,9 @@ def _polynomial(formula: Formula, outline: Outline, amplitudes: list[list[Number
     return tuple(polynomial)
 
 
-def _tabulated(formula: Formula, term: Term, weight: Number | None) -> tuple[Term, StateFunction]:
+def _tabulated(
+    formula: Formula, term: GaussianTerm, weight: Number | None
+) -> tuple[GaussianTerm, StateFunction]:
     """Give each step that the term uses a row of a table. A `weight` to normalise gets its own."""
     amplitudes = tuple(amplitude for _, amplitude in term.polynomial)
     rows: Matrix = (*term.covariance, *term.columns, *term.exponent, amplitudes)

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ... import limits
 from ...circuit.expressions import Uses, Value, imag, real, uses
 from ...circuit.network import Network
 from ...circuit.primitives import Gate
@@ -21,11 +22,6 @@ from .heralding import Outline
 from .imperfect import CLICKING, chances
 from .sources import COMBS, has_real_weights, shaping
 from .structure import environment, keeps_coherence, with_loss_first
-
-MOST_AMPLITUDES = 256
-"""Number states in the product of a state's kets."""
-
-MOST_CLICKS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,13 +120,13 @@ def _amplitudes(ket: Gate) -> dict[Order, Value]:
 
 
 def _check_size(amplitudes: int, clicks: int) -> None:
-    if amplitudes > MOST_AMPLITUDES:
+    if amplitudes > limits.KET_AMPLITUDES:
         raise LimitError(
             f"The circuit's kets have {amplitudes:,} amplitudes together, and the exact method "
-            f"takes {MOST_AMPLITUDES} at most."
+            f"takes {limits.KET_AMPLITUDES} at most."
         )
-    if clicks > MOST_CLICKS:
+    if clicks > limits.CLICKS:
         raise LimitError(
             f"The circuit selects {clicks} clicks, which make {2**clicks:,} terms. The exact "
-            f"method takes {MOST_CLICKS} at most."
+            f"method takes {limits.CLICKS} at most."
         )

@@ -23,7 +23,7 @@ _RAREST = 1e-100
 """The least trace that can be divided out with no risk of overflow."""
 
 
-class Run:
+class ExactRun:
     """The `states` of a recipe, with what their `pullback` needs."""
 
     def __init__(self, recipe: Recipe, batch: Batch) -> None:

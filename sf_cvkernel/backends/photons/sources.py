@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ... import limits
 from ...circuit.batch import Batch
 from ...circuit.channels import cos_sin
 from ...circuit.expressions import Value, apply, exp, sqrt
@@ -23,9 +24,6 @@ COMBS = frozenset({"cat", "gkp"})
 
 FAINTEST = 1e-15
 """A branch whose amplitude is below this is left out."""
-
-MOST_BRANCHES = 2048
-"""In one state: eleven cats, or three GKP states with ε = 0.1."""
 
 
 class Tooth(NamedTuple):
@@ -85,9 +83,9 @@ def branches(combs: tuple[Gate, ...], fadings: tuple[float, ...]) -> list[Tooth]
 
 
 def _refuse_past_limit(count: float, source: Gate, later: int = 0) -> None:
-    if count > MOST_BRANCHES:
+    if count > limits.BRANCHES:
         raise LimitError(
-            f"{source.origin} takes the exact method past its limit of {MOST_BRANCHES:,} "
+            f"{source.origin} takes the exact method past its limit of {limits.BRANCHES:,} "
             f"coherent branches in a state: it would need at least {count * 2**later:,.0f}."
         )
 

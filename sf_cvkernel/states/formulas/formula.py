@@ -62,7 +62,7 @@ def literal(value: complex) -> Number:
     return ONE * value
 
 
-class Step(NamedTuple):
+class FormulaStep(NamedTuple):
     """``operation(Σ factor · first · second)``, and the states that it depends on.
 
     A `COSINE` step and the `SINE` step after it are eˣ cos y and eˣ sin y, where x is the sum of
@@ -86,11 +86,11 @@ class Formula:
     """
 
     def __init__(self) -> None:
-        self.steps = [Step(INPUT, (), SHARED)]
+        self.steps = [FormulaStep(INPUT, (), SHARED)]
         self.origins: dict[int, tuple[int, int]] = {}
         self._rows = {LEFT: 0, RIGHT: 0}
         self._sides = [SHARED]
-        self._known: dict[tuple[Step, ...], int] = {}
+        self._known: dict[tuple[FormulaStep, ...], int] = {}
 
     def inputs(self, table: int, shared: Iterable[bool]) -> list[Number]:
         """The table's next rows. `shared` says for each if all states have one value there."""
@@ -104,7 +104,7 @@ class Formula:
 
     def unknown(self, side: int) -> int:
         """A new step whose value is given from outside."""
-        self.steps.append(Step(INPUT, (), side))
+        self.steps.append(FormulaStep(INPUT, (), side))
         self._sides.append(side)
         return len(self.steps) - 1
 
@@ -178,7 +178,9 @@ class Formula:
             side |= bits
         if seen != {side}:
             parts = [(operation, self._hoisted(products, side)) for operation, products in parts]
-        steps = tuple([Step(operation, tuple(products), side) for operation, products in parts])
+        steps = tuple(
+            [FormulaStep(operation, tuple(products), side) for operation, products in parts]
+        )
         first = self._known.setdefault(steps, len(self.steps))
         if first == len(self.steps):
             self.steps += steps

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..loops.programs import spanned
 from .formula import BOTH, INPUT, LEFT, RIGHT, SHARED, UNIT, Formula, Number
-from .programs import Program, Stage
+from .programs import LoopProgram, Stage
 
 
 class _Function:
@@ -25,7 +25,7 @@ class _Function:
     def __init__(self, formula: Formula, outputs: Sequence[Number], sides: Sequence[int]) -> None:
         self._formula = formula
         self._lock = threading.Lock()
-        self._reversed: dict[int, Program] = {}
+        self._reversed: dict[int, LoopProgram] = {}
         self._stages: dict[int, Stage] = {}
         self._given: dict[int, np.ndarray] = {}
         self._places = {UNIT: 0}
@@ -41,7 +41,7 @@ class _Function:
             # Shared values start with the unit.
             first = int(side == SHARED)
             self._places |= {step: place for place, step in enumerate(given + wanted, first)}
-        self._programs = {side: Program.of(formula, s) for side, s in self._stages.items()}
+        self._programs = {side: LoopProgram.of(formula, s) for side, s in self._stages.items()}
         self._reads = {side: self._read_places(stage) for side, stage in self._stages.items()}
 
     def _side(self, step: int) -> int:
@@ -55,11 +55,11 @@ class _Function:
         scalars = np.array([self._places[step] for step in stage.scalars], int)
         return scalars, np.array([self._places[step] for step in stage.lanes], int)
 
-    def _reverse(self, side: int) -> Program:
+    def _reverse(self, side: int) -> LoopProgram:
         with self._lock:
             if side not in self._reversed:
                 stage = self._stages[side].reversed(self._formula)
-                self._reversed[side] = Program.of(self._formula, stage)
+                self._reversed[side] = LoopProgram.of(self._formula, stage)
             return self._reversed[side]
 
     def _shared(self, tables: dict[int, np.ndarray]) -> np.ndarray:

@@ -98,7 +98,7 @@ def _slope_by_sum(
 
 
 @dataclass(frozen=True)
-class Program:
+class LoopProgram:
     """A stage as the tuned loop reads it.
 
     Attributes
@@ -121,7 +121,7 @@ class Program:
     registers: int
 
     @classmethod
-    def of(cls, formula: Formula, stage: Stage) -> Program:
+    def of(cls, formula: Formula, stage: Stage) -> LoopProgram:
         scalars = {step: place for place, step in enumerate(stage.scalars)}
         places = {step: place for place, step in enumerate([UNIT, *stage.lanes])}
         finished = _last_reads(formula, stage)

@@ -2,8 +2,8 @@
 
 A program reads `scalars`, which hold one row's numbers, and registers, which hold a number for
 each column. Register 0 holds ones, and the rows of `lanes` are loaded after it.
-`formulas.programs.Program` describes the tables. Every step is taken for two banks of registers,
-`near` and `far`, because looking its operands up costs as much as one bank's arithmetic.
+`formulas.programs.LoopProgram` describes the tables. Every step is taken for two banks of
+registers, `near` and `far`, because looking its operands up costs as much as one bank's arithmetic.
 """
 
 import math

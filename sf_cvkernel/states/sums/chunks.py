@@ -13,7 +13,7 @@ import numpy as np
 
 from ..formulas import Formula
 from .integrals import ONLY_BRANCH, Branch
-from .terms import Term, values
+from .terms import GaussianTerm, values
 
 if TYPE_CHECKING:
     from .states import GaussianSums
@@ -32,12 +32,12 @@ class Chunk(NamedTuple):
         Whether it is the only chunk of its states.
     """
 
-    term: Term
+    term: GaussianTerm
     slots: int
     halves: int
     is_whole: bool
 
-    def read(self, formula: Formula, table: int) -> tuple[Term, list[Branch]]:
+    def read(self, formula: Formula, table: int) -> tuple[GaussianTerm, list[Branch]]:
         """The term and its branches, as inputs of a formula."""
         inputs = formula.inputs(table, self.term.shared)
         term = self.term.renamed([0, *[step for ((_, step),) in inputs]])

@@ -19,10 +19,12 @@ from functools import cache
 
 from ...errors import UnsupportedError
 from ..formulas import ONE, ZERO, Formula, Number, literal
-from .terms import Order, Term
+from .terms import GaussianTerm, Order
 
 
-def state_and_effect(first: Term, second: Term) -> tuple[Term, Term]:
+def state_and_effect(
+    first: GaussianTerm, second: GaussianTerm
+) -> tuple[GaussianTerm, GaussianTerm]:
     """Which of two terms holds the photons, and which the modes and the pattern to detect."""
     for state, effect in ((first, second), (second, first)):
         is_pattern = effect.environment == frozenset() and not effect.imperfections
@@ -34,14 +36,14 @@ def state_and_effect(first: Term, second: Term) -> tuple[Term, Term]:
     )
 
 
-def mode_functions(term: Term) -> list[list[Number]]:
+def mode_functions(term: GaussianTerm) -> list[list[Number]]:
     """For each input of a passive circuit, its amplitude in each output mode."""
     return [list(column[::2]) for column in term.columns[: term.variables]]
 
 
 def pattern_probability(
     formula: Formula,
-    state: Term,
+    state: GaussianTerm,
     detectors: Sequence[Sequence[Number]],
     pattern: Order,
     clicking: frozenset[int] = frozenset(),
@@ -113,7 +115,7 @@ def _inner(formula: Formula, bra: Sequence[Number], ket: Sequence[Number]) -> Nu
     return formula.dot((a.conjugate(), b) for a, b in zip(bra, ket, strict=True))
 
 
-def counting_products(state: Term, pattern: Order, has_clicks: bool) -> float:
+def counting_products(state: GaussianTerm, pattern: Order, has_clicks: bool) -> float:
     """About how many products `pattern_probability` takes."""
     photons, detectors = state.degree, len(pattern)
     states = 2.0 ** min(photons, 500) * math.prod(n + 1.0 for n in pattern)

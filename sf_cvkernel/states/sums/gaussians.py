@@ -16,7 +16,7 @@ import numpy as np
 from ...errors import RoundingError
 from ..formulas import Number
 from .rounding import EPSILON, Rounding
-from .terms import Term, symmetric
+from .terms import GaussianTerm, symmetric
 
 _LEAST_WEIGHT = 1e-300
 """A smaller weight has lost digits, or all of itself, to underflow."""
@@ -34,7 +34,7 @@ class Gaussians(NamedTuple):
 
 def tabulated(
     member: Gaussians, outcomes: np.ndarray
-) -> tuple[Term, np.ndarray, np.ndarray, Rounding]:
+) -> tuple[GaussianTerm, np.ndarray, np.ndarray, Rounding]:
     """The term, its table (k, K) and the norms (K,), given outcomes of the leading quadratures."""
     weights, means, covariances = member.weights + 0j, member.means + 0j, member.covariances.real
     is_lost = np.abs(weights) < _LEAST_WEIGHT
@@ -74,7 +74,7 @@ def _log_norms(means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _term(size: int) -> Term:
+def _term(size: int) -> GaussianTerm:
     """The table's rows are V's lower triangle, the mean's two parts, Q's two, and the weight."""
     entries = size * (size + 1) // 2
 
@@ -82,7 +82,7 @@ def _term(size: int) -> Term:
         return Number([(1.0, index + 1)])
 
     last = entries + 2 * size
-    return Term(
+    return GaussianTerm(
         covariance=symmetric([row(k) for k in range(entries)], size),
         columns=(tuple(row(entries + a) + row(entries + size + a) * 1j for a in range(size)),),
         exponent=((row(last) + row(last + 1) * 1j,),),

@@ -21,7 +21,12 @@ from .terms import Order, symmetric
 
 
 class Hafnian:
-    """Records `start` · H(k) for the orders k that are asked for, and each lower one once."""
+    """Records `start` · H(k) for the orders k that are asked for, and each lower one once.
+
+    `start` is an exponential, which is 0 for states far apart. Put in first, it keeps every order
+    from overflowing. Orders up to 2 are no larger than its exponent, so if no higher one is needed
+    it `is_short` and comes last, which takes fewer steps.
+    """
 
     def __init__(
         self,
@@ -29,9 +34,11 @@ class Hafnian:
         matrix: Sequence[Sequence[Number]],
         linear: Sequence[Number],
         start: Number = ONE,
+        is_short: bool = False,
     ) -> None:
         self._formula, self._matrix, self._linear = formula, matrix, linear
-        self._known = {(0,) * len(linear): start}
+        first, self._last = (ONE, start) if is_short else (start, ONE)
+        self._known = {(0,) * len(linear): first}
 
     def __call__(self, order: Order) -> Number:
         pending = [order]
@@ -46,7 +53,7 @@ class Hafnian:
             else:
                 products = [(entry, self._known[source]) for entry, source in sources]
                 self._known[pending.pop()] = self._formula.dot(products)
-        return self._known[order]
+        return self._formula.times(self._known[order], self._last)
 
     def _sources(self, order: Order) -> list[tuple[Number, Order]]:
         """The right side of the recurrence: each factor, and the order that it multiplies."""

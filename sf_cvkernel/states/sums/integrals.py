@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from ..formulas import ONE, ZERO, Formula, Number
 from .hafnians import Hafnian
-from .terms import Matrix, Order, Polynomial, Term, Vector
+from .terms import GaussianTerm, Matrix, Order, Polynomial, Vector
 
 
 class Branch(NamedTuple):
@@ -43,13 +43,17 @@ class Operand:
     def combs(self) -> int:
         return len(self.branches[0].points)
 
+    @property
+    def degree(self) -> int:
+        return max(sum(order) for order, _ in self.polynomial)
+
     @classmethod
-    def kets(cls, term: Term, branches: Sequence[Branch]) -> Operand:
+    def kets(cls, term: GaussianTerm, branches: Sequence[Branch]) -> Operand:
         """The ket half of a term."""
         return cls._of(term, range(term.variables), branches, term.polynomial)
 
     @classmethod
-    def whole(cls, formula: Formula, term: Term, branches: Sequence[Branch]) -> Operand:
+    def whole(cls, formula: Formula, term: GaussianTerm, branches: Sequence[Branch]) -> Operand:
         """Kets and bras, for branches that hold the points of both."""
         kets, bras = range(term.variables), range(term.variables, 2 * term.variables)
         combs = term.combs
@@ -62,7 +66,7 @@ class Operand:
     @classmethod
     def _of(
         cls,
-        term: Term,
+        term: GaussianTerm,
         variables: Sequence[int],
         branches: Sequence[Branch],
         polynomial: Polynomial,
@@ -161,6 +165,7 @@ def branch_pairs(
     left_combs, right_combs = range(left.combs), range(split, split + right.combs)
     free = [*range(left.combs, split), *range(split + right.combs, last)]
     matrix = [[form[a][b] for b in free] for a in free]
+    is_short = left.degree + right.degree <= 2
 
     def pull(variable: int, combs: range, points: Vector) -> Number:
         """What the points add to the slope of the exponent by a variable."""
@@ -183,7 +188,7 @@ def branch_pairs(
             cross = zip(crossing, other_points, strict=True)
             start = formula.exponential([(exponent + other_exponent, ONE), *cross])
             slopes = [formula.dot([(slope, ONE)]) for slope in _added(linear, other_linear)]
-            yield Hafnian(formula, matrix, slopes, start)
+            yield Hafnian(formula, matrix, slopes, start, is_short)
 
     return (row(points) for points, _ in left.branches)
 

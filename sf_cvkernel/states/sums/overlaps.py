@@ -18,7 +18,7 @@ from ..formulas import LEFT, ONE, RIGHT, ZERO, Formula, Number, PairFunction, li
 from .chunks import Chunk
 from .counting import mode_functions, pattern_probability, state_and_effect
 from .integrals import Cholesky, Operand, branch_pairs, expansion, integrated
-from .terms import Matrix, Order, Term
+from .terms import GaussianTerm, Matrix, Order
 
 Route: TypeAlias = Literal["mixed", "pure", "pure in parts", "lossy", "counted"]
 """The formula to use. "pure in parts" gives amplitudes, which are squared once added up.
@@ -74,7 +74,7 @@ def overlap_function(left: Chunk, right: Chunk, route: Route) -> PairFunction:
     return PairFunction(formula, [amplitude.real, amplitude.imag])
 
 
-def _scale(formula: Formula, scale: Number, mine: Term, theirs: Term) -> Number:
+def _scale(formula: Formula, scale: Number, mine: GaussianTerm, theirs: GaussianTerm) -> Number:
     return formula.times(scale, mine.weight, theirs.weight)
 
 
@@ -82,7 +82,9 @@ Losses: TypeAlias = dict[Component, dict[Component, Number]]
 """The entries of C that are not known to be zero, by row and column."""
 
 
-def _without_environment(formula: Formula, term: Term, kets: Operand) -> tuple[Operand, Losses]:
+def _without_environment(
+    formula: Formula, term: GaussianTerm, kets: Operand
+) -> tuple[Operand, Losses]:
     """The pure states |ψₖ⟩, and C.
 
     What was lost makes a factor exp(zᵀEw). E is all that couples z with w in the term's overlap

@@ -10,17 +10,12 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from ... import limits
 from ...errors import LimitError
 from .counting import counting_products, state_and_effect
 from .hafnians import hafnian_terms
 from .overlaps import Route
-from .terms import Order, Term, identity
-
-MOST_PRODUCTS = 2_500_000
-"""In one recorded formula. Recording takes a few microseconds for each."""
-
-MOST_TERMS = 200_000_000
-"""Terms in one overlap, after those too small to matter are dropped."""
+from .terms import GaussianTerm, Order, identity
 
 DISPLACED_GROWTH = 3.0
 """How much each photon of a displaced state can magnify rounding errors. See `_growth`."""
@@ -34,12 +29,12 @@ _WIDE_PRODUCTS = 600_000
 class Extent(NamedTuple):
     """How large a batch's states are."""
 
-    term: Term
+    term: GaussianTerm
     families: int
     branches: int
 
 
-class Plan(NamedTuple):
+class OverlapPlan(NamedTuple):
     """How to take overlaps.
 
     Attributes
@@ -67,23 +62,23 @@ class Plan(NamedTuple):
     def check(self, terms: float) -> None:
         """Refuse a formula that is too long to record, or an overlap of too many `terms`."""
         check_length(self.recorded)
-        if terms > MOST_TERMS:
+        if terms > limits.OVERLAP_TERMS:
             raise LimitError(
                 f"There are too many cats, GKP states or clicks for the exact method: one overlap "
-                f"would have {terms:.2g} terms, and the limit is {MOST_TERMS:.2g}."
+                f"would have {terms:.2g} terms, and the limit is {limits.OVERLAP_TERMS:.2g}."
             )
 
 
 def check_length(products: float) -> None:
     """Refuse a formula that is too long to record."""
-    if products > MOST_PRODUCTS:
+    if products > limits.FORMULA_PRODUCTS:
         raise LimitError(
             "There are too many photons or modes for the exact method: its hafnians would take "
-            f"{products:.2g} products, and the limit is {MOST_PRODUCTS:.2g}."
+            f"{products:.2g} products, and the limit is {limits.FORMULA_PRODUCTS:.2g}."
         )
 
 
-def slots_alone(term: Term, extra: Order = (), answers: int = 1) -> int:
+def slots_alone(term: GaussianTerm, extra: Order = (), answers: int = 1) -> int:
     """How many terms a formula for one state can hold, with `extra` derivatives in each answer."""
     order = 2 * term.highest + extra
     each = _hafnian_products(order, len(term.polynomial) > 1, term.conserves_photons) * answers
@@ -92,12 +87,12 @@ def slots_alone(term: Term, extra: Order = (), answers: int = 1) -> int:
 
 
 @lru_cache(maxsize=256)
-def plan(left: Extent, right: Extent) -> Plan:
+def plan(left: Extent, right: Extent) -> OverlapPlan:
     """The cheapest formula that the structure allows."""
     if left.term.is_for_counting or right.term.is_for_counting:
         state, effect = state_and_effect(left.term, right.term)
         products = counting_products(state, effect.highest, bool(effect.clicking))
-        return Plan("counted", 1, products, 1, products, _growth(state, effect, 2))
+        return OverlapPlan("counted", 1, products, 1, products, _growth(state, effect, 2))
     chosen = _cheapest(left, right)
     # What all the pairs share is done only once, but it must be recorded too.
     size = len(left.term.covariance)
@@ -110,7 +105,7 @@ def plan(left: Extent, right: Extent) -> Plan:
     return chosen._replace(recorded=_derivatives(left.term, right.term, halves), is_wide=True)
 
 
-def _cheapest(left: Extent, right: Extent) -> Plan:
+def _cheapest(left: Extent, right: Extent) -> OverlapPlan:
     environments = left.term.environment, right.term.environment
     if environments == (frozenset(), frozenset()):
         return _summed(left, right, halves=1)
@@ -118,10 +113,12 @@ def _cheapest(left: Extent, right: Extent) -> Plan:
     if None in environments:
         return mixed
     candidates = _lossy(left, right), mixed
-    return min(candidates, key=lambda plan: (max(plan.recorded, MOST_PRODUCTS), plan.products))
+    return min(
+        candidates, key=lambda plan: (max(plan.recorded, limits.FORMULA_PRODUCTS), plan.products)
+    )
 
 
-def _summed(left: Extent, right: Extent, halves: int) -> Plan:
+def _summed(left: Extent, right: Extent, halves: int) -> OverlapPlan:
     """A sum over the branches of kets alone, or of kets and bras."""
     mine, theirs = left.term, right.term
     each = _derivatives(mine, theirs, halves)
@@ -144,10 +141,10 @@ def _summed(left: Extent, right: Extent, halves: int) -> Plan:
         route = "pure" if max(first, second) <= slots else "pure in parts"
     terms = first * second * left.families * right.families
     products = recorded * terms / math.prod(held)
-    return Plan(route, slots, recorded, terms, products, _growth(mine, theirs, halves))
+    return OverlapPlan(route, slots, recorded, terms, products, _growth(mine, theirs, halves))
 
 
-def _lossy(left: Extent, right: Extent) -> Plan:
+def _lossy(left: Extent, right: Extent) -> OverlapPlan:
     """Every amplitude between the pure components, and two matrix products."""
     mine, theirs = left.term, right.term
     first, first_band = _components(left)
@@ -164,7 +161,7 @@ def _lossy(left: Extent, right: Extent) -> Plan:
     # Recording also visits the entries that turn out to be zero.
     recorded = products + first * second + first * first + second * second
     slots = max(left.branches, right.branches)
-    return Plan("lossy", slots, recorded, terms, products, _growth(mine, theirs, 1))
+    return OverlapPlan("lossy", slots, recorded, terms, products, _growth(mine, theirs, 1))
 
 
 def _components(extent: Extent) -> tuple[float, float]:
@@ -181,7 +178,7 @@ def _components(extent: Extent) -> tuple[float, float]:
     return extent.branches * orders, extent.branches * band
 
 
-def _integral(mine: Term, theirs: Term, halves: int) -> float:
+def _integral(mine: GaussianTerm, theirs: GaussianTerm, halves: int) -> float:
     """The products that lead to the quadratic form. What one state decides alone is not counted."""
     size, variables = len(mine.covariance), mine.variables + theirs.variables
     if not (mine.has_fixed_covariance and theirs.has_fixed_covariance):
@@ -195,7 +192,7 @@ def _integral(mine: Term, theirs: Term, halves: int) -> float:
     return crossing + size * (size / 2 + 2 * variables + 3)
 
 
-def _derivatives(mine: Term, theirs: Term, halves: int) -> float:
+def _derivatives(mine: GaussianTerm, theirs: GaussianTerm, halves: int) -> float:
     """The products in the hafnians of one pair of branches."""
     is_sum = len(mine.polynomial) * len(theirs.polynomial) > 1
     is_permanent = mine.conserves_photons and theirs.conserves_photons
@@ -212,7 +209,7 @@ def _hafnian_products(order: Order, is_sum: bool, is_permanent: bool) -> float:
     return 4 * max(1.0, hafnian_terms(order))
 
 
-def _growth(mine: Term, theirs: Term, halves: int) -> float:
+def _growth(mine: GaussianTerm, theirs: GaussianTerm, halves: int) -> float:
     """The hafnian of the entries' sizes, at its worst, against the largest that a hafnian can be.
 
     A displaced |n⟩ is the worst case: e^{-s/2} Lₙ(s) never exceeds 1, but e^{-s/2} Lₙ(-s) reaches

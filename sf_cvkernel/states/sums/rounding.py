@@ -20,7 +20,7 @@ import numpy as np
 
 from ...errors import RoundingError
 from .hafnians import loop_hafnians
-from .terms import Term, values
+from .terms import GaussianTerm, values
 
 EPSILON = 2.0**-53
 
@@ -107,7 +107,7 @@ class Sizes(NamedTuple):
     exponents: np.ndarray
 
 
-def branch_sizes(term: Term, entries: np.ndarray, branches: np.ndarray) -> Sizes:
+def branch_sizes(term: GaussianTerm, entries: np.ndarray, branches: np.ndarray) -> Sizes:
     """From the arrays of `GaussianSums`."""
     count, combs = term.variables, term.combs
     exponent = values(term.exponent, entries)

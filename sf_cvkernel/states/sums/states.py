@@ -16,7 +16,7 @@ from .gaussians import Gaussians, tabulated
 from .pairs import Pairing
 from .plans import DISPLACED_GROWTH, Extent, plan
 from .rounding import EPSILON, Rounding, check_rounding
-from .terms import Term
+from .terms import GaussianTerm
 from .wide import wide_overlaps
 
 _ANSWER_TOL = 1e-8
@@ -39,14 +39,14 @@ class GaussianSums(States):
         The term |a⟩⟨b| of family f has a norm of at most ``sizes[f, a] * sizes[f, b]``.
     """
 
-    term: Term
+    term: GaussianTerm
     entries: np.ndarray
     branches: np.ndarray
     sizes: np.ndarray
     rounding: Rounding
 
     @classmethod
-    def plain(cls, term: Term, entries: np.ndarray, rounding: Rounding) -> GaussianSums:
+    def plain(cls, term: GaussianTerm, entries: np.ndarray, rounding: Rounding) -> GaussianSums:
         """States of one family and one branch, from their table (k, n)."""
         count = entries.shape[1]
         branches = np.stack([np.ones((1, count)), np.zeros((1, count))])
@@ -161,7 +161,9 @@ class GaussianSums(States):
         self._check_rounding(photons=0)
         mean = Number([(1.0, 1)]), Number([(1.0, 2)])
         nothing = ((ZERO, ZERO),) * 2
-        point = Term(nothing, (mean,), ((ZERO,),), literal(0.25 / math.pi), shared=(False, False))
+        point = GaussianTerm(
+            nothing, (mean,), ((ZERO,),), literal(0.25 / math.pi), shared=(False, False)
+        )
         grid = np.stack(np.meshgrid(q, p)).reshape(2, -1).astype(float)
         points = GaussianSums.plain(point, grid, Rounding())
         tile = Pairing(replace(self, rounding=Rounding()), points, tol=0.0).tiles()

@@ -37,7 +37,7 @@ Polynomial: TypeAlias = tuple[tuple[Order, Number], ...]
 
 
 @dataclass(frozen=True)
-class Term:
+class GaussianTerm:
     """G and its polynomial for a batch of states. It holds their structure, and no values.
 
     Step k of each `Number` stands for row k - 1 of a table with a column for each state.
@@ -133,7 +133,7 @@ class Term:
         shared = (True, *self.shared)
         return all(shared[step] for row in matrix for number in row for _, step in number)
 
-    def renamed(self, steps: Sequence[int] | dict[int, int]) -> Term:
+    def renamed(self, steps: Sequence[int] | dict[int, int]) -> GaussianTerm:
         """The same term with each step k replaced by ``steps[k]``."""
 
         def matrix(rows: Matrix) -> Matrix:

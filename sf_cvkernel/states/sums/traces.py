@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
@@ -22,7 +23,7 @@ from .chunks import Chunk, Chunks
 from .counting import counting_products, pattern_probability
 from .integrals import Operand, expansion, integrated, side_by_side
 from .plans import check_length, slots_alone
-from .terms import Order, Term, identity, values
+from .terms import GaussianTerm, Order, identity, values
 
 if TYPE_CHECKING:
     from .states import GaussianSums
@@ -143,7 +144,7 @@ def _probability_function(chunk: Chunk, patterns: tuple[Order, ...]) -> StateFun
     return StateFunction(formula, [formula.times(result, scale) for result in results])
 
 
-def _read(chunk: Chunk) -> tuple[Formula, Term, Operand]:
+def _read(chunk: Chunk) -> tuple[Formula, GaussianTerm, Operand]:
     formula = Formula()
     term, branches = chunk.read(formula, LEFT)
     return formula, term, Operand.whole(formula, term, branches)
@@ -151,12 +152,13 @@ def _read(chunk: Chunk) -> tuple[Formula, Term, Operand]:
 
 def _derivatives(
     formula: Formula,
-    term: Term,
+    term: GaussianTerm,
     form: Sequence[Sequence[Number]],
     state: Operand,
     probe: Operand,
     orders: list[Order],
 ) -> list[Number]:
     """The chunk's share of each derivative by the probe's variables, divided by √order!."""
-    totals = expansion(formula, form, state, probe, [((order, ONE),) for order in orders])
+    probe = replace(probe, polynomial=tuple((order, ONE) for order in orders))
+    totals = expansion(formula, form, state, probe, [(monomial,) for monomial in probe.polynomial])
     return [formula.times(total.real, term.weight) for total in totals]

@@ -315,6 +315,11 @@ def test_a_far_displacement_costs_the_covariance_no_digits():
     np.testing.assert_allclose(covariance[0], 3 * np.eye(2), atol=1e-12)
 
 
+def test_a_photon_far_away_is_never_counted():
+    states = simulated("Fock(1) | 0\nDgate({x0}) | 0", [[1e100]]).states
+    assert not states.probabilities(np.arange(5)[:, None]).any()
+
+
 def test_batches_with_different_teeth_join_and_pickle():
     text, X = "GKP(epsilon={x0}) | 0\nLossChannel(0.9) | 0", np.array([[0.2], [0.9], [0.5]])
     parts = [simulated(text, rows).states for rows in (X[:1], X[1:])]
