@@ -16,7 +16,7 @@ from .budget import CHUNK_ENTRIES, ChunkTooLarge
 FEW_ROWS = 16
 """So many rows are enough to share the work of planning each gate."""
 
-_WORTH_THREADS, _GOOD_CHUNK = 2**15, 2**18
+_WORTH_THREADS, _GOOD_CHUNK = 2**15, 2**20
 """Entries of all the states together, and of one chunk's."""
 
 
@@ -63,7 +63,7 @@ def in_chunks(work: Callable[[Batch], AnyChunk], batch: Batch, entries: float) -
 
 
 def _parts(rows: np.ndarray, entries: float) -> list[np.ndarray]:
-    """Chunks that stay in the processor's cache, if that leaves them rows enough."""
+    """Chunks of a good size, as many for each thread."""
     if len(rows) * entries < _WORTH_THREADS:
         return [rows]
     size = max(_GOOD_CHUNK / entries, min(FEW_ROWS, CHUNK_ENTRIES / (8 * entries)), 1)

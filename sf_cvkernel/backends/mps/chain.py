@@ -104,7 +104,7 @@ class Chain:
         self.levels = max(self.levels, *levels.tolist())
         entries = int(levels.prod()) * register.rank
         self.budget().reserve(entries, register.rows)
-        self.entries = max(self.entries, entries)
+        self.entries = max(self.entries, 8 * entries)  # With the work of decomposing it.
         theta = np.zeros((register.rows, left, levels.prod(), register.rank // left), complex)
         kets = register.data.reshape(len(register.basis), left, -1, register.rows)
         theta[:, :, np.ravel_multi_index(tuple(register.basis.T), levels)] = kets.transpose(
