@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import limits
@@ -22,7 +22,7 @@ from .data.encoding import ColumnEncoder, has_categories
 from .data.inputs import check_columns, checked_rows, share_columns
 from .data.matrix_kernels import PRECOMPUTED, PrecomputedKernel, is_precomputed, symmetric_gram
 from .data.scaling import METHODS, ColumnScaler, scaled
-from .data.training_set import TrainingSet
+from .data.training_set import TrainingSet, sampling_seed
 from .data.user_kernel import adopt_kernel, check_trained_columns, copy_kernel, portable
 from .solvers.nystroem import Nystroem, blocks
 from .solvers.repair import is_sure_semidefinite, project_out, training_gram
@@ -108,7 +108,7 @@ class KernelModel(BaseEstimator):
 
     def _validate(self, training: TrainingSet, penalties: PenaltySearch) -> Validation:
         """The validation of the kernel that was given, or else of the best that a search finds."""
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = sampling_seed(self.random_state)
         if self.kernel is None:
             best = choose_candidate(training, penalties, self._scalers(training), seed)
             scaler, kernel = best.scaler, best.kernel(training)

@@ -6,14 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...checks import as_rows
+from ...checks import as_gram, as_rows
 from ...errors import DataError
-from ...limits import require_memory
 
 PRECOMPUTED = "precomputed"
-
-_ASYMMETRY = 1e-5
-"""Of the largest entry: what a matrix that was computed in single precision may show."""
 
 
 def is_precomputed(kernel: Any) -> bool:
@@ -23,16 +19,7 @@ def is_precomputed(kernel: Any) -> bool:
 
 def symmetric_gram(matrix: Any, name: str) -> np.ndarray:
     """A copy of a user's Gram matrix (n, n), checked, and made symmetric to the last bit."""
-    gram = as_rows(matrix, name)
-    if gram.shape[0] != gram.shape[1]:
-        raise DataError(f"{name} must be a square Gram matrix, but has the shape {gram.shape}.")
-    require_memory(2 * gram.nbytes, "Checking the Gram matrix", "Use fewer rows.")
-    i, j = np.unravel_index(np.argmax(gram - gram.T), gram.shape)
-    if gram[i, j] - gram[j, i] > _ASYMMETRY * np.abs(gram).max():
-        raise DataError(
-            f"{name} must be a symmetric Gram matrix, but has {gram[i, j]:.6g} at ({i}, {j}) and "
-            f"{gram[j, i]:.6g} at ({j}, {i}). If both were measured, pass (K + K.T) / 2."
-        )
+    gram = as_gram(matrix, name)
     return (gram + gram.T) / 2
 
 

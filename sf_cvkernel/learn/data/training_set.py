@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import resample
+
+from ...readouts.draws import as_seed
 
 _RARE_SHARE = 1 / 8
 """A draw reserves this fraction of an equal share for every class."""
@@ -17,6 +20,11 @@ _LIGHTEST = 1e-12
 _MANY_REPEATS = 1.5
 _FEW_LEVELS = 32
 """Rows may repeat by chance past this mean weight, if no column takes more values than this."""
+
+
+def sampling_seed(random_state: Any) -> int:
+    """A seed for the draws and folds, in the 32 bits that scikit-learn takes."""
+    return int(np.random.RandomState(as_seed(random_state) % 2**32).randint(2**31 - 1))
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def _model_arguments(model: Model) -> dict[str, Any]:
         arguments["kernel"] = ScaledKernel(model.kernel_, model.scaler_)
     elif model.kernel is not None:
         arguments["kernel"] = model.kernel_
-    if isinstance(model.random_state, np.random.RandomState):
+    if isinstance(model.random_state, np.random.RandomState | np.random.Generator):
         arguments["random_state"] = None
     return arguments
 

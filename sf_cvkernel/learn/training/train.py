@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_random_state
 
 from ...checks import as_rows, check_column_names, whole_number
 from ...errors import SettingsError, suggest
@@ -18,7 +17,7 @@ from ...limits import require_memory
 from ..data.inputs import column_names
 from ..data.scaled_kernel import ScaledKernel
 from ..data.scaling import ColumnScaler, scaled
-from ..data.training_set import TrainingSet
+from ..data.training_set import TrainingSet, sampling_seed
 from ..data.user_kernel import copy_kernel
 from .ascent import Ascent, Step
 from .coordinates import Mixing, Theta
@@ -141,7 +140,7 @@ def train_kernel(
     True
     """
     max_iter = whole_number(max_iter, "max_iter")
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    seed = sampling_seed(random_state)
     rows = as_rows(X, "X")
     if callable(objective):  # It alone knows what y means.
         targets = np.zeros((len(checked_length(y, len(rows))), 0))

@@ -82,6 +82,7 @@ def test_a_loaded_classifier_predicts_identically(path, kernel):
         ({"method": "svr"}, HEIGHTS),
         ({"method": "svr", "epsilon": 100.0}, HEIGHTS),
         ({"n_components": 5, "random_state": np.random.RandomState(0)}, HEIGHTS),
+        ({"n_components": 5, "random_state": np.random.default_rng(0)}, HEIGHTS),
         ({"scale": False}, np.column_stack([HEIGHTS, -HEIGHTS])),
     ],
 )
