@@ -1,6 +1,13 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # The workers fill the cores, so more threads only spin.
+    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
 
 settings.register_profile(
     "seeded",

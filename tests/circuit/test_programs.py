@@ -47,12 +47,12 @@ def test_every_bound_bundled_circuit_runs_on_the_stock_tools(name):
     circuit = load_circuit(name)
     # The stock Fock backend compiles afresh for each number of modes, and for mixed states.
     small = {"modes": 2, "photons": 0}
+    if "subtracted" in circuit.parameters:  # Its tap is the second mode.
+        small = {"modes": 1, "subtracted": 1}
     circuit = circuit.bind(**{key: small[key] for key in small if key in circuit.parameters})
     data = [n for n in circuit.placeholders if n not in circuit.parameters]
     plain = circuit.bind(**{n: 0.1 * k + 0.2 for k, n in enumerate(data)})
-    is_gaussian = CVKernel(name).template.network.names.isdisjoint(
-        {"fock", "cat", "kerr", "herald_count"}
-    )
+    is_gaussian = CVKernel(name).template.network.is_gaussian
     for program in (plain.to_program(), through_stock_text(plain)):
         options = {} if is_gaussian else {"cutoff_dim": 2 if len(circuit.modes) > 2 else 6}
         engine = sf.Engine("gaussian" if is_gaussian else "fock", backend_options=options)

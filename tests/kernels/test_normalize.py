@@ -26,7 +26,7 @@ def rare_clicks(amplitude, is_joined):
             turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
             sizes[modes] = turn @ sizes[modes]
     gram = (-np.expm1(-((sizes * (1 + X * X.T)[..., None]) ** 2))).prod(axis=-1)
-    return text + "MeasureThreshold(select=[1, 1, 1, 1]) | [0, 1, 2, 3]", unit_diagonal(gram)
+    return text + "MeasureThreshold(select=[1, 1, 1, 1]) | [0, 1, 2, 3]", gram
 
 
 @given(st.floats(-2.5, 0))
@@ -36,14 +36,16 @@ def test_normalised_clicks_are_within_the_bound_or_refused(log_amplitude):
     try:
         gram = kernel(X)
     except (RoundingError, DataError):
-        assert log_amplitude < -0.6
+        assert expected.diagonal().min() < 1e-7  # The limit that the manual states.
     else:
-        assert np.abs(gram - expected).max() <= kernel.explain(X).error_bound == 1e-6
+        assert np.abs(gram - unit_diagonal(expected)).max() <= kernel.explain(X).error_bound == 1e-6
 
 
 def test_rare_clicks_on_unjoined_modes_cancel_too_little_to_be_refused():
     text, expected = rare_clicks(0.02, is_joined=False)
-    np.testing.assert_allclose(CVKernel(text, normalize=True)(X), expected, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(
+        CVKernel(text, normalize=True)(X), unit_diagonal(expected), rtol=0, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("backend", ["auto", "fock"])
