@@ -115,7 +115,7 @@ def _pure_gaussian_sum(means, covariances, weights, strips=5):
     """The weighted sum of overlaps, from wave functions and on the upper triangle alone."""
     modes = means.shape[1] // 2
     inverse, q = torch.linalg.inv(covariances[:, :modes, :modes]), means[:, :modes]
-    quadratic = (inverse - 1j * inverse @ covariances[:, :modes, modes:]) / 2
+    quadratic = (inverse - 1j * (inverse @ covariances[:, :modes, modes:])) / 2
     linear = (quadratic * q[:, None]).sum(-1) + 0.5j * means[:, modes:]
     constant = torch.logdet(inverse) / 2 - (q * linear.real).sum(-1)
     lower = [[*quadratic[:, a, : a + 1].T] for a in range(modes)] + [[*linear.T, 0j * constant]]
