@@ -31,7 +31,8 @@ def positive_number(value: Any, name: str, most: float = math.inf) -> float:
 
 
 def _is_real(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
+    is_number: bool = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and abs(value) < math.inf
 
 
 def as_rows(data: Any, name: str) -> np.ndarray:

@@ -40,4 +40,4 @@ def narrow_band(network: Network) -> Band | None:
     if 3 * width(order) > 2 * modes:
         return None
     quadratures = 2 * order[:, None] + [0, 1]
-    return Band(tuple(quadratures.ravel().tolist()), width(order))
+    return Band(tuple(map(int, quadratures.ravel())), width(order))

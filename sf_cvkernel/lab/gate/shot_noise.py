@@ -96,11 +96,14 @@ def find_shot_noise(
     rivals = {faults for faults in scores if scores[faults] < min(scores.values()) + _CLOSE}
     is_ambiguous = {(True, False), (False, True)} <= rivals and (False, False) not in rivals
     *levels, coherence = np.exp(fit.x)
-    found = ShotNoise(np.array(levels), np.linalg.inv(fit.jac.T @ fit.jac)[:2, :2])
+    covariance = np.linalg.inv(fit.jac.T @ fit.jac)
+    found = ShotNoise(np.array(levels), covariance[:2, :2])
+    # Short records leave ρ² vague, so only what lies beyond two standard errors counts.
+    sure_mismatch = abs(coherence - 1) - 2 * coherence * math.sqrt(covariance[2, 2])
 
     misfits, spreads = _single_source_misfits(matrices, found.levels, coherence)
     is_off = np.abs(misfits) > spreads * (DRIFT / 2 + BEYOND_CHANCE / np.sqrt(shots))
-    if abs(coherence - 1) > _LARGEST_MISMATCH or is_off.any() or is_ambiguous:
+    if sure_mismatch > _LARGEST_MISMATCH or is_off.any() or is_ambiguous:
         moments, _ = paired[np.argmax(np.abs(misfits) / spreads)]
         raise DataError(
             f"{moments.name}: the detectors' covariance does not fit their variances. One may be "

@@ -33,7 +33,8 @@ def probabilities(states: GaussianStates, patterns: np.ndarray) -> np.ndarray:
         states.modes * np.log(2) - (np.sum(states.mean * pull, axis=0) + log_determinant) / 2
     )
 
-    coupling, swap = np.kron(identity, [[1], [-1j]]), np.zeros_like(identity)
+    coupling = np.kron(identity, [[1], [-1j]])
+    swap: np.ndarray = np.zeros_like(identity)
     if not states.is_pure:
         coupling = np.hstack([coupling, coupling.conj()])
         swap = np.kron([[0, 1], [1, 0]], identity)

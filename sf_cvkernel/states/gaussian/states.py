@@ -235,7 +235,7 @@ class BandedStates(GaussianStates):
         return BandedStates(self.mean[:, index], self._entries[:, index], self._band)
 
     @classmethod
-    def join(cls, batches: Sequence[GaussianStates]) -> GaussianStates:
+    def join(cls, batches: Sequence[GaussianStates]) -> GaussianStates:  # type: ignore[override]
         band = batches[0].band
         if any(batch.band != band for batch in batches):
             return super().join(batches)
