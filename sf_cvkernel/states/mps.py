@@ -17,6 +17,7 @@ import numpy as np
 from ..limits import require_memory
 from ..parallel import thread_map
 from .base import States, Tile
+from .packing import inner
 
 _FEW_PAIRS = 64
 _REFINEMENT = 10
@@ -85,7 +86,7 @@ class MatrixProductStates(States):
         for bra, ket in zip(self.tensors, other.tensors, strict=True):
             half = left @ ket.reshape(*ket.shape[:2], -1)
             bra = bra.reshape(len(bra), -1, bra.shape[3]).conj()
-            left = bra.mT @ half.reshape(len(ket), -1, ket.shape[3])
+            left = bra.swapaxes(-1, -2) @ half.reshape(len(ket), -1, ket.shape[3])
         return np.abs(left[:, 0, 0]) ** 2
 
     def _converged(
@@ -138,7 +139,7 @@ class MatrixProductStates(States):
         """For each mode, the most probability that any state has in each of so many levels."""
         peaks = []
         for tensor, values, count in zip(self.tensors, self.schmidt, levels, strict=True):
-            populations = np.einsum("nl,nld->nd", values**2, np.vecdot(tensor, tensor).real)
+            populations = np.einsum("nl,nld->nd", values**2, inner(tensor, tensor).real)
             peaks.append(np.pad(populations.max(axis=0), (0, count - tensor.shape[2])))
         return peaks
 

@@ -56,3 +56,8 @@ def tiles(
         return block[:, :width]
 
     return tile
+
+
+def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """⟨left|right⟩ along the last axis, as ``np.vecdot`` gives from NumPy 2 on."""
+    return np.einsum("...k,...k->...", left.conj(), right)

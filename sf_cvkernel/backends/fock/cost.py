@@ -81,7 +81,7 @@ class Footprint:
         gain = _largest_eigenvalue(matrix @ matrix.swapaxes(1, 2))
         photons = self.brightness[wire] + self.quanta[wire] + (self.width[wire] - 1) / 4
         self.mixing = self.mixing + np.abs(1 - gain) * photons
-        nu = np.sqrt(np.abs(np.linalg.det(matrix @ matrix.mT + noise)))
+        nu = np.sqrt(np.abs(np.linalg.det(matrix @ matrix.swapaxes(-1, -2) + noise)))
         self.heat = np.maximum(self.heat, (nu - 1) / 2)
         self._stretch(wire, gain, _largest_eigenvalue(noise))
         size = np.hypot(*offset) / 2

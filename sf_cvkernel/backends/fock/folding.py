@@ -59,7 +59,7 @@ class Fold:
         if self.source is None:
             return np.zeros_like(covariance), covariance, states.mean
         matrix = response.transpose(2, 1, 0)
-        return matrix, covariance - matrix @ matrix.mT, states.mean
+        return matrix, covariance - matrix @ matrix.swapaxes(-1, -2), states.mean
 
     def actions(self, batch: Batch) -> list[Action] | None:
         """One-mode actions with the same effect; None if they would need extreme squeezing."""

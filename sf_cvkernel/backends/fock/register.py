@@ -124,7 +124,7 @@ class Register:
         if self.rank == 1:
             return replace(self, data=self.data * self.data.swapaxes(0, 1).conj(), is_density=True)
         kets = rows_first(self.data)
-        return replace(self, data=rows_last(kets @ kets.conj().mT), is_density=True)
+        return replace(self, data=rows_last(kets @ kets.conj().swapaxes(-1, -2)), is_density=True)
 
     def as_kets(self, budget: ErrorBudget) -> Register:
         """A from the eigenvectors of ρ, less those that the budget can pay for."""
@@ -136,7 +136,7 @@ class Register:
     def compressed(self, budget: ErrorBudget) -> tuple[Register, np.ndarray]:
         """The fewest kets AV that make the same mixture, and V (B, R, R′) from A†A = VΛV†."""
         kets = rows_first(self.data)
-        _, vectors = leading_eigenvectors(kets.conj().mT @ kets, budget)
+        _, vectors = leading_eigenvectors(kets.conj().swapaxes(-1, -2) @ kets, budget)
         return replace(self, data=rows_last(kets @ vectors)), vectors
 
     def tensor(self, other: Register, budget: ErrorBudget) -> tuple[Register, np.ndarray]:

@@ -129,7 +129,9 @@ class Chain:
 
         second = np.zeros((rows, bond, second_levels * right), complex)
         second[:, :, widths] = vectors[:, :bond]
-        first = (occupied @ vectors[:, :bond].conj().mT).reshape(rows, left, first_levels, bond)
+        first = (occupied @ vectors[:, :bond].conj().swapaxes(-1, -2)).reshape(
+            rows, left, first_levels, bond
+        )
         first_top, second_top = (heights % first_levels).max(), widths.max() // right
         self.tensors[site] = first[:, :, : first_top + 1] / self._weights(site)
         self.tensors[site + 1] = second.reshape(rows, bond, -1, right)[:, :, : second_top + 1]

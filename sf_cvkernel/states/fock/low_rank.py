@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...limits import require_memory
+from ..packing import inner
 from .basis import distinct_rows
 from .staircase import Ladders, row_blocks
 from .states import FockStates
@@ -59,7 +60,7 @@ class LowRankStates(FockStates):
 
     def populations(self) -> tuple[np.ndarray, np.ndarray]:
         ladders = Ladders(self.support, np.flatnonzero((self.transmissivities < 1).any(axis=0)))
-        populations = ladders.padded(np.vecdot(self.values, self.values).real.T)
+        populations = ladders.padded(inner(self.values, self.values).real.T)
         for rows in row_blocks(len(self), len(populations) * int(self.support.max(initial=0))):
             before = np.ascontiguousarray(populations[:, rows])
             amplitudes = ladders.amplitudes(self.transmissivities[rows])

@@ -11,6 +11,7 @@ from ...limits import require_memory
 from ...parallel import thread_map
 from ..base import Moments, Power, States, Tile, TilePullback
 from ..hermite import wigner_on_grid
+from ..packing import inner
 from . import vectors
 from .basis import distinct_rows, find_rows, peak_weights, significant
 from .moments import quadrature_moments
@@ -132,7 +133,7 @@ class FockStates(States):
 
             def entries(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
                 places = find_rows(self.support, columns)
-                return np.vecdot(kets[:, places], kets) * (places >= 0)
+                return inner(kets[:, places], kets) * (places >= 0)
 
             return quadrature_moments(self.support, entries, transmissivities)
 
@@ -210,7 +211,7 @@ class FockStates(States):
         if for_slopes and not self.pure:  # A transmissivity of 1 has a slope too.
             seen_through = np.minimum(transmissivities, 0.99)
         ladders = Ladders(self.support, np.flatnonzero((seen_through < 1).any(axis=0)))
-        peaks = importance = ladders.padded(np.vecdot(kets, kets).real.max(axis=0))
+        peaks = importance = ladders.padded(inner(kets, kets).real.max(axis=0))
         if partner is not None:
             basis, populations = partner.populations()
             places = find_rows(basis, ladders.basis)

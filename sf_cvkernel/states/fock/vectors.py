@@ -39,27 +39,30 @@ def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
         right = right.conj()
     else:
         left, right = np.ascontiguousarray(left.real), np.ascontiguousarray(right.real)
+    if 4 * faint < left.shape[1]:  # A second product would cost more than it saves.
+        faint = 0
     single = np.complex64 if np.iscomplexobj(left) else np.float32
     faint_left, faint_right = left[:, :faint].astype(single), right[:, :faint].astype(single)
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
         block = left[rows, faint:] @ right[columns, faint:].T
-        rest = faint_left[rows] @ faint_right[columns].T
+        if faint:
+            block += faint_left[rows] @ faint_right[columns].T
         if are_kets:
-            return _squared_sums(block, rest)
-        return np.add(block, rest, out=block)
+            return _squared(block)
+        return block
 
     return tile
 
 
 @compiled
-def _squared_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """|first + second|², in one pass."""
-    result = np.empty(first.shape)
-    for row in range(first.shape[0]):
-        for column in range(first.shape[1]):
-            total = first[row, column] + second[row, column]
-            result[row, column] = total.real * total.real + total.imag * total.imag
+def _squared(amplitudes: np.ndarray) -> np.ndarray:
+    """|amplitudes|², in one pass."""
+    result = np.empty(amplitudes.shape)
+    for row in range(amplitudes.shape[0]):
+        for column in range(amplitudes.shape[1]):
+            amplitude = amplitudes[row, column]
+            result[row, column] = amplitude.real * amplitude.real + amplitude.imag * amplitude.imag
     return result
 
 

@@ -123,8 +123,8 @@ class RecordedRun(TapedRun):
             by_matrix = np.empty((len(by_offset), 2, 0))
             if fold.source is not None:
                 by_drift -= by_offset[:, :, None] * offset.T[:, None]
-                by_drift -= 2 * by_noise @ (matrix @ matrix.mT + noise)
-                by_matrix = by_drift @ np.linalg.inv(matrix).mT
+                by_drift -= 2 * by_noise @ (matrix @ matrix.swapaxes(-1, -2) + noise)
+                by_matrix = by_drift @ np.linalg.inv(matrix).swapaxes(-1, -2)
             by_results = [by_offset.T, by_noise.T, by_matrix.T]
             if not fold.network.data:
                 by_results = [slope.sum(axis=-1, keepdims=True) for slope in by_results]

@@ -167,7 +167,9 @@ class TapedRun(FockRun):
         result, vectors = register.compressed(self.budget)
 
         def undo(pair: Retraced, budget: ErrorBudget) -> list[Retraced]:
-            spread = rows_first(pair.both.data) @ np.tile(vectors.conj().mT, (2, 1, 1))
+            spread = rows_first(pair.both.data) @ np.tile(
+                vectors.conj().swapaxes(-1, -2), (2, 1, 1)
+            )
             return [replace(pair, both=replace(pair.both, data=rows_last(spread)))]
 
         return self._record([register], result, undo)
