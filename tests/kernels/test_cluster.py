@@ -1,6 +1,3 @@
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -124,22 +121,22 @@ def test_the_file_is_right_when_the_workers_are_lost_half_way(client, X, tmp_pat
     np.testing.assert_allclose(np.load(tmp_path / "gram.npy"), CVKernel()(X), atol=1e-14)
 
 
-class Logging(GaussianBackend):
-    """Writes down, in a file that all processes share, how many rows it simulates."""
-
-    def __init__(self, log):
-        self.log = log
-
-    def simulate(self, network, batch, accuracy):
-        with self.log.open("a") as file:
-            print(batch.size, file=file)
-        return super().simulate(network, batch, accuracy)
-
-
 def test_each_row_is_simulated_once_in_all(client, X, tmp_path):
+    # A local class travels whole, so the workers need not import this module.
+    class Logging(GaussianBackend):
+        """Writes down, in a file that all processes share, how many rows it simulates."""
+
+        def __init__(self, log):
+            self.log = log
+
+        def simulate(self, network, batch, accuracy):
+            with self.log.open("a") as file:
+                print(batch.size, file=file)
+            return super().simulate(network, batch, accuracy)
+
     log = tmp_path / "log"
     kernel = CVKernel(backend=Logging(log))
-    client.run(sys.path.append, str(Path(__file__).parent))
+    client.wait_for_workers(2, timeout=60)
     write_gram(kernel, tmp_path / "gram.npy", X[:, :1], client=client, tile=10)
     assert np.loadtxt(log).sum() == 50
     client.compute(gram_array(kernel, X[:, :1], X[:20, 1:], tile=10)).result()
