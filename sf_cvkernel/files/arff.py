@@ -10,7 +10,7 @@ from scipy.io import arff
 
 from ..errors import DataError
 from .numerals import to_floats
-from .table import Table
+from .table import Cells, Table, spelt_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class ArffTable(Table):
     def holds_text(self, position: int) -> bool:
         return self.columns[position].dtype.kind != "f"
 
-    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
-        return [self.columns[position].astype(str).tolist() for position in positions]
+    def _cells(self, positions: Sequence[int]) -> list[Cells]:
+        return [spelt_out(self.columns[position]) for position in positions]
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
         values = np.empty((len(self), len(positions)))

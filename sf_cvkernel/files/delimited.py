@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ from ..limits import TABLE_COLUMNS, require_memory
 from .formulas import restore
 from .layout import TableLayout
 from .numerals import decimal_mark, is_missing, is_number, to_floats
-from .separators import Row, find_separator, head, resemble_decimals, rows
-from .table import Table
+from .separators import Row, find_separator, resemble_decimals, rows
+from .table import Cells, Table
 
 _BYTES_PER_STRING = 150
 _ROW_NAMES = re.compile(r"|Unnamed: 0(?:\.\d+)?|\.\.\.1")
@@ -35,6 +36,10 @@ _CAREFUL = (
 """Older versions otherwise miss a float's last bit, and a row too long at the start of a chunk."""
 
 
+_WORTH_THREADS = 2**22
+"""Bytes. From version 3.1, pandas reads a larger file on all cores, but only by its name."""
+
+
 @dataclass(frozen=True)
 class Body:
     """Rows of data: all of `content` from the offset `start` on."""
@@ -45,17 +50,22 @@ class Body:
     separator: str
     decimal: str
 
-    def read(self, **options: Any) -> pandas.DataFrame:
-        stream = io.BytesIO(self.content)
-        stream.seek(self.start)
+    def read(self, path: str | None = None, **options: Any) -> pandas.DataFrame:
+        """Split and convert the rows. `path` may name a file that holds the `content`."""
+        source: Any = io.BytesIO(self.content)
+        source.seek(self.start)
+        above = self.content[: self.start].replace(b"\r\n", b"\n")
+        if path and b'"' not in above and b"\r" not in above:  # Otherwise lines are not rows.
+            source, options["skiprows"] = path, above.count(b"\n")
         # A column whose chunks differ in type is read again as text.
         with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
             return pandas.read_csv(
-                stream,
+                source,
                 sep=r"\s+" if self.separator == " " else self.separator,
                 decimal=self.decimal,
                 names=range(self.width),
                 index_col=False,
+                compression=None,
                 skipinitialspace=self.holds(b" "),  # It slows pandas down.
                 **_CAREFUL,
                 **options,
@@ -91,43 +101,49 @@ class TextTable(Table):
         return f"{self.source}:{next(later).line}"
 
     def holds_text(self, position: int) -> bool:
-        column = self.parsed[self.fields[position]]
-        if column.dtype.kind in "biuf":
+        if _is_numeric(self.parsed[self.fields[position]]):
             return False
-        words = numbers = 0
-        for value, count in column.value_counts().items():
-            cell = str(value).strip()
-            if is_number(cell):
-                numbers += count
-            elif not is_missing(cell):
-                words += count
-        return words > numbers
+        (cells,) = self._cells([position])
+        numbers = cells.map(is_number, bool).sum()
+        words = len(self) - numbers - cells.map(is_missing, bool).sum()
+        return bool(words > numbers)
 
-    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
+    def _cells(self, positions: Sequence[int]) -> list[Cells]:
         size = _BYTES_PER_STRING * len(self) * len(positions)
         require_memory(size, f"Reading {self.source}", "Save it as .npy instead.")
         fields = [self.fields[position] for position in positions]
         frame = self.parsed
-        for field in fields:
-            if pandas.api.types.infer_dtype(np.asarray(frame[field]), skipna=False) != "string":
-                frame = self.body.read(usecols=fields, dtype=object, na_filter=False)
-                break
+        if not all(_is_as_typed(frame[field]) for field in fields):
+            frame = self.body.read(usecols=fields, dtype=object, na_filter=False)
         columns = []
         for field in fields:
-            places, distinct = pandas.factorize(np.asarray(frame[field]))
-            tidy = np.array([restore(cell.strip()) for cell in distinct], dtype=object)
-            columns.append(tidy[places].tolist())
+            codes, distinct = frame[field].factorize()
+            columns.append(Cells([restore(cell.strip()) for cell in distinct], codes))
         return columns
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
-        columns = self.parsed[[self.fields[position] for position in positions]]
+        columns = [self.parsed[self.fields[position]] for position in positions]
         # pandas may take a point for a decimal mark even where it was told that a comma is.
         has_points = self.body.decimal == "," and self.body.holds(b".")
-        if all(dtype.kind in "biuf" for dtype in columns.dtypes) and not has_points:
-            return columns.to_numpy(dtype=float)
-        cells = list(chain.from_iterable(self._cells(positions)))
-        mark = "," if self.body.decimal == "," else decimal_mark(cells, self.body.separator)
-        return to_floats(cells, mark).reshape(len(positions), len(self)).T
+        if has_points or not all(map(_is_numeric, columns)):
+            texts = self._cells(positions)
+            mark: str | None = ","
+            if self.body.decimal != ",":
+                spellings = chain.from_iterable(cells.spellings for cells in texts)
+                mark = decimal_mark(spellings, self.body.separator)
+            columns = [to_floats(cells.spellings, mark)[cells.codes] for cells in texts]
+        return np.array(columns, dtype=float).reshape(len(columns), len(self)).T
+
+
+def _is_numeric(column: pandas.Series) -> bool:
+    return column.dtype.kind in "biuf"
+
+
+def _is_as_typed(column: pandas.Series) -> bool:
+    """Whether pandas kept every cell's text, and took none for a number or a gap."""
+    if column.dtype == "category" and not column.hasnans:
+        column = column.cat.categories
+    return pandas.api.types.infer_dtype(np.asarray(column), skipna=False) == "string"
 
 
 def parse_table(content: bytes, source: str, header: bool | None, integers: bool) -> TextTable:
@@ -139,8 +155,8 @@ def parse_table(content: bytes, source: str, header: bool | None, integers: bool
 
 
 def _parse(content: bytes, source: str, header: bool | None, integers: bool) -> TextTable:
-    separator = find_separator(content)
-    layout = TableLayout(source, head(content, separator), separator)
+    separator, first_rows = find_separator(content)
+    layout = TableLayout(source, first_rows, separator)
     if layout.width > TABLE_COLUMNS:
         raise LimitError(f"{source} is past the limit of {TABLE_COLUMNS} columns.")
     heading, start, has_units = layout.find(header)
@@ -208,12 +224,20 @@ def _read_body(
     body = Body(content, first.offset, layout.width, layout.separator, "," if has_commas else ".")
     if len(first.cells) <= layout.width and not body.holds(b"#"):
         with suppress(pandas.errors.ParserError):
-            parsed = body.read(**_GAPS)
-            if parsed[last].notna().all() and (last or parsed[last].dtype.kind in "biuf"):
+            classes = dict.fromkeys(layout.classes, "category")
+            parsed = body.read(_large_file(layout.source, content), dtype=classes, **_GAPS)
+            if not parsed[last].hasnans and (last or _is_numeric(parsed[last])):
                 return body, parsed
     lines = _checked_lines(islice(rows(content, layout.separator), start, None), layout, last)
     body = replace(body, content="\n".join(lines).encode(), start=0)
     return body, body.read(usecols=range(layout.width), **_GAPS)
+
+
+def _large_file(source: str, content: bytes) -> str | None:
+    """The whole path of a large file, which pandas cannot take for a URL. None for a pipe."""
+    if len(content) < _WORTH_THREADS or not Path(source).is_file():
+        return None
+    return str(Path(source).resolve())
 
 
 def _checked_lines(data: Iterable[Row], layout: TableLayout, last: int) -> list[str]:

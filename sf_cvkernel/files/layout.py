@@ -26,8 +26,8 @@ class TableLayout:
     ----------
     sample
         Rows that are taken to be data, and that the rows above are compared with.
-    filled, numeric
-        The columns of the sample that hold something, and those that hold mostly numbers.
+    filled, numeric, classes
+        The columns of the sample that hold something, mostly numbers, and words that recur.
     """
 
     def __init__(self, source: str, first_rows: Sequence[Row], separator: str) -> None:
@@ -35,13 +35,15 @@ class TableLayout:
         block = main_block(first_rows)
         self.sample = block[len(block) // 2 :]
         self.width = len(block[0])
-        self.filled, self.numeric = [], []
+        self.filled, self.numeric, self.classes = [], [], []
         for column, cells in enumerate(zip(*self.sample, strict=True)):
             present = [cell for cell in cells if not is_missing(cell)]
             if any(cells):
                 self.filled.append(column)
             if present and 2 * sum(map(is_number, present)) >= len(present):
                 self.numeric.append(column)
+            elif 0 < 2 * len(set(present)) <= len(present):
+                self.classes.append(column)
         if not self.filled:
             raise DataError(f"{source} has no rows of data.")
 

@@ -1,7 +1,7 @@
 """Numbers as people and spreadsheets spell them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
-def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
+def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that the numbers prove. Without proof, "1,234" is clear only between semicolons."""
     text = "\n".join(cell for cell in cells if is_number(cell)).lower()
     if "," not in text:

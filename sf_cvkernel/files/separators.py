@@ -55,7 +55,7 @@ def _quoted_cells(parts: list[str], later_lines: Iterator[str], separator: str) 
     return next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
 
 
-def head(content: bytes, separator: str) -> list[Row]:
+def _head(content: bytes, separator: str) -> list[Row]:
     """The first rows, from which the layout is told."""
     found: list[Row] = []
     for row in rows(content, separator):
@@ -74,29 +74,30 @@ def main_block(first_rows: Sequence[Row]) -> list[list[str]]:
     return max(reversed(runs), key=lambda run: (len(_numbers_in(run)), len(run)), default=[[]])
 
 
-def find_separator(content: bytes) -> str:
-    """The separator that cuts the most digits into whole numbers.
+def find_separator(content: bytes) -> tuple[str, list[Row]]:
+    """The separator that cuts the most digits into whole numbers, and the first rows so cut.
 
-    >>> find_separator(b"a;b\\n1,5;2,5\\n"), find_separator(b"a, b\\n1, 5\\n")
+    >>> find_separator(b"a;b\\n1,5;2,5\\n")[0], find_separator(b"a, b\\n1, 5\\n")[0]
     (';', ',')
     """
-    digits = {}
+    digits, heads = {}, {}
     most_rows = 0
     start = content[: 10 * _HEAD_BYTES]
     for separator in _SEPARATORS:
         if separator.encode() not in start:
             continue
         with suppress(csv.Error):  # With the wrong separator, a cell can pass the limit of size.
-            block = main_block(head(content, separator))
+            heads[separator] = _head(content, separator)
+            block = main_block(heads[separator])
             count = sum(map(str.isdigit, "".join(_numbers_in(block))))
             is_prose = separator == " " and not (count and _are_apart(block, most_rows))
             if len(block[0]) > 1 and not is_prose:
                 digits[separator] = count
                 most_rows = max(most_rows, len(block))
     best = max(digits, key=digits.__getitem__, default=ONE_COLUMN)
-    if best == "," and _has_padded_fraction(content):
-        return ONE_COLUMN
-    return best
+    if best == ONE_COLUMN or (best == "," and _has_padded_fraction(heads[best])):
+        return ONE_COLUMN, _head(content, ONE_COLUMN)
+    return best, heads[best]
 
 
 def _are_apart(block: Sequence[Sequence[str]], rival_rows: int) -> bool:
@@ -109,9 +110,8 @@ def _numbers_in(block: Sequence[Sequence[str]]) -> list[str]:
     return list(filter(is_number, chain.from_iterable(block)))
 
 
-def _has_padded_fraction(content: bytes) -> bool:
+def _has_padded_fraction(first_rows: Sequence[Row]) -> bool:
     """Whether whole lines are numbers such as 2,05. No program writes the integer 5 as 05."""
-    first_rows = head(content, ",")
     lines = [row.text.strip() for row in first_rows]
     if not all(map(is_number, lines[len(lines) // 2 :])) or len(main_block(first_rows)[0]) > 2:
         return False

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,24 @@ _NO_LABEL = {"", "nan", "nat", "n/a", "#n/a", "<na>", "?"}
 
 _CODE = re.compile(r"0\d+|\d{16,}|true|false", re.IGNORECASE)
 """Labels that would come back spelled otherwise if they were read as numbers."""
+
+
+class Cells(NamedTuple):
+    """A column as text: row i holds ``spellings[codes[i]]``. Each spelling is judged only once."""
+
+    spellings: list[str]
+    codes: np.ndarray
+
+    def counts(self) -> Counter[str]:
+        """How many rows hold each spelling."""
+        counts: Counter[str] = Counter()
+        for spelling, count in zip(self.spellings, np.bincount(self.codes).tolist(), strict=True):
+            counts[spelling] += count
+        return counts
+
+    def map(self, function: Callable[[str], Any], dtype: type = object) -> np.ndarray:
+        """``function(cell)`` for each row."""
+        return np.fromiter(map(function, self.spellings), dtype)[self.codes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +76,12 @@ class Table(ABC):
         return False
 
     @abstractmethod
-    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
+    def _cells(self, positions: Sequence[int]) -> list[Cells]:
         """Each of these columns as text."""
 
     @abstractmethod
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
-        """These columns, with NaN for each cell that is not a number."""
+        """These columns as a new array, with NaN for each cell that is no number."""
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -99,21 +118,21 @@ class Table(ABC):
 
     def text(self, column: Column) -> list[str]:
         """A column's cells."""
-        return self._cells([self.position(column)])[0]
+        (cells,) = self._cells([self.position(column)])
+        return cells.map(str).tolist()
 
     def numbers(self, columns: Iterable[Column] | None = None, *, gaps: bool = False) -> np.ndarray:
         """These columns, or all, as finite floats (rows, columns). With `gaps`, NaN is no value."""
         if columns is None:
             columns = range(self.shape[1])
         positions = [self.position(column) for column in columns]
-        values = np.array(self._floats(positions), order="C")
+        values = self._floats(positions)
         is_fine = np.isfinite(values)
         if gaps:
             doubtful = np.flatnonzero(~is_fine.all(axis=0))
             texts = self._cells([positions[index] for index in doubtful])
             for index, cells in zip(doubtful, texts, strict=True):
-                rows = np.flatnonzero(~is_fine[:, index])
-                is_fine[rows, index] = [is_missing(cells[row]) for row in rows]
+                is_fine[:, index] |= cells.map(is_missing, bool)
         if not is_fine.all():
             row, index = np.unravel_index(is_fine.argmin(), values.shape)
             raise self._not_a_number(int(row), positions[index])
@@ -125,7 +144,8 @@ class Table(ABC):
         Labels that differ only in capitals are refused as a slip, unless `case_sensitive` is set.
         """
         position = self.position(column)
-        present = [cell for cell in set(self.text(position)) if not is_missing(cell)]
+        (cells,) = self._cells([position])
+        present = [cell for cell in cells.spellings if not is_missing(cell)]
         if present and all(is_number(cell) and not _CODE.fullmatch(cell) for cell in present):
             values = self.numbers([position])[:, 0]
             is_whole = np.all((values % 1 == 0) & (np.abs(values) < 2**53))
@@ -140,25 +160,26 @@ class Table(ABC):
         Classes that look the same, as with a no-break space, are one: the commonest.
         """
         position = self.position(column)
-        cells = self.text(position)
+        (cells,) = self._cells([position])
         usual: dict[str, str] = {}
         by_letters: dict[str, str] = {}
         spelling = {}
-        for cell, _ in Counter(cells).most_common():
+        for cell, _ in cells.counts().most_common():
             if cell.lower() in _NO_LABEL:
                 if gaps:
                     continue
-                raise self._not_a_number(cells.index(cell), position)
+                raise self._not_a_number(self.text(position).index(cell), position)
             label = spelling[cell] = usual.setdefault(plain_label(cell), cell)
             letters = unicodedata.normalize("NFKC", plain_label(cell)).casefold().rstrip(".")
             twin = by_letters.setdefault(letters, label)
             if twin != label and len(label) > 1 and not case_sensitive:
+                place = self.place(self.text(position).index(cell))
                 raise DataError(
-                    f"{self.place(cells.index(cell))}: {self.describe(position)} has both "
+                    f"{place}: {self.describe(position)} has both "
                     f"{twin!r} and {label!r}. Spell them alike, or pass --case-sensitive if "
                     "they differ."
                 )
-        return np.fromiter(map(spelling.get, cells), object, len(cells))
+        return cells.map(spelling.get)
 
     def _not_a_number(self, row: int, position: int) -> DataError:
         cell = self.text(position)[row]
@@ -187,12 +208,18 @@ class ArrayTable(Table):
     def shape(self) -> tuple[int, int]:
         return len(self.array), self.array.shape[1]
 
-    def _cells(self, positions: Sequence[int]) -> list[list[str]]:
-        return [list(map(str, self.array[:, position].tolist())) for position in positions]
+    def _cells(self, positions: Sequence[int]) -> list[Cells]:
+        return [spelt_out(self.array[:, position]) for position in positions]
 
     def _floats(self, positions: Sequence[int]) -> np.ndarray:
         with np.errstate(all="ignore"):
             return self.array.take(positions, axis=1).astype(float, copy=False)
+
+
+def spelt_out(column: np.ndarray) -> Cells:
+    """An array of numbers, dates or bytes as text."""
+    distinct, codes = np.unique(column, return_inverse=True)
+    return Cells(distinct.astype(str).tolist(), codes)
 
 
 def plain_label(label: str) -> str:

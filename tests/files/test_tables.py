@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sf_cvkernel.errors import CVKernelError, DataError, LimitError
-from sf_cvkernel.files import read_table, reading, write_table
+from sf_cvkernel.files import delimited, read_table, reading, write_table
 
 VALUES = [[1.5, -2.25], [0.25, 1234.5], [3.75, 0.5], [-1.0, 7.125]]
 KINDS = ["red rose", "iris", "red rose", "iris"]
@@ -320,3 +320,25 @@ def test_a_mangled_table_gives_a_result_or_our_error(read):
         except CVKernelError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_pandas_finds_the_same_rows_when_it_opens_the_file_itself(read, form, monkeypatch):
+    monkeypatch.setattr(delimited, "_WORTH_THREADS", 0)
+    table = read(SAVED_AS[form])
+    assert table.numbers(["a", "b"]).tolist() == VALUES
+    assert table.labels("kind").tolist() == KINDS
+
+
+@pytest.mark.parametrize("worth_threads", [0, np.inf])
+def test_a_file_that_pandas_reads_in_parts_keeps_its_text_and_its_faults(
+    read, monkeypatch, worth_threads
+):
+    monkeypatch.setattr(delimited, "_WORTH_THREADS", worth_threads)
+    rows = "0.12345678901234,rose\n0.5,iris\n" * 100_000 + "0.12345678901234,007\n" * 350_000
+    table = read("Survey\na,kind\n" + rows + "0.25,NA\n")
+    assert table.numbers(["a"])[[0, 1, -1], 0].tolist() == [0.12345678901234, 0.5, 0.25]
+    assert table.labels("kind")[[0, 1, -2, -1]].tolist() == ["rose", "iris", "007", "NA"]
+    assert read("a,kind\n" + rows).labels("kind")[-1] == "007"
+    with pytest.raises(DataError, match=r"t\.csv:1002: this row has 3 cell"):
+        read("a,kind\n" + "0.5,iris\n" * 1000 + "1,iris,2\n" + rows)
