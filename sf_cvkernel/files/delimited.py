@@ -185,6 +185,7 @@ def _parse(content: bytes, source: str, header: bool | None, integers: bool) -> 
             fields.add(column)
     preamble = tuple(row.cells for row in layout.rows[:start])
     table = TextTable(source, None, parsed, sorted(fields), body, content, preamble=preamble)
+    table = replace(table, empty_columns=layout.width - len(fields))
     return table if names is None else _with_header(table, names, has_units)
 
 

@@ -163,7 +163,8 @@ class TableLayout:
         numbers = [column[0] for column in columns]
         if numbers and numbers == list(map(str, range(len(numbers)))):
             if not first[0]:  # As in ",0,1" above row names. pandas leaves no column empty.
-                return body[0][0] == "0" or (bool(body[0][0]) and len(numbers) > 1)
+                counts_rows = all(cells[0] == str(row) for row, cells in enumerate(body[:5]))
+                return counts_rows or (len(numbers) > 1 and all(below[0]) and self.has_row_names())
             if is_odd:  # As in "0,1,outcome".
                 return True if len(numbers) > 1 else None
             return _is_pandas_header(columns)

@@ -55,12 +55,15 @@ class Table(ABC):
         Each column's cell in the row of units under the header, or None if there is no such row.
     preamble
         The cells of each row above the data: titles, settings, the header and the units.
+    empty_columns
+        How many of the file's columns were left out because they hold nothing.
     """
 
     source: str
     names: tuple[str, ...] | None
     units: tuple[str, ...] | None = field(default=None, kw_only=True)
     preamble: tuple[list[str], ...] = field(default=(), kw_only=True)
+    empty_columns: int = field(default=0, kw_only=True)
 
     @property
     @abstractmethod

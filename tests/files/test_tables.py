@@ -136,6 +136,7 @@ def test_a_first_row_that_could_be_either_is_left_to_the_user(read, text):
         ("a,b\nx,y\n1,2\n3,4\n", r"t.csv:2: column 'a' has 'x'"),
         ("a,b\nNA,NA\n1,2\n3,4\n", r"t.csv:2: column 'a' has no value"),
         (",2\n3,4\n5,6\n", r"t.csv:1: column 0 .* has no value"),
+        (",0\n0,1\n0,0\n1,0\n", r"t.csv:1: column 0 .* has no value"),
         ("1,2\n#N/A,4\n5,6\n", r"t.csv:2: column 0 .* has no value"),
         ("a,b\n1,2\nNaT,4\n5,6\n", r"t.csv:3: column 'a' has no value"),
         ("a,b\n1,2024-01-05\n2,2024-01-06\n", r"t.csv:2: column 'b' has '2024-01-05'"),
