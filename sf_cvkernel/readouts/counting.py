@@ -23,6 +23,7 @@ from .. import limits
 from ..circuit.template import CLICK
 from ..errors import DataError, LimitError, SettingsError
 from ..states import States
+from ..states.gaussian.inverses import inverted
 from . import shot_loops
 from .base import Readout
 
@@ -135,14 +136,13 @@ class Corrected(Readout):
         With s = η(1 - u²) and S = 2 + s(V - 1), that is exp(-s μᵀS⁻¹μ/2) / √det(S/2) while S > 0.
         """
         mean, covariance = states.moments()
-        variances, axes = np.linalg.eigh(covariance)
-        squares = np.einsum("na,nab->nb", mean, axes) ** 2
         s = self.efficiency * (1 - undone(np.array(1), self.pattern[0], self.efficiency) ** 2)
-        widths = 2 + s * (variances - 1)
-        if widths.min() <= 0:
-            raise self._too_noisy()
-        logarithm = -(s * squares / widths + np.log(widths / 2)).sum(axis=1) / 2
-        if logarithm.max() > math.log(1e100):
+        halved = s / 2 * covariance + (1 - s / 2) * np.eye(2 * len(self.pattern))
+        with np.errstate(all="ignore"):  # Unless S > 0, its log determinant is NaN.
+            inverse, log_determinant = inverted(halved.transpose(1, 2, 0))
+            distance = np.einsum("na,abn,nb->n", mean, inverse, mean) / 2
+            logarithm = -(s * distance + log_determinant) / 2
+        if not logarithm.max() < math.log(1e100):
             raise self._too_noisy()
         return np.exp(logarithm)
 

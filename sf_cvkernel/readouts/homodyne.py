@@ -7,19 +7,18 @@ gives the state's own, with added noise of variance (1 - η)/η.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from ..circuit.template import Template
-from ..states import States
+from ..states import GaussianStates, States
+from ..states.packing import spread
 from . import shot_loops
-from .axes import principal_axes
 from .base import Detector
 from .experiment import Experiment, as_pair_circuit, refusal, with_loss
-from .tomogram import middle_slope, relative_variance
+from .tomogram.gaussian_fit import curvature_error, log_overlap_slopes, middle_slope
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,12 @@ class Homodyne(Detector):
         return Experiment.of(pair, is_faithful=False, observed=pair)
 
     def observe(self, states: States) -> np.ndarray:
-        return principal_axes(states)
+        if not isinstance(states, GaussianStates):
+            states = GaussianStates.from_covariance(*states.moments())
+        root = np.ascontiguousarray(spread(states.root, len(states)))
+        truth = np.empty((4, len(states)))
+        shot_loops.principal_axes(np.ascontiguousarray(states.mean), root, truth)
+        return truth
 
     def expectation(self, truth: np.ndarray) -> np.ndarray:
         widths = truth[2:] + 1
@@ -69,12 +73,27 @@ class Homodyne(Detector):
         return 2 * np.exp(-distance / 2) / np.sqrt(widths.prod(axis=0))
 
     def variance(self, truth: np.ndarray, shots: float) -> np.ndarray:
+        """The errors of three means and three variances, carried through the fit.
+
+        The middle angle measures q + tp, whose variance D gives Vqp = (D - Vq - t²Vp)/2t. Its
+        mean is one more than the fit needs, which lowers the errors of q and p.
+        """
         q, p, vq, vp = truth
-        slope = middle_slope(vq, vp)
-        angles = 0.0, np.arctan(slope), math.pi / 2
-        between = (vq + slope**2 * vp) / (1 + slope**2)
-        variances = [variance + self._noise for variance in (vq, between, vp)]
-        relative = relative_variance((q, p, vq, vp, 0.0), angles, [shots] * 3, variances)
+        (by_q, by_p, by_vq, by_vp, by_vqp), determinant = log_overlap_slopes((q, p, vq, vp, 0.0))
+        t = middle_slope(vq, vp)
+        # What q and tp add to D, with the detector's noise.
+        from_q, from_p = vq + self._noise, t**2 * (vp + self._noise)
+        middle = from_q + from_p
+
+        of_means = by_q**2 * from_q + (by_p / t) ** 2 * from_p
+        of_means -= (by_q * from_q + by_p / t * from_p) ** 2 / (2 * middle)
+        by_middle = by_vqp / (2 * t)
+        of_variances = (by_middle * middle) ** 2
+        of_variances += ((by_vq - by_middle) * from_q) ** 2
+        of_variances += ((by_vp / t**2 - by_middle) * from_p) ** 2
+        vqp_variance = (middle**2 + from_q**2 + from_p**2) / (2 * t**2 * (shots - 1))
+        curvature = curvature_error(vq, vp, vqp_variance, determinant)
+        relative = of_means / shots + 2 * of_variances / (shots - 1) + curvature**2
         return self.expectation(truth) ** 2 * relative
 
     def estimate(self, truth: np.ndarray, shots: float, keys: np.ndarray) -> np.ndarray:

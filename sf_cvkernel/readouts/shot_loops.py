@@ -6,7 +6,10 @@ import numpy as np
 
 from ..compiling import compiled
 from .draws import binomial, normal_moments, normals, scrambled
-from .tomogram import middle_slope, possible_covariance, vacuum_overlap
+from .tomogram.gaussian_fit import middle_slope, possible_covariance, vacuum_overlap
+
+_ROUND = 1e-9
+"""Relative anisotropy below this is rounding error, and must not choose the axes."""
 
 
 @compiled
@@ -21,6 +24,22 @@ def standard_normals(keys: np.ndarray, result: np.ndarray) -> None:
     """A normal number of variance 1 for each key."""
     for k in range(len(keys)):
         _, result[k], _ = normals(scrambled(keys[k]))
+
+
+@compiled
+def principal_axes(mean: np.ndarray, root: np.ndarray, axes: np.ndarray) -> None:
+    """The q, p, Vq and Vp of one-mode Gaussian states, each turned so that q is its narrow axis."""
+    for k in range(mean.shape[1]):
+        q, p, a, b, c = mean[0, k], mean[1, k], root[0, 0, k], root[1, 0, k], root[1, 1, k]
+        centre, excess, cross = (a * a + b * b + c * c) / 2, (b * b + c * c - a * a) / 2, a * b
+        radius = math.sqrt(excess * excess + cross * cross)
+        if (q != 0 or p != 0) and radius > _ROUND * centre:
+            angle = math.atan2(-cross if abs(cross) > _ROUND * centre else 0.0, excess) / 2
+            cosine, sine = math.cos(angle), math.sin(angle)
+            q, p = q * cosine + p * sine, p * cosine - q * sine
+        axes[0, k], axes[1, k] = q, p
+        # The narrow variance comes from the determinant, since centre - radius cancels.
+        axes[2, k], axes[3, k] = (a * c) ** 2 / (centre + radius), centre + radius
 
 
 @compiled

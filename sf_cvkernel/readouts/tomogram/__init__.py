@@ -1,35 +1,21 @@
 """One mode's state from homodyne samples.
 
-`samples` holds a record and its moments. From it, `vacuum` finds the vacuum probability,
+`samples` holds a record and its `gaussian_fit`. From it, `vacuum` finds the vacuum probability,
 `likelihood` the density matrix, and `overlaps` a Gram matrix, by way of `characteristic`.
 """
 
-from .gaussian_fit import (
-    ANGLES,
-    LARGEST_ANGLE,
-    GaussianFit,
-    fit,
-    gaussian_samples,
-    middle_slope,
-    possible_covariance,
-    relative_variance,
-    require_three_angles,
-    vacuum_overlap,
-)
-from .overlaps import MeasuredOverlaps, state_overlaps
+from .gaussian_fit import ANGLES, fit, middle_slope, vacuum_overlap
+from .inputs import LARGEST_ANGLE, gaussian_samples, require_three_angles
+from .overlaps import state_overlaps
 from .state import Tomogram, tomography
 
 __all__ = [
     "ANGLES",
     "LARGEST_ANGLE",
-    "GaussianFit",
-    "MeasuredOverlaps",
     "Tomogram",
     "fit",
     "gaussian_samples",
     "middle_slope",
-    "possible_covariance",
-    "relative_variance",
     "require_three_angles",
     "state_overlaps",
     "tomography",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...checks import positive_number
 from ...errors import SettingsError
-from .gaussian_fit import checked_samples
+from .inputs import checked_samples
 from .samples import Samples
 
 

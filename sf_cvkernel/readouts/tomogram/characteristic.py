@@ -21,8 +21,8 @@ import numpy as np
 from scipy.stats import norm
 
 from ...errors import DataError
-from .gaussian_fit import mean_design, variance_design
-from .harmonics import harmonics
+from .gaussian_fit import design
+from .harmonics import harmonics, orders_within, resolved_orders
 from .remainder import BLOCKS, Remainder, deviations_of
 from .samples import Samples
 
@@ -77,7 +77,7 @@ def support(samples: Samples, is_gaussian: bool) -> float:
     share p of them lies further out, about p/10 of tr ρ² is lost.
     """
     if is_gaussian:
-        return math.sqrt(12 / np.linalg.eigvalsh(samples.covariance)[0])
+        return math.sqrt(12 / np.linalg.eigvalsh(samples.fit.covariance)[0])
     # The blur adds to the reach as it would to a Gaussian state's.
     squares = samples.reach(_TAIL_SHARES) ** 2 - samples.blur * norm.isf(_TAIL_SHARES / 2) ** 2
     radii = np.sqrt(np.maximum(squares, 1))
@@ -97,10 +97,9 @@ def _outline(samples: Samples, directions: np.ndarray) -> np.ndarray:
 
     χ(k, φ) shifts the quadrature at θ by 2k sin(φ - θ), which must be within its width.
     """
-    sectors = np.split(np.arange(len(samples)), samples.sector_starts[1:])
+    widths = samples.widths(0.1 / math.sqrt(len(samples)))
     limits = np.full(len(directions), np.inf)
-    for sector in sectors:
-        width = np.quantile(np.abs(samples.centred[sector]), 1 - 0.1 / math.sqrt(len(samples)))
+    for sector, width in zip(samples.sectors, widths, strict=True):
         angles = samples.angles[np.unique(samples.group[sector])]
         spread = angles[:: len(angles) // 16 + 1]  # A few stand for a whole sweep.
         slant = np.abs(np.sin(directions[:, None] - spread)).min(axis=1)
@@ -113,12 +112,12 @@ def characteristic(
 ) -> Characteristic:
     """χ of the centred state, up to k = `radius`. For a Gaussian one it is just that of the fit."""
     k = grid.radii[grid.radii < radius]
-    design = np.array([*mean_design(grid.angles), *variance_design(grid.angles)])
-    variances = samples.moments[2:] @ design[2:] - samples.blur
+    weights = design(grid.angles)
+    variances = samples.fit.moments[2:] @ weights[2:] - samples.blur
     values = np.exp(-np.outer(variances, k**2) / 2).astype(complex)
     # The slopes of the fit's χ by the five moments are χ, times the design, times these.
     factors = np.array([1j * k] * 2 + [-(k**2) / 2] * 3)[:, None]
-    slopes = factors * design[:, :, None] * values
+    slopes = factors * weights[:, :, None] * values
     deviations = np.zeros((BLOCKS, *values.shape), complex)
     unresolved = np.zeros_like(values)
     scales = np.sqrt(grid.weights[: len(k)])
@@ -138,7 +137,7 @@ def characteristic(
         slopes -= factors * (basis @ remainder.fit_slopes) * unblur
         scales = scales * (k < _outline(samples, grid.angles)[:, None])
 
-    shares = [samples.influence[:, block::BLOCKS].sum(axis=1) for block in range(BLOCKS)]
+    shares = [samples.fit.influence[:, block::BLOCKS].sum(axis=1) for block in range(BLOCKS)]
     deviations += np.tensordot(deviations_of(np.array(shares)), slopes, axes=1)
 
     def on_grid(array: np.ndarray) -> np.ndarray:
@@ -152,5 +151,6 @@ def characteristic(
 def require_resolved(samples: Samples) -> None:
     """Refuse a state that plainly has finer harmonics than the angles resolve."""
     radius = float(samples.reach(0.01))
-    grid = PolarGrid.covering(radius)
-    Remainder(samples, grid.radii, radius).unresolved(grid.weights * len(grid.angles))
+    if resolved_orders(samples, orders_within(radius)) < orders_within(radius):
+        grid = PolarGrid.covering(radius)
+        Remainder(samples, grid.radii, radius).unresolved(grid.weights * len(grid.angles))

@@ -5,6 +5,8 @@ Such a function is a sum of harmonics cos dφ + sin dφ, where order d comes fro
 separately. K distinct angles resolve the orders up to K - 1 at best.
 """
 
+import math
+
 import numpy as np
 from scipy.linalg import toeplitz
 
@@ -17,6 +19,11 @@ _LEAST_COVERAGE = 0.05
 def harmonics(orders: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """cos dφ + sin dφ, as (orders, angles)."""
     return np.sqrt(2) * np.cos(np.outer(orders, angles) - np.pi / 4)
+
+
+def orders_within(radius: float) -> int:
+    """The highest order in a characteristic function that vanishes beyond this radius."""
+    return math.ceil(radius**2 / 2) + 2
 
 
 def resolved_orders(samples: Samples, wanted: int) -> int:
@@ -36,7 +43,7 @@ def resolved_orders(samples: Samples, wanted: int) -> int:
 def harmonic_weights(samples: Samples, orders: np.ndarray) -> np.ndarray:
     """The weight (orders, K) of a sample at each angle in the fit of these orders of one parity."""
     design = harmonics(orders, samples.angles)
-    return np.linalg.solve((design * samples.counts) @ design.T, design)
+    return np.linalg.inv((design * samples.counts) @ design.T) @ design
 
 
 def top_level(samples: Samples, offset: float = 0.0) -> float:

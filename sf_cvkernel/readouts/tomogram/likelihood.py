@@ -4,8 +4,9 @@ With ψₙ the number states' wave functions, the quadrature at angle φ has the
 
     p(x, φ) = Σ ρ[n, m] exp(i(m - n)φ) ψₙ(x) ψₘ(x).
 
-A lossy detector sees ρ after a loss channel. The mean of log p over the samples has the slope
-R = mean of Π/p, with Π the projector on a sample, and is greatest where Rρ = ρ. Writing
+A lossy detector sees Σ B[n, k] B[n + d, k + d] ρ[n, n + d] in place of ρ[k, k + d], where B[n, k]²
+is the chance that k of n photons arrive. The mean of log p over the samples has the slope
+R = mean of Π/p, with Π the effect of a sample, and is greatest where Rρ = ρ. Writing
 ρ = AA†/tr AA† keeps ρ a state, and leaves an unconstrained search over A for L-BFGS.
 """
 
@@ -15,10 +16,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.stats import binom
 
+from ...backends.fock.channels import position_waves
 from ...errors import LimitError
 from ...limits import TOMOGRAPHY_LEVELS, require_memory
 from ...parallel import serial_blas
-from ...states.hermite import hermite_table
 from .samples import Samples
 
 _MOST_STEPS = 1000
@@ -28,7 +29,7 @@ _START_MIXING = 0.01
 
 def levels_needed(samples: Samples) -> int:
     """Enough number states to explain every sample: level n reaches beyond 2√n."""
-    radius = max(np.abs(samples.values).max(), samples.reach(0) + math.hypot(*samples.moments[:2]))
+    radius = max(np.abs(samples.values).max(), samples.reach(0) + math.hypot(*samples.fit.mean))
     levels = math.ceil(radius**2 / 4) + 3
     if levels > TOMOGRAPHY_LEVELS:
         raise LimitError(
@@ -41,18 +42,18 @@ def levels_needed(samples: Samples) -> int:
 
 def gaussian_density_matrix(samples: Samples, levels: int) -> np.ndarray:
     """The fitted Gaussian state, from its kernel ρ(x, x′). Noise below det V = 1 is made up."""
-    q, p = samples.moments[:2]
-    (narrow, wide), axes = np.linalg.eigh(samples.covariance)
+    q, p = samples.fit.mean
+    (narrow, wide), axes = np.linalg.eigh(samples.fit.covariance)
     wide = max(wide, 1)
     (vq, vqp), (_, vp) = axes * [max(narrow, 1 / wide), wide] @ axes.T
 
-    step = _step(levels)
+    # The levels end at this q and this p, so steps of π/edge sum their products without error.
     edge = 2 * math.sqrt(levels) + 6
-    x = np.arange(-edge, edge, step)
+    x = np.arange(-edge, edge, np.pi / edge)
     middle, gap = (x[:, None] + x) / 2 - q, x[:, None] - x
     exponent = -(middle**2) / (2 * vq) - gap**2 * (vp - vqp**2 / vq) / 8
     phase = gap * (p + middle * vqp / vq) / 2
-    waves = _wave_functions(x, levels)
+    waves = position_waves(levels, x)
     matrix = waves @ np.exp(exponent + 1j * phase) @ waves.T
     return matrix / matrix.trace().real
 
@@ -64,13 +65,12 @@ def most_likely(samples: Samples, levels: int) -> np.ndarray:
     The search starts from the Gaussian fit, which so decides what the samples leave open.
     """
     histogram = _Histogram(samples, levels)
-    loss = _loss_weights(samples.efficiency, levels)
 
     def objective(numbers: np.ndarray) -> tuple[float, np.ndarray]:
         root = numbers.view(complex).reshape(levels, levels)
         trace = numbers @ numbers
-        value, slope = histogram.log_likelihood(_after_loss(root @ root.conj().T / trace, loss))
-        by_root = 2 * (_before_loss(slope, loss) @ root - root) / trace
+        value, slope = histogram.log_likelihood(root @ root.conj().T / trace)
+        by_root = 2 * (slope @ root - root) / trace
         return -value, -by_root.view(float).ravel()
 
     weights, kets = np.linalg.eigh(gaussian_density_matrix(samples, levels))
@@ -88,7 +88,8 @@ class _Histogram:
     """The samples as detected, in bins far finer than any fringe of these levels."""
 
     def __init__(self, samples: Samples, levels: int) -> None:
-        step, sectors = _step(levels), max(256, 8 * levels)
+        step = min(0.05, 0.25 / math.sqrt(levels))  # A twelfth of the shortest fringe, or less.
+        sectors = max(256, 8 * levels)
         angles = samples.angles
         if len(angles) > sectors:
             angles = np.round(angles * sectors / (2 * np.pi)) % sectors * 2 * np.pi / sectors
@@ -101,10 +102,15 @@ class _Histogram:
         self._shares = counts / len(samples)
 
         require_memory(4 * len(places) * levels**2, "Maximum likelihood", "Free some memory.")
-        waves = _wave_functions(places * step, levels)
-        # ψₙψₙ₊d and exp(idφ), for each diagonal d of ρ.
-        self._products = [waves[: levels - d] * waves[d:] for d in range(levels)]
-        self._phases = np.exp(1j * np.outer(angles, np.arange(levels)))
+        waves = position_waves(levels, places * step)
+        photons = np.arange(levels)
+        kept = np.sqrt(binom.pmf(photons, photons[:, None], samples.efficiency))
+        # For each diagonal d, what ρ[n, n + d] adds to the density at each place, and its phase.
+        self._products = []
+        for d in range(levels):
+            loss = kept[: levels - d, : levels - d] * kept[d:, d:]
+            self._products.append(loss @ (waves[: levels - d] * waves[d:]))
+        self._phases = np.exp(1j * np.outer(angles, photons))
 
     def log_likelihood(self, matrix: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean of log p over the samples, and R."""
@@ -125,37 +131,3 @@ class _Histogram:
             np.fill_diagonal(slope[d:], real + 1j * imaginary)
             np.fill_diagonal(slope[:, d:], real - 1j * imaginary)
         return float(self._shares @ np.log(seen)), slope
-
-
-def _step(levels: int) -> float:
-    """A twelfth of the shortest fringe of ψₙ², or less."""
-    return min(0.05, 0.25 / math.sqrt(levels))
-
-
-def _wave_functions(x: np.ndarray, levels: int) -> np.ndarray:
-    """ψₙ(x) as (levels, points)."""
-    return hermite_table(x / math.sqrt(2), levels) / (2 * np.pi) ** 0.25
-
-
-def _loss_weights(efficiency: float, levels: int) -> list[np.ndarray]:
-    """For k = 0, 1, ... lost photons, the share of ρ[n + k, m + k] that moves to ρ[n, m]."""
-    weights = []
-    for lost in range(levels if efficiency < 1 else 1):
-        amplitudes = np.sqrt(binom.pmf(lost, np.arange(lost, levels), 1 - efficiency))
-        weights.append(np.outer(amplitudes, amplitudes))
-    return weights
-
-
-def _after_loss(matrix: np.ndarray, loss: list[np.ndarray]) -> np.ndarray:
-    result = np.zeros_like(matrix)
-    for lost, weights in enumerate(loss):
-        result[: len(weights), : len(weights)] += weights * matrix[lost:, lost:]
-    return result
-
-
-def _before_loss(observable: np.ndarray, loss: list[np.ndarray]) -> np.ndarray:
-    """The adjoint of `_after_loss`."""
-    result = np.zeros_like(observable)
-    for lost, weights in enumerate(loss):
-        result[lost:, lost:] += weights * observable[: len(weights), : len(weights)]
-    return result

@@ -22,7 +22,7 @@ import numpy as np
 from ...errors import CVKernelError, DataError
 from ...limits import require_memory
 from .characteristic import PolarGrid, characteristic, support
-from .gaussian_fit import mean_design
+from .gaussian_fit import design
 from .remainder import BLOCKS
 from .state import Tomogram
 
@@ -141,7 +141,7 @@ class StatePairs:
             for part in parts
         )
 
-        along = (places - places.mean(axis=0)) @ np.array(mean_design(grid.angles))
+        along = (places - places.mean(axis=0)) @ design(grid.angles)[:2]
         phases = np.exp(1j * along[:, :, None] * grid.radii).astype(np.complex64)
         self._row_phases, self._column_phases = np.split(phases.reshape(-1, nodes), [len(rows)])
 
@@ -195,14 +195,14 @@ def _estimates(grid: PolarGrid, state: Tomogram) -> tuple[np.ndarray, ...]:
     found = characteristic(state.samples, state.is_gaussian, grid, radius)
     drifts = np.zeros((2, *found.values.shape), np.complex64)
     for drift, variant in zip(drifts, state.calibration.variants(state.samples), strict=False):
-        shift = (variant.moments[:2] - state.mean) @ np.array(mean_design(grid.angles))
+        shift = (variant.fit.mean - state.mean) @ design(grid.angles)[:2]
         moved = characteristic(variant, state.is_gaussian, grid, radius).values
         drift[:] = moved * np.exp(1j * np.outer(shift, grid.radii)) - found.values
     return *found, drifts
 
 
 def _checked_support(state: Tomogram) -> float:
-    determinant, error = state.samples.determinant()
+    determinant, error = state.samples.fit.determinant()
     if not error < _ROUGHEST_FIT * determinant or len(state.samples) < 2 * BLOCKS:
         raise DataError(
             f"{len(state.samples):,} samples are too few for an overlap with an error bar: they "

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ...errors import DataError
-from .harmonics import harmonic_weights, resolved_orders, top_level
+from .harmonics import harmonic_weights, orders_within, resolved_orders, top_level
 from .samples import DOUBT, Samples
 
 BLOCKS = 64
@@ -32,7 +32,7 @@ class Remainder:
 
     def __init__(self, samples: Samples, k: np.ndarray, radius: float) -> None:
         self._samples = samples
-        self._wanted = math.ceil(radius**2 / 2) + 2
+        self._wanted = orders_within(radius)
         highest = resolved_orders(samples, self._wanted)
         self.orders = np.arange(-highest, highest + 1)
         is_odd = self.orders % 2 == 1

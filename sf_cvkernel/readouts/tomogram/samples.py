@@ -7,29 +7,18 @@ state's own quadrature plus normal noise of variance (1 - η)/η, the `blur`.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from functools import cached_property
-from numbers import Real
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ...errors import DataError
-from .gaussian_fit import (
-    LARGEST_ANGLE,
-    checked_samples,
-    gaussian_samples,
-    least_squares,
-    mean_design,
-    possible_covariance,
-    real_column,
-    require_three_angles,
-    variance_design,
-)
+from .gaussian_fit import GaussianFit, design, least_squares
+from .inputs import FEWEST_IN_ALL, gaussian_samples, require_three_angles
 
 _SECTORS = 12
 _REWEIGHTINGS = 8
-_FEWEST_SAMPLES = 30
 _LEAST_DETERMINANT = 0.98
 """det V is at least 1. No calibration is perfect, so variances may be 1% too small."""
 
@@ -38,7 +27,7 @@ DOUBT = 6
 
 
 class Samples:
-    """Quadratures, sorted by angle, and their fitted moments.
+    """Quadratures, sorted by angle, and the Gaussian state that fits them.
 
     Parameters
     ----------
@@ -53,10 +42,10 @@ class Samples:
         The distinct angles, and the samples at each.
     group : (n,)
         Which of them each sample has.
-    moments : (5,)
-        q, p, Vq, Vp and Vqp of the blurred state.
-    influence : (5, n)
-        Each sample's share of the moments' error. Its sum of squares is their variance.
+    design : (5, K)
+        The weight of each moment at each of them.
+    fit
+        Its errors are those of the single samples, so they hold for any state.
     """
 
     def __init__(self, values: np.ndarray, angles: np.ndarray, efficiency: float) -> None:
@@ -70,27 +59,23 @@ class Samples:
         require_three_angles(self.angles, "The samples")
         if not 1e-30 < np.ptp(values) < 1e30:
             raise self.unphysical(f"span {np.ptp(values):.1g} times the vacuum's deviation")
-        self.design = np.array([*mean_design(self.angles), *variance_design(self.angles)])
-        self.moments, self.influence = self._fit()
+        self.design = design(self.angles)
+        self.fit = self._fit()
+        if np.linalg.eigvalsh(self.fit.covariance)[0] <= -1:  # Then P₀ has no value.
+            raise self.unphysical("are narrower than the detector's own noise, or far too few")
 
     def __len__(self) -> int:
         return len(self.values)
 
-    @property
-    def covariance(self) -> np.ndarray:
-        """The state's covariance (2, 2), without the blur."""
-        vq, vp, vqp = self.moments[2:]
-        return np.array([[vq, vqp], [vqp, vp]]) - self.blur * np.eye(2)
-
     @cached_property
     def means(self) -> np.ndarray:
         """The fitted mean at each distinct angle."""
-        return self.moments[:2] @ self.design[:2]
+        return self.fit.mean @ self.design[:2]
 
     @cached_property
     def variances(self) -> np.ndarray:
         """The fitted variance at each distinct angle, blur included."""
-        return np.maximum(self.moments[2:] @ self.design[2:], 0)
+        return np.maximum(self.fit.moments[2:] @ self.design[2:], 0)
 
     @cached_property
     def centred(self) -> np.ndarray:
@@ -98,31 +83,32 @@ class Samples:
         return self.values - self.means[self.group]
 
     @cached_property
-    def sector_starts(self) -> np.ndarray:
-        """Where each run of neighbouring angles starts. Up to 12 angles have a run each."""
+    def sectors(self) -> list[slice]:
+        """The samples of each run of neighbouring angles. Up to 12 angles have a run each."""
         sector = self.group * _SECTORS // len(self.angles)
-        return np.flatnonzero(np.diff(sector, prepend=-1))
+        starts = np.flatnonzero(np.diff(sector, prepend=-1))
+        return [slice(start, stop) for start, stop in pairwise([*starts, len(self)])]
+
+    def widths(self, shares: Any) -> np.ndarray:
+        """For each sector, how far from the mean all but these shares of its samples lie."""
+        widths = []
+        for sector in self.sectors:
+            distances = np.sort(np.abs(self.centred[sector]))
+            ranks = np.arange(len(distances))
+            widths.append(np.interp((1 - shares) * ranks[-1], ranks, distances))
+        return np.array(widths)
 
     def reach(self, shares: Any) -> Any:
-        """How far from the mean all but these shares of the samples lie, along the widest axis."""
-        sectors = np.split(np.abs(self.centred), self.sector_starts[1:])
-        measured = np.max([np.quantile(sector, 1 - shares) for sector in sectors], axis=0)
-        # The widest axis may lie between the angles.
-        widest = np.linalg.eigvalsh(self.covariance)[-1] + self.blur
-        return measured * math.sqrt(widest / self.variances.max())
-
-    def determinant(self) -> tuple[float, float]:
-        """det V, and its standard error."""
-        (vq, vqp), (_, vp) = self.covariance
-        shares = np.array([vp, vq, -2 * vqp]) @ self.influence[2:]
-        return vq * vp - vqp**2, float(np.linalg.norm(shares))
+        """The same along the state's widest axis, which may lie between the angles."""
+        widest = np.linalg.eigvalsh(self.fit.covariance)[-1] + self.blur
+        return self.widths(shares).max(axis=0) * math.sqrt(widest / self.variances.max())
 
     def require_physical(self, zero_error: float) -> None:
         """Refuse samples that break the uncertainty relation det V ≥ 1 beyond doubt.
 
         `zero_error` is the calibration's, which leaves each variance uncertain by √2 times that.
         """
-        determinant, error = self.determinant()
+        determinant, error = self.fit.determinant()
         error = math.hypot(error, math.sqrt(8) * zero_error * determinant / self.efficiency)
         highest = determinant + DOUBT * error
         if determinant > 0:
@@ -145,22 +131,22 @@ class Samples:
     def require_gaussian(self) -> None:
         """Refuse samples that are plainly not Gaussian in some direction."""
         scores = self.centred / np.sqrt(self.variances[self.group] + 1e-300)
-        starts = self.sector_starts
-        for start, sector in zip(starts, np.split(scores, starts[1:]), strict=True):
-            if len(sector) > _FEWEST_SAMPLES:
-                gaussian_samples(sector, f"The angle {self.angles[self.group[start]]:.4g}")
+        for sector in self.sectors:
+            if len(scores[sector]) > FEWEST_IN_ALL:
+                angle = self.angles[self.group[sector.start]]
+                gaussian_samples(scores[sector], f"The angle {angle:.4g}")
 
-    def _fit(self) -> tuple[np.ndarray, np.ndarray]:
+    def _fit(self) -> GaussianFit:
         """Least squares, with each angle weighted by the variance that the last round found."""
         counts, group = self.counts, self.group
         averages = np.bincount(group, self.values) / counts
         variances = np.ones(len(counts))
         for _ in range(_REWEIGHTINGS):
-            to_mean = least_squares(tuple(self.design[:2]), np.sqrt(variances / counts))
+            to_mean = least_squares(self.design[:2], np.sqrt(variances / counts))
             mean = to_mean @ averages
             centred = self.values - (mean @ self.design[:2])[group]
             squares = centred**2 * len(self) / (len(self) - 2)
-            to_covariance = least_squares(tuple(self.design[2:]), variances / np.sqrt(counts))
+            to_covariance = least_squares(self.design[2:], variances / np.sqrt(counts))
             covariance = to_covariance @ (np.bincount(group, squares) / counts)
             fitted = covariance @ self.design[2:]
             # Noise may take a narrow variance below zero, and its weight must stay finite.
@@ -168,38 +154,6 @@ class Samples:
             variances = np.maximum(np.abs(fitted), min(0.1 * fitted.max(), 1 / fitted.max()))
             if np.ptp(np.log(variances / used)) < 0.1:  # Closer weights would gain nothing.
                 break
-        if min(covariance[:2]) <= 0:
-            raise DataError("The variances at these angles fit no state. Are they in radians?")
-        covariance[2] = possible_covariance(*covariance)
         by_mean = (to_mean / counts)[:, group] * centred
         by_covariance = (to_covariance / counts)[:, group] * (squares - fitted[group])
-        return np.concatenate([mean, covariance]), np.vstack([by_mean, by_covariance])
-
-
-def values_and_angles(samples: Any, angles: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Two checked vectors, from ``{angle: samples}`` or from an angle for each sample."""
-    if isinstance(samples, Mapping) == (angles is not None):
-        raise DataError(
-            "Pass either {angle: samples}, or one array of samples with angles= for each of them."
-        )
-    if angles is None:
-        if not all(isinstance(angle, Real) and math.isfinite(angle) for angle in samples):
-            raise DataError(f"The keys must be angles in radians, but are {list(samples)[:5]}.")
-        require_three_angles(np.array(list(samples), float), "The samples")
-        groups = [checked_samples(samples[key], f"The angle {key:.4g}") for key in samples]
-        values = np.concatenate(groups)
-        angles = np.repeat(np.array(list(samples), float), list(map(len, groups)))
-    else:
-        values = checked_samples(samples, "The record")
-        angles = real_column(angles, "angles")
-        if angles.shape != values.shape:
-            raise DataError(f"There are {angles.size} angles for {len(values)} samples.")
-    if len(values) < _FEWEST_SAMPLES:
-        raise DataError(f"There are too few samples: {len(values)} of {_FEWEST_SAMPLES}.")
-    largest = angles[np.abs(angles).argmax()]
-    if abs(largest) > LARGEST_ANGLE:
-        raise DataError(
-            f"The angles must be in radians, but one is {largest:g}. If that is a phase that ran "
-            "through several turns, pass it modulo 2π."
-        )
-    return values, angles
+        return GaussianFit(mean, covariance, np.vstack([by_mean, by_covariance]), self.blur)

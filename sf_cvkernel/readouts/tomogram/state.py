@@ -14,9 +14,10 @@ from ...errors import SettingsError
 from ...states import FockStates
 from .calibration import Calibration
 from .characteristic import require_resolved
+from .inputs import values_and_angles
 from .likelihood import gaussian_density_matrix, levels_needed, most_likely
-from .samples import DOUBT, Samples, values_and_angles
-from .vacuum import gaussian_estimate, general_estimate
+from .samples import DOUBT, Samples
+from .vacuum import vacuum_estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,15 +125,13 @@ def tomography(
     measured.require_physical(calibration.error)
     if gaussian:
         measured.require_gaussian()
-        probability, error = gaussian_estimate(measured)
-    else:
-        probability, error = general_estimate(measured, calibration.error)
+    probability, error = vacuum_estimate(measured, gaussian, calibration.error)
     for variant in calibration.variants(measured):
-        moved, _ = gaussian_estimate(variant) if gaussian else general_estimate(variant)
+        moved, _ = vacuum_estimate(variant, gaussian)
         error = math.hypot(error, moved - probability)
     # With few samples, the pattern function's rare large values may be missing from the error.
     allowed = 0.01 + DOUBT * max(error, 1 / math.sqrt(len(measured)))
     if not -allowed < probability < 1 + allowed:
         raise measured.unphysical(f"give a vacuum probability of {probability:.3g} ± {error:.2g}")
-    mean, covariance = measured.moments[:2].copy(), measured.covariance
+    mean, covariance = measured.fit.mean.copy(), measured.fit.covariance.copy()
     return Tomogram(mean, covariance, probability, error, bool(gaussian), measured, calibration)

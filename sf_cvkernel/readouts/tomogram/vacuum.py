@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 from scipy.special import dawsn
 
-from .gaussian_fit import log_overlap_slopes, squared_term, vacuum_overlap
 from .harmonics import harmonic_weights, harmonics, resolved_orders, top_level
 from .samples import DOUBT, Samples
 
@@ -32,41 +31,39 @@ _SIGNIFICANT = 3.5
 _FASTEST_FADING = 0.25
 
 
-def pattern(x: Any, width: Any) -> Any:
+def _pattern_function(x: Any, width: Any) -> Any:
     """f(x; v) for v = `width`."""
     u = x / np.sqrt(2 * width)
     return 2 / width * (1 - 2 * u * dawsn(u))
 
 
-def gaussian_estimate(samples: Samples) -> tuple[float, float]:
-    """The vacuum probability and its standard error, if the state is Gaussian."""
-    value, slopes, squared = _fitted_probability(samples)
-    return value, math.hypot(np.linalg.norm(slopes @ samples.influence), squared)
-
-
-def general_estimate(samples: Samples, zero_error: float = math.inf) -> tuple[float, float]:
-    """The vacuum probability and its standard error, for any state.
+def vacuum_estimate(
+    samples: Samples, is_gaussian: bool, zero_error: float = math.inf
+) -> tuple[float, float]:
+    """The vacuum probability and its standard error. For a Gaussian state, those of the fit.
 
     Given the calibration's `zero_error`, it refuses samples that no state could give.
     """
-    fitted, slopes, squared = _fitted_probability(samples)
+    fit = samples.fit
+    if is_gaussian:
+        return fit.vacuum_probability, fit.standard_error
     highest = resolved_orders(samples, min(_HIGHEST_FITTED, len(samples) // _SAMPLES_FOR_AN_ORDER))
     orders = 2 * np.arange(-(highest // 2), highest // 2 + 1)
     weights = harmonic_weights(samples, orders)
     remainders = _remainders(samples, shift=0.0)
     coefficients = weights @ np.bincount(samples.group, remainders)
-    value = fitted + coefficients[highest // 2]
+    value = fit.vacuum_probability + coefficients[highest // 2]
     average = weights[highest // 2]
 
     # The fit's errors enter twice, and cancel as far as the angles suffice.
-    slopes -= _pattern_slopes(samples) @ (average * samples.counts)
+    slopes = fit.slopes - _pattern_slopes(samples) @ (average * samples.counts)
     scatter = remainders - (coefficients @ harmonics(orders, samples.angles))[samples.group]
     scatter *= math.sqrt(len(samples) / (len(samples) - len(orders)))
-    shares = average[samples.group] * scatter + slopes @ samples.influence
+    shares = average[samples.group] * scatter + slopes @ fit.influence
     noise, unresolved = np.linalg.norm(shares), _between_angles(samples, average)
     if unresolved < noise:
         _require_even_counts(samples, average[samples.group], zero_error)
-    return float(value), math.hypot(noise, squared, unresolved)
+    return float(value), math.hypot(noise, fit.curvature_error, unresolved)
 
 
 def _require_even_counts(samples: Samples, weights: np.ndarray, zero_error: float) -> None:
@@ -80,38 +77,25 @@ def _require_even_counts(samples: Samples, weights: np.ndarray, zero_error: floa
     terms = np.zeros(len(samples))
     for z, factor in ((-step, 0.5), (0, -1), (step, 0.5)):
         width = (1 + z) / (1 - z) - samples.blur
-        terms += factor / step**2 * pattern(samples.centred, width) / (1 - z)
+        terms += factor / step**2 * _pattern_function(samples.centred, width) / (1 - z)
     chance = weights @ terms
     error = max(terms.std(), 1) * np.linalg.norm(weights)
     if chance < -0.02 - DOUBT * math.hypot(error, 2 * zero_error / samples.efficiency):
         raise samples.unphysical(f"would need a chance of {chance:.2f} for two photons")
 
 
-def _fitted_probability(samples: Samples) -> tuple[float, np.ndarray, float]:
-    """P₀ of the Gaussian fit, its slopes by the five moments, and its error beyond first order."""
-    (vq, vqp), (_, vp) = samples.covariance
-    state = *samples.moments[:2], vq, vp, vqp
-    slopes, determinant = log_overlap_slopes(state)
-    if min(determinant, vq + 1) <= 0:
-        raise samples.unphysical("are narrower than the detector's own noise, or far too few")
-    value = vacuum_overlap(*state)
-    vqp_variance = np.square(samples.influence[4]).sum()
-    squared = squared_term(vq + samples.blur, vp + samples.blur, vqp_variance, determinant)
-    return value, value * np.array(slopes), value * squared
-
-
 def _remainders(samples: Samples, shift: float) -> np.ndarray:
     """f of each sample, less its mean under the Gaussian fit."""
     width = 1 - samples.blur
-    expected = pattern(samples.means - shift, width + samples.variances)
-    return pattern(samples.values - shift, width) - expected[samples.group]
+    expected = _pattern_function(samples.means - shift, width + samples.variances)
+    return _pattern_function(samples.values - shift, width) - expected[samples.group]
 
 
 def _pattern_slopes(samples: Samples) -> np.ndarray:
     """The slopes (5, K) of f's mean under the Gaussian fit at each angle, by the five moments."""
     width = 1 - samples.blur + samples.variances
     u = samples.means / np.sqrt(2 * width)
-    value = pattern(samples.means, width)
+    value = _pattern_function(samples.means, width)
     by_u = -4 / width * (dawsn(u) + u * value * width / 2)
     by_mean = by_u / np.sqrt(2 * width)
     by_variance = -(value + u * by_u / 2) / width
@@ -128,7 +112,7 @@ def _between_angles(samples: Samples, average: np.ndarray) -> float:
     size, variation = _remainder_sizes(samples)
     if not (size or variation):
         return 0.0
-    offset = math.hypot(*samples.moments[:2])
+    offset = math.hypot(*samples.fit.mean)
     top = top_level(samples, offset)
     elongation = math.sqrt((samples.variances.max() + offset**2 + 1) / 2)
     fading = max((elongation - 1) / (elongation + 1), _FASTEST_FADING)
@@ -146,7 +130,7 @@ def _between_angles(samples: Samples, average: np.ndarray) -> float:
 
 def _remainder_sizes(samples: Samples) -> tuple[float, float]:
     """The remainder's largest size, and its largest change with the angle, if beyond the noise."""
-    starts = samples.sector_starts
+    starts = [sector.start for sector in samples.sectors]
     counts = np.diff(starts, append=len(samples))
     size = variation = 0.0
     for shift in _SHIFTS:
