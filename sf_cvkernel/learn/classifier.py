@@ -105,7 +105,9 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose whatever was left unset, and fit. A weight of 2 counts a row twice."""
-        training = self._training_set(self._start_fit(X, sample_weight), y, sample_weight)
+        rows = self._start_fit(X, sample_weight)
+        codes, weights = self._weighted_classes(y, sample_weight, len(rows))
+        training = self._training_set(rows, codes, weights)
         penalties = SVC_SEARCH
         if self.C is not None:
             penalties = replace(penalties, alpha=0.5 / positive_number(self.C, "C"))
@@ -140,20 +142,22 @@ class CVKernelClassifier(ClassifierMixin, KernelModel):
         """The probability of each of `classes_`. The predicted class always has the highest."""
         return softmax(self._scores(X) / self.temperature_, axis=1)
 
-    def _training_set(self, rows: np.ndarray, y: Any, sample_weight: Any) -> TrainingSet:
-        """The checked data. A class with no weight is as absent as a row with none."""
-        classes, codes = checked_labels(y, len(rows))
-        weights = checked_weights(sample_weight, len(rows))
+    def _weighted_classes(
+        self, y: Any, sample_weight: Any, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's place in `classes_`, and its weight. A class with no weight is absent."""
+        classes, codes = checked_labels(y, count)
+        weights = checked_weights(sample_weight, count)
         factors = self._class_factors(classes.tolist(), np.bincount(codes, weights))
-        training = TrainingSet.distinct(rows, codes, weights * factors[codes])
-        present, codes = np.unique(training.targets, return_inverse=True)
+        weights = weights * factors[codes]
+        present = np.unique(codes[weights > 0])
         self.classes_ = classes[present]
         if len(present) < 2:
             raise DataError(
                 "y needs two classes or more, but has no more than one class of any weight: "
                 f"{self.classes_.tolist()}."
             )
-        return replace(training, targets=codes)
+        return np.searchsorted(present, codes), weights
 
     def _class_factors(self, classes: list[Any], totals: np.ndarray) -> np.ndarray:
         """`class_weight` as a factor for each class, given the total weight that each has."""

@@ -23,7 +23,14 @@ from .data.inputs import check_columns, checked_rows, share_columns
 from .data.matrix_kernels import PRECOMPUTED, PrecomputedKernel, is_precomputed, symmetric_gram
 from .data.scaling import METHODS, ColumnScaler, scaled
 from .data.training_set import TrainingSet, sampling_seed
-from .data.user_kernel import adopt_kernel, check_trained_columns, copy_kernel, portable
+from .data.user_kernel import (
+    adopt_kernel,
+    check_scale,
+    check_trained_columns,
+    copy_kernel,
+    portable,
+    with_scaler,
+)
 from .solvers.nystroem import Nystroem, blocks
 from .solvers.repair import is_sure_semidefinite, project_out, training_gram
 from .solvers.ridge import Solution
@@ -82,20 +89,25 @@ class KernelModel(BaseEstimator):
         for name in list(vars(self)):
             if name.endswith("_"):
                 delattr(self, name)
-        if not isinstance(self.scale, bool | np.bool_ | str):
-            raise SettingsError(f"scale must be True, False or a name, but is {self.scale!r}.")
+        check_scale(self.scale)
         if self.n_components not in ("auto", None):
             whole_number(self.n_components, "n_components")
 
         self.encoder_ = None
-        if is_precomputed(self.kernel):
-            if self.impute:
-                raise SettingsError("impute fills gaps in a table, and not in a Gram matrix.")
-            self.kernel_ = PrecomputedKernel(symmetric_gram(self._rows(X, reset=True), "X"))
-            return self.kernel_.rows()
+        if self.impute and is_precomputed(self.kernel):
+            raise SettingsError("impute fills gaps in a table, and not in a Gram matrix.")
         if self.impute or has_categories(X):
             self.encoder_ = ColumnEncoder(self.impute).fit(X, sample_weight=sample_weight)
         return self._rows(X, reset=True)
+
+    def _training_set(
+        self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> TrainingSet:
+        """The distinct rows. Those of a precomputed matrix are known by their numbers."""
+        if is_precomputed(self.kernel):
+            self.kernel_ = PrecomputedKernel(symmetric_gram(rows, "X"))
+            rows = self.kernel_.rows()
+        return TrainingSet.distinct(rows, targets, weights)
 
     def _rows(self, X: Any, reset: bool) -> np.ndarray:
         """`X` as finite floats, with its categories encoded and its gaps filled."""
@@ -115,7 +127,8 @@ class KernelModel(BaseEstimator):
         elif is_precomputed(self.kernel):
             scaler, kernel = None, self.kernel_
         else:
-            scaler, kernel = adopt_kernel(self.kernel, self.scale, training)
+            kernel = adopt_kernel(self.kernel)
+            scaler, kernel = with_scaler(kernel, self.scale, training.rows, training.weights)
         self.n_components_ = self._landmark_count(kernel, len(training))
         return Validation(scaler, kernel, training, penalties, seed)
 

@@ -93,7 +93,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
         alpha = self._checked_penalty()
         y = checked_targets(y, len(rows), several=self.method == "ridge")
         weights = checked_weights(sample_weight, len(rows))
-        training = TrainingSet.distinct(rows, y.reshape(len(y), -1), weights)
+        training = self._training_set(rows, y.reshape(len(y), -1), weights)
 
         scaler = ColumnScaler(_TARGET_SCALING[self.method])
         scaler.fit(training.targets, sample_weight=training.weights)

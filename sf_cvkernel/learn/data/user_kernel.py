@@ -6,6 +6,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
@@ -17,7 +18,6 @@ from ...kernels.base import BaseKernel
 from .matrix_kernels import FunctionKernel
 from .scaled_kernel import ScaledKernel
 from .scaling import HALF_PERIOD, ColumnScaler
-from .training_set import TrainingSet
 
 
 def copy_kernel(kernel: Any) -> Kernel:
@@ -37,15 +37,18 @@ def portable(kernel: Any) -> Any:
     return kernel
 
 
-def adopt_kernel(
-    given: Any, scale: bool | str, training: TrainingSet
-) -> tuple[ColumnScaler | None, Any]:
-    """The fitted scaler that goes before a given kernel, if any, and a copy of that kernel."""
+def adopt_kernel(given: Any) -> Any:
+    """A copy of a given kernel, which returns the same values at prediction as in training."""
     # A Blackbird program can be called too, to fill in its parameters.
     if callable(given) and not isinstance(given, Kernel) and not hasattr(given, "programtype"):
-        kernel = FunctionKernel(given)
-    else:
-        kernel = _frozen(copy_kernel(given))
+        return FunctionKernel(given)
+    return _frozen(copy_kernel(given))
+
+
+def with_scaler(
+    kernel: Any, scale: bool | str, X: Any, weights: np.ndarray | None = None
+) -> tuple[ColumnScaler | None, Any]:
+    """The fitted scaler that goes before a kernel, if any, and the kernel that comes after it."""
     if isinstance(kernel, ScaledKernel):
         return deepcopy(kernel.scaler), kernel.kernel
     if not scale or _takes_raw_rows(kernel):
@@ -53,7 +56,13 @@ def adopt_kernel(
     scaler = ColumnScaler(interval=_input_interval(kernel))
     if isinstance(scale, str):
         scaler.method = scale
-    return scaler.fit(training.rows, sample_weight=training.weights), kernel
+    return scaler.fit(X, sample_weight=weights), kernel
+
+
+def check_scale(scale: Any) -> None:
+    """Refuse a `scale` setting of the wrong type. The scaler checks a name."""
+    if not isinstance(scale, bool | np.bool_ | str):
+        raise SettingsError(f"scale must be True, False or a name, but is {scale!r}.")
 
 
 def check_trained_columns(kernel: Any, X: Any) -> None:

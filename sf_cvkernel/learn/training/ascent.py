@@ -13,7 +13,11 @@ from .coordinates import Coordinates
 from .iterate import Iterate
 from .objectives import NOISE_RATIOS, Objective
 
-_OPTIONS = {"ftol": 1e-6, "gtol": 1e-6, "maxls": 10}
+_TOLERANCE = 1e-6
+_SLIGHT_GAIN, _SLIGHT_SLOPE = 0.3, 0.7
+"""Under a prior, a search ends once two iterations add less than this to the log posterior, or
+its slopes are less. One standard error from the maximum costs 0.5, so the rest would be noise."""
+
 _LOG_NOISE_BOUNDS = np.log([NOISE_RATIOS[0], NOISE_RATIOS[-1] ** 2])
 
 
@@ -33,7 +37,8 @@ class Ascent:
     Attributes
     ----------
     shrinkage
-        The weight of the penalty |p|²/2 on a search's coordinates.
+        The weight of the penalty |p|²/2 on a search's coordinates: that of a normal prior, if
+        the objective is the log likelihood times this.
     converged
         Whether the latest search did.
     """
@@ -70,6 +75,7 @@ class Ascent:
         first = np.append(np.zeros(len(coordinates.bounds)), np.log(best.noise))
         bounds = np.vstack([coordinates.bounds, _LOG_NOISE_BOUNDS])
         worst_loss = -np.inf
+        scores: list[float] = []
 
         def loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
             nonlocal worst_loss
@@ -83,14 +89,19 @@ class Ascent:
             worst_loss = max(worst_loss, -score)
             return -score, -gradient
 
+        def has_levelled() -> bool:
+            return len(scores) > 2 and scores[-1] - scores[-3] < _SLIGHT_GAIN * self.shrinkage
+
         def callback(intermediate_result: OptimizeResult) -> None:
             nonlocal best
             best = _iterate(coordinates, intermediate_result.x)
-            self._record(-intermediate_result.fun, best)
-            if self.is_stopped:
+            scores.append(-intermediate_result.fun)
+            self._record(scores[-1], best)
+            if self.is_stopped or has_levelled():
                 raise StopIteration
 
-        options = {**_OPTIONS, "maxiter": self.max_iter}
+        least_slope = max(_TOLERANCE, _SLIGHT_SLOPE * self.shrinkage)
+        options = {"ftol": _TOLERANCE, "gtol": least_slope, "maxls": 10, "maxiter": self.max_iter}
         result = minimize(
             loss,
             first,
@@ -100,7 +111,7 @@ class Ascent:
             callback=callback,
             options=options,
         )
-        self.converged = bool(result.success)
+        self.converged = bool(result.success or has_levelled()) and not self.is_stopped
         return best
 
     def score_and_gradient(
@@ -116,9 +127,8 @@ class Ascent:
         return score.value - penalty, np.append(gradient, score.noise_slope)
 
     def _scored(self, iterate: Iterate) -> tuple[float, Iterate]:
-        gram = iterate.gram(self.rows)
-        noise = self.objective.best_noise(gram)
-        return self.objective.score(gram, noise).value, replace(iterate, noise=noise)
+        score, noise = self.objective.at_best_noise(iterate.gram(self.rows))
+        return score, replace(iterate, noise=noise)
 
     def _record(self, score: float, iterate: Iterate) -> None:
         self.history.append(Step(len(self.history), float(score), iterate.theta))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +17,7 @@ _CONCENTRATED = 0.02
 _OPEN = 0.5
 """Mean entries off the diagonal, over the diagonal, that give no usable slope, and a good one."""
 
-_SHRINKINGS = 2.0 ** (2 - np.arange(96) / 3)
+_SHRINKINGS = [2.0 ** (2 - step / 3) for step in range(96)]
 _WIDTHS = (0.5, 1, 2, 4, 8)
 _PROBE_ROWS = 100
 
@@ -83,15 +84,15 @@ def starting_points(start: Iterate, rows: np.ndarray) -> list[Iterate]:
 
 
 def opening_factor(start: Iterate, entries: np.ndarray, rows: np.ndarray) -> float | None:
-    """The largest factor on these entries of `theta` at which typical rows overlap by a half."""
-    last = None
-    for factor in _SHRINKINGS:
-        trial = start.rescaled(entries, factor)
-        is_new = last is None or not np.array_equal(trial.theta, last.theta)
-        if is_new and _similarity(trial, rows) > _OPEN:
-            return float(factor)
-        last = trial
-    return None
+    """The factor on these entries of `theta` below which typical rows overlap by over a half."""
+
+    def is_open(factor: float) -> bool:
+        return _similarity(start.rescaled(entries, factor), rows) > _OPEN
+
+    place = bisect_left(_SHRINKINGS, True, key=is_open)
+    if place == len(_SHRINKINGS):
+        return None
+    return _SHRINKINGS[place]
 
 
 def _similarity(iterate: Iterate, rows: np.ndarray) -> float:

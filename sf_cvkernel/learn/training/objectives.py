@@ -43,9 +43,9 @@ class Objective(ABC):
     def score(self, gram: np.ndarray, noise: float) -> Score:
         """The score, which training raises."""
 
-    def best_noise(self, gram: np.ndarray) -> float:
-        """The λ to start from."""
-        return 1.0
+    def at_best_noise(self, gram: np.ndarray) -> tuple[float, float]:
+        """The score at the λ to start from, and that λ."""
+        return self.score(gram, 1.0).value, 1.0
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,15 @@ class Likelihood(Objective):
         by_covariance[np.diag_indices(rows)] += noise_slope / rows
         return Score(float(value), by_covariance / unit, float(noise_slope))
 
-    def best_noise(self, gram: np.ndarray) -> float:
-        """The best of `NOISE_RATIOS`, counted from the least that makes C positive."""
+    def at_best_noise(self, gram: np.ndarray) -> tuple[float, float]:
+        """L at the best of `NOISE_RATIOS`, counted from the least that makes C positive."""
         spectrum, vectors = np.linalg.eigh(gram / _mean_diagonal(gram))
         energies = np.square(vectors.T @ self.targets).sum(axis=1)
         noises = NOISE_RATIOS + max(-spectrum[0], 0)
         variances = spectrum + noises[:, None]
-        losses = np.log((energies / variances).sum(axis=1)) + np.log(variances).mean(axis=1)
-        return float(noises[losses.argmin()])
+        amplitudes = (energies / variances).sum(axis=1) / self.targets.size
+        values = -(1 + np.log(2 * np.pi * amplitudes) + np.log(variances).mean(axis=1)) / 2
+        return float(values.max()), float(noises[values.argmax()])
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,40 @@
 """Training a circuit's parameters, and how it sees the columns, on labelled data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from ...checks import as_rows, check_column_names, whole_number
-from ...errors import SettingsError, suggest
+from ...errors import DataError, SettingsError, suggest
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
 from ...kernels.parameters.training_range import COLUMN_SCALES
 from ...kernels.wrapper import Wrapper
 from ...limits import require_memory
+from ...parallel import serial_blas
+from ..data.encoding import has_categories
 from ..data.inputs import column_names
 from ..data.scaled_kernel import ScaledKernel
 from ..data.scaling import ColumnScaler, scaled
 from ..data.training_set import TrainingSet, sampling_seed
-from ..data.user_kernel import copy_kernel
+from ..data.user_kernel import check_scale, copy_kernel, with_scaler
 from .ascent import Ascent, Step
 from .coordinates import Mixing, Theta
 from .iterate import Iterate, starting_points
 from .objectives import OBJECTIVES, Likelihood, Objective, UserObjective
-from .stages import Stages
+from .stages import Trial, best_stage
 from .targets import checked_length, checked_y, standardised
 
 _MATRICES = 10
 """The most n × n matrices alive at once, whatever the number of parameters."""
+
+_SERIAL_ROWS = 2000
+"""Up to this size, BLAS's idle threads hold up the kernel's by more than they save."""
 
 _MIXED_COLUMNS = 200
 """Past this, no mixing is tried unless asked for: it has the square as many entries."""
@@ -140,7 +147,10 @@ def train_kernel(
     True
     """
     max_iter = whole_number(max_iter, "max_iter")
+    check_scale(scale)
     seed = sampling_seed(random_state)
+    if has_categories(X):
+        raise DataError("X has categorical columns. Encode them first, with a ColumnEncoder.")
     rows = as_rows(X, "X")
     if callable(objective):  # It alone knows what y means.
         targets = np.zeros((len(checked_length(y, len(rows))), 0))
@@ -158,26 +168,35 @@ def train_kernel(
     if mixing is None:
         mixing = can_mix and objective is None and 1 < rows.shape[1] <= _MIXED_COLUMNS
 
-    if objective is None:
-        sample = TrainingSet.distinct(rows, targets, np.ones(len(rows))).sample(size, seed)
-        scalers = [start.scaler]
-        if scale is True and not isinstance(kernel, ScaledKernel):
-            scalers.append(ColumnScaler("standard").fit(X))
-        names = ["parameters"]
-        if start.is_scale.sum() > 1:
-            names.append("column_scales")
-        if mixing:
-            names.append("mixing")
-        stages = Stages(start, scalers, names, max_iter)
-        stage = stages.choose(sample, seed)
-        return _result(*stages.run(stage, sample, progress), stage)
+    with serial_blas() if size <= _SERIAL_ROWS else nullcontext():
+        if objective is None:
+            sample = TrainingSet.distinct(rows, targets, np.ones(len(rows))).sample(size, seed)
+            alternatives = starting_points(start, sample.rows)
+            if scale is True and not isinstance(kernel, ScaledKernel):
+                standard = replace(start, scaler=ColumnScaler("standard").fit(X))
+                alternatives += starting_points(standard, sample.rows)
+            trial_on = partial(Trial, start, alternatives, max_iter)
+            stage = best_stage(_stages(start, mixing), trial_on, sample, seed)
+            trial = trial_on(sample, progress)
+            return _result(trial.reach(stage), trial.ascent, stage)
 
-    sample = TrainingSet(rows, targets, np.ones(len(rows)), np.arange(len(rows))).draw(size, seed)
-    ascent = Ascent(sample.rows, _objective(objective, sample, y), max_iter, progress=progress)
-    trained = ascent.climb(Theta(ascent.begin(start, starting_points(start, sample.rows))))
+        everything = TrainingSet(rows, targets, np.ones(len(rows)), np.arange(len(rows)))
+        sample = everything.draw(size, seed)
+        ascent = Ascent(sample.rows, _objective(objective, sample, y), max_iter, progress=progress)
+        trained = ascent.climb(Theta(ascent.begin(start, starting_points(start, sample.rows))))
+        if mixing:
+            return _result(ascent.climb(Mixing(trained, sample.rows)), ascent, "mixing")
+        return _result(trained, ascent, "parameters")
+
+
+def _stages(start: Iterate, mixing: bool) -> list[str]:
+    """Those that default training compares."""
+    stages = ["parameters"]
+    if start.is_scale.sum() > 1:
+        stages.append("column_scales")
     if mixing:
-        return _result(ascent.climb(Mixing(trained, sample.rows)), ascent, "mixing")
-    return _result(trained, ascent, "parameters")
+        stages.append("mixing")
+    return stages
 
 
 def _trainable_copy(given: Any, X: Any, columns: int, column_scales: bool) -> BaseKernel:
@@ -203,14 +222,7 @@ def _trainable_copy(given: Any, X: Any, columns: int, column_scales: bool) -> Ba
 
 def _start(kernel: BaseKernel, X: Any, scale: bool | str) -> Iterate:
     """The kernel behind the scaler that an estimator would give it, and within its bounds."""
-    if isinstance(kernel, ScaledKernel):
-        start = Iterate(kernel.scaler, kernel.kernel)
-    elif isinstance(scale, str):
-        start = Iterate(ColumnScaler(scale).fit(X), kernel)
-    elif scale:
-        start = Iterate(ColumnScaler().fit(X), kernel)
-    else:
-        start = Iterate(None, kernel)
+    start = Iterate(*with_scaler(kernel, scale, X))
     start.kernel.diag(scaled(start.scaler, as_rows(X, "X")))  # A fault shows under its own row.
     return start.with_theta(start.theta)
 

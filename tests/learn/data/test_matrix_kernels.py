@@ -5,6 +5,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_estimator
 
 from sf_cvkernel import CVKernel, CVKernelClassifier, CVKernelRegressor, load_model, save_model
 from sf_cvkernel.errors import DataError, SettingsError
@@ -15,6 +16,19 @@ both = pytest.mark.parametrize("estimator", [CVKernelClassifier, CVKernelRegress
 
 def outputs(model, rows):
     return getattr(model, "decision_function", model.predict)(rows)
+
+
+@both
+def test_with_a_precomputed_matrix_it_passes_scikit_learns_checks(estimator):
+    unfit = {"check_decision_proba_consistency": "It ignores the pairwise tag, and fits a table."}
+    check_estimator(estimator("precomputed"), expected_failed_checks=unfit, on_skip=None)
+
+
+def test_a_precomputed_matrix_gives_probabilities_that_rise_with_the_decision_function():
+    gram = rbf_kernel(X[50:])
+    model = CVKernelClassifier("precomputed").fit(gram[::2, ::2], y[50::2])
+    order = model.decision_function(gram[1::2, ::2]).argsort()
+    assert (np.diff(model.predict_proba(gram[1::2, ::2])[order, 1]) > 0).all()
 
 
 def test_a_precomputed_matrix_gives_scikit_learns_svc_in_cross_validation():

@@ -36,7 +36,9 @@ def test_slopes_are_the_derivatives_of_the_objectives(name, constant, seed, scat
     gram, direction = RBF(2.0)(X) + shift * np.eye(8) + constant, direction + direction.T
     targets = X[:, :2] + scatter * rng.normal(size=(8, 2))
     objective = OBJECTIVES[name](targets - targets.mean(axis=0))
-    noise = 2 * objective.best_noise(gram)
+    value, best_noise = objective.at_best_noise(gram)
+    assert value == pytest.approx(objective.score(gram, best_noise).value, abs=1e-7)
+    noise = 2 * best_noise
     up, down = (objective.score(gram + h * direction, noise * np.exp(h)) for h in (1e-7, -1e-7))
     score = objective.score(gram, noise)
     slope = np.sum(score.slope * direction) + score.noise_slope

@@ -231,6 +231,8 @@ def test_large_data_are_sampled_the_same_way_for_a_seed(rng):
         ({"objective": lambda gram, y: (1.0, y)}, SettingsError, "slope of the shape"),
         ({"objective": lambda gram, y: (np.nan, gram)}, SettingsError, "not finite"),
         ({"mixing": True, "scale": False}, SettingsError, "mixing needs scale"),
+        ({"scale": None}, SettingsError, "scale must be"),
+        ({"X": pd.DataFrame({"kind": pd.Categorical([1, 2, 3] * 10)})}, DataError, "ColumnEncoder"),
         ({"task": "ranking"}, SettingsError, "no task"),
         ({"max_iter": 0}, SettingsError, "max_iter"),
         ({"max_rows": 1}, SettingsError, "max_rows"),
