@@ -63,7 +63,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         for place, (_, column) in enumerate(table.items()):
             counted = column.notna().to_numpy() & (weights > 0)
             if isinstance(column.dtype, pd.CategoricalDtype):
-                totals = pd.Series(weights[counted]).groupby(_labels(column)[counted]).sum()
+                labels = _labels(column, like=column[counted])[counted]
+                totals = pd.Series(weights[counted]).groupby(labels).sum()
                 commonest = totals.sort_values(ascending=False, kind="stable").index
                 self.categories_[place] = np.array(commonest[:_MOST_CATEGORIES].tolist(), object)
             elif counted.any():
@@ -135,17 +136,20 @@ def _numbers(column: pd.Series) -> np.ndarray:
     return numbers
 
 
-def _labels(column: pd.Series) -> np.ndarray:
-    """A column's categories as numbers or text, which a saved model can hold."""
+def _labels(column: pd.Series, like: Any) -> np.ndarray:
+    """A column's categories as text, which a saved model can hold, unless `like` holds numbers.
+
+    So training decides, and a row's category never depends on what else its column holds.
+    """
     labels = column.astype(object)
-    if pd.api.types.infer_dtype(labels) not in ("integer", "floating", "mixed-integer-float"):
+    if pd.api.types.infer_dtype(list(like)) not in ("integer", "floating", "mixed-integer-float"):
         labels = labels.map(str, na_action="ignore")
     return labels.to_numpy(dtype=object)
 
 
 def _indicators(column: pd.Series, categories: np.ndarray) -> np.ndarray:
     """Whether each row is of each category, (rows, categories). A gap is of the first."""
-    labels = _labels(column)
+    labels = _labels(column, like=categories)
     codes = pd.Index(categories, dtype=object).get_indexer(labels)
     codes[pd.isna(labels)] = 0
     unseen = labels[codes < 0]

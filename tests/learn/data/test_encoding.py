@@ -61,6 +61,16 @@ def test_a_saved_model_fills_gaps_from_training_and_reports_a_new_category(table
         model.predict(filled[["colour", "size"]])
 
 
+@pytest.mark.parametrize("learnt", [[7, 7, 9], [7, 7, 9, "other"], ["7", "7", "9"]])
+def test_a_category_is_known_whatever_else_its_column_holds(learnt):
+    encoder = ColumnEncoder().fit(pd.DataFrame({"kind": pd.Categorical(learnt)}))
+    alone = encoder.transform(pd.DataFrame({"kind": [9]}))
+    with pytest.warns(UnseenCategoryWarning, match=r"1 row.*\['new'\]"):
+        among_text = encoder.transform(pd.DataFrame({"kind": [9, "new"]}))
+    assert alone[0, :2].tolist() == among_text[0, :2].tolist() == [0, 1]
+    assert not among_text[1].any()
+
+
 def test_only_the_commonest_categories_get_a_column():
     table = pd.DataFrame({"name": pd.Categorical([*range(5000), 4000])})
     with pytest.warns(UnseenCategoryWarning):
