@@ -23,7 +23,7 @@ def spelt_out(line: Instruction, spare: int = 0) -> list[Instruction]:
     if operation.kind == "preparation" and not operation.is_built_in:
         parts += [line.as_call("Vacuum", [mode]) for mode in line.modes]
     for gate in operation.definition(line.modes + ancillas, *args):
-        parts += _calls(line, gate)
+        parts += as_operations(line, gate)
     if ancillas:
         parts.append(line.as_call("Del", ancillas))
     return parts
@@ -62,7 +62,7 @@ def _own_operation(line: Instruction, spare: int) -> list[Instruction]:
     return parts
 
 
-def _calls(line: Instruction, gate: Gate) -> Iterator[Instruction]:
+def as_operations(line: Instruction, gate: Gate) -> Iterator[Instruction]:
     """The built-in operations that amount to one primitive gate."""
     name = gate.primitive.stock or _SAME_ARGUMENTS.get(gate.name)
     if name is not None:
@@ -82,5 +82,6 @@ def _calls(line: Instruction, gate: Gate) -> Iterator[Instruction]:
         yield line.as_call("GKP", gate.wires, Array.of([theta, phi]), damping)
     else:
         raise CircuitError(
-            f'{line.origin} cannot be written out: no operation stands for its gate "{gate.name}".'
+            f"{gate.origin or line.origin} cannot be written out: no operation stands for its "
+            f'gate "{gate.name}".'
         )
