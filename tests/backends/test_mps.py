@@ -8,6 +8,8 @@ from references import GAUSSIAN_GATES, NONLINEAR_GATES, blackbird, dense_gram, r
 
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import BackendError, LimitError
+from sf_cvkernel.states.blocks import Block
+from sf_cvkernel.states.mps import MatrixProductStates
 
 
 def chain(rng, modes, layers, middle, size=0.15):
@@ -53,6 +55,36 @@ def test_barely_entangled_rows_are_right_against_strongly_entangled_ones(rng):
 def test_a_kerr_chain_matches_the_fock_backend(rng):
     text, X = blackbird(chain(rng, 4, 2, ("Kgate", 0.4))), rng.uniform(-1, 1, (12, 3))
     assert_close(CVKernel(text, backend="mps")(X), CVKernel(text, backend="fock", tol=1e-9)(X))
+
+
+def test_states_whose_last_gates_join_different_pairs_are_compared(rng):
+    """The effect of this pair circuit ends on other pairs of modes than the state does."""
+
+    def layer(row, firsts):
+        lines = [f"Sgate(0.15*{{{row}{k % 2}}}, 0.4) | {k}" for k in range(5)]
+        return lines + [f"BSgate(0.7 + 0.1*{{{row}0}}, 0.3) | [{k}, {k + 1}]" for k in firsts]
+
+    text = "\n".join(layer("xj", [1, 3, 0, 2]) + layer("xi", [0, 2, 1, 3])[::-1])
+    X, Y = rng.uniform(-1, 1, (20, 2)), rng.uniform(-1, 1, (5, 2))
+    assert_close(CVKernel(text, backend="mps")(X, Y), CVKernel(text)(X, Y))
+
+
+@pytest.mark.parametrize("rows", [1, 37])
+def test_the_tuned_contraction_matches_dense_kets(rng, rows):
+    shapes = [(1, 3, 4), (4, 2, 3, 5), (5, 3, 1)]
+    blocks, kets = [], np.ones((rows, 1, 1))
+    for shape in shapes:
+        tensor = rng.normal(size=(*shape, rows, 2)) @ [1, 1j]
+        tensor *= (rng.random(shape) < 0.7)[..., None]
+        support = np.argwhere(tensor[..., 0])
+        schmidt = rng.uniform(0.5, 1, (shape[0], rows))
+        blocks.append(Block(support, tensor[tuple(support.T)], schmidt))
+        matrices = tensor.reshape(shape[0], -1, shape[-1], rows) / schmidt[:, None, None]
+        kets = np.einsum("rka,anbr->rknb", kets, matrices).reshape(rows, -1, shape[-1])
+    states, whole = MatrixProductStates(tuple(blocks)), slice(0, rows)
+    expected = np.abs(kets[..., 0].conj() @ kets[..., 0].T) ** 2
+    for other in (states, states.take(whole)):
+        np.testing.assert_allclose(states.overlaps(other, 0)(whole, whole), expected, rtol=1e-10)
 
 
 def test_auto_takes_a_long_kerr_chain_here_and_calls_the_error_an_estimate(rng):

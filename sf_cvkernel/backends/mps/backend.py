@@ -22,7 +22,7 @@ from .chain import Chain
 _FEWEST_MODES = 4
 
 # Seconds on one core of the benchmark machine.
-_PER_GATE, _PER_SINGULAR_PRODUCT, _PER_SITE, _PER_PRODUCT = 2e-4, 2e-9, 1e-6, 3e-10
+_PER_GATE, _PER_ENTRY, _PER_SITE, _PER_PRODUCT = 4e-4, 1.2e-8, 1e-6, 3e-10
 
 
 class MatrixProductBackend(Backend):
@@ -60,7 +60,7 @@ class MatrixProductBackend(Backend):
             if bonds.max() > 8 * MPS_BOND:
                 return math.inf
             bonds = np.minimum(bonds, MPS_BOND)
-            per_row = _PER_SINGULAR_PRODUCT * np.minimum(crossings, 2) @ (bonds * levels / 3) ** 3
+            per_row = _PER_ENTRY * np.minimum(crossings, 2) @ (bonds * levels) ** 2
             seconds += _PER_GATE * len(network.gates) + batch.size * per_row
             per_pair.append((_PER_SITE + _PER_PRODUCT * levels * (bonds / 2) ** 3).sum())
         return seconds + pairs * math.sqrt(min(per_pair) * max(per_pair))
@@ -79,7 +79,7 @@ def _run(network: Network, tol: float, batch: Batch) -> Chain:
         args = [np.atleast_1d(batch[arg]) for arg in gate.args]
         try:
             if gate.is_preparation:
-                chain.prepare(sites[0], PREPARATIONS[gate.name](sites, chain.budget(), *args))
+                chain.prepare(PREPARATIONS[gate.name](sites, chain.budget(), *args))
             else:
                 chain.apply(UNITARIES[gate.name](*args), sites)
         except (CircuitError, LimitError) as error:

@@ -16,9 +16,7 @@ from . import vectors
 from .basis import distinct_rows, find_rows, peak_weights, significant
 from .moments import quadrature_moments
 from .staircase import Ladders, Staircase, row_blocks
-from .vectors import MEMORY_ADVICE, Vectors
-
-_WORTH_THREADS = 2**22
+from .vectors import MEMORY_ADVICE, Vectors, join_vectors
 
 _FOR_SLOPES = 1e-5
 """An entry of weight w has a slope of up to √w, so gradients keep far smaller entries."""
@@ -71,23 +69,7 @@ class FockStates(States):
             return batches[0]
         if not all(batch.pure for batch in batches):
             batches = [batch.mixed() for batch in batches]
-        support, places = distinct_rows(np.concatenate([batch.support for batch in batches]))
-        count, kind = sum(map(len, batches)), batches[0].values.dtype
-        size = count * len(support) * kind.itemsize
-        require_memory(size, f"Holding {count} states", MEMORY_ADVICE)
-        values = np.empty((len(support), count), kind)
-        own_places = np.split(places, np.cumsum([len(batch.support) for batch in batches]))
-        ends = np.cumsum([len(batch) for batch in batches])
-
-        def copy(index: int) -> None:
-            block = values[:, ends[index] - len(batches[index]) : ends[index]]
-            block[own_places[index]] = batches[index].values.T
-            block[np.delete(np.arange(len(support)), own_places[index])] = 0
-
-        if values.nbytes > _WORTH_THREADS:
-            thread_map(copy, range(len(batches)))
-        else:
-            list(map(copy, range(len(batches))))
+        support, values = join_vectors([Vectors(b.support, b.values.T) for b in batches])
         return FockStates(support, values.T, batches[0].pure)
 
     def purification(self) -> tuple[np.ndarray, np.ndarray] | None:

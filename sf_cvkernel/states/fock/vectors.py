@@ -4,17 +4,20 @@ Kets give |⟨φ|ψ⟩|². For density matrices, tr ρσ is the dot product of t
 Re ρ + Im ρ and Re σ + Im σ, since a symmetric and an antisymmetric matrix are orthogonal.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...compiling import compiled
 from ...limits import require_memory
+from ...parallel import thread_map
 from ..base import Tile, TilePullback
-from .basis import peak_weights, shared_rows, significant
+from .basis import distinct_rows, peak_weights, shared_rows, significant
 
 MEMORY_ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
 
+_WORTH_THREADS = 2**22
 _SINGLE_ROUNDING = 2.0**-24
 
 _SMALL_PRODUCT = 2e7
@@ -26,6 +29,27 @@ class Vectors(NamedTuple):
 
     support: np.ndarray
     values: np.ndarray
+
+
+def join_vectors(parts: Sequence[Vectors]) -> Vectors:
+    """One batch after another, on all the entries that any of them has."""
+    if len(parts) == 1:
+        return parts[0]
+    support, places = distinct_rows(np.concatenate([part.support for part in parts]))
+    own_places = np.split(places, np.cumsum([len(part.support) for part in parts]))
+    edges = np.cumsum([0, *(part.values.shape[1] for part in parts)])
+    count, kind = int(edges[-1]), parts[0].values.dtype
+    require_memory(count * len(support) * kind.itemsize, f"Holding {count} states", MEMORY_ADVICE)
+    values = np.zeros((len(support), count), kind)
+
+    def copy(index: int) -> None:
+        values[own_places[index], edges[index] : edges[index + 1]] = parts[index].values
+
+    if values.nbytes > _WORTH_THREADS:
+        thread_map(copy, range(len(parts)))
+    else:
+        list(map(copy, range(len(parts))))
+    return Vectors(support, values)
 
 
 def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
