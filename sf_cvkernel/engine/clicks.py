@@ -7,8 +7,6 @@ D(U) is the chance of no photon outside U. For a Gaussian state of mean μ and c
     D(U) = √det 2W exp(-μᵀu/2) · exp(u_Uᵀ W_UU⁻¹ u_U / 2) / √det 2W_UU.
 """
 
-from itertools import combinations
-
 import numpy as np
 
 from ..limits import require_memory
@@ -17,20 +15,11 @@ from .light import Light
 _NUMBERS_AT_ONCE = 2**22
 
 
-def click_patterns(modes: int, most_clicks: int) -> np.ndarray:
-    """Every pattern (P, M) of up to so many clicks, by rising number of clicks."""
-    blocks = [np.zeros((1, modes), bool)]
-    for clicks in range(1, min(modes, most_clicks) + 1):
-        lit = np.array(list(combinations(range(modes), clicks)))
-        blocks.append(np.zeros((len(lit), modes), bool))
-        np.put_along_axis(blocks[-1], lit, True, axis=1)
-    return np.concatenate(blocks)
-
-
 def click_probabilities(light: Light, patterns: np.ndarray) -> np.ndarray:
     """The chances (n, P) of the patterns that `click_patterns` lists."""
     size = light.batch.size * len(patterns)
     require_memory(24 * size, f"Holding {size} probabilities", "Ask for fewer patterns.")
+    patterns = patterns.astype(bool)
     if light.network.is_gaussian and light.backend is None:
         chances = _gaussian_darkness(light, patterns)
     else:

@@ -16,12 +16,13 @@ from ..circuit.batch import Batch
 from ..circuit.expressions import Substitution
 from ..circuit.feedforward import NonlinearFeedforward
 from ..circuit.lowering import Lowered, lower
+from ..circuit.network import Network
 from ..errors import SettingsError, suggest
 from ..readouts.draws import as_seed
 from .history import History, PastRun
 from .light import Light
 from .programs import Lines, Program, by_name
-from .shots import Readings, Sampler, is_drawn
+from .shots import Readings, Sampler
 
 _BACKENDS = ("auto", "gaussian", "fock")
 
@@ -121,7 +122,7 @@ class Engine:
         register = _register(programs[-1], lines)
         modes = _state_modes(options.get("modes") if modes is None else modes, register)
         shots = whole_number(options.get("shots", 1) if shots is None else shots, "shots")
-        readings, ending = self._take_shots(lines, shots)
+        readings, state = self._take_shots(lines, shots, register)
 
         previous = parent.program if parent else None
         for stock, start, stop in stages:
@@ -131,36 +132,36 @@ class Engine:
                 for mode, runs in samples.items():
                     stock.reg_refs[mode].val = runs[-1]
             previous = stock
-        return AveragedResult(samples, _heralded(lines), _unmeasured(lines), ending, modes)
+        return AveragedResult(samples, lines, state, modes)
 
-    def _take_shots(self, lines: Lines, shots: int) -> tuple[Readings, Any]:
-        """What each measurement shows, and the light that is left, if it has an exact average."""
+    def _take_shots(self, lines: Lines, shots: int, register: list[int]) -> tuple[Readings, Any]:
+        """What each measurement shows, and the state that is left, if it has an exact average."""
         batch = Batch({}, shots, "shot {}".format)
         sampler = Sampler(self._generator, self._accuracy)
         try:
             lowered = _lowered(lines)
         except NonlinearFeedforward:
             return sampler.in_turn(lines, batch), None
-        ending = self._ending(lowered, batch)
-        return sampler.at_once(lowered, batch), ending
+        if self.backend == "gaussian":
+            GAUSSIAN.check(lowered.network)
+        return sampler.at_once(lowered, batch), self._state(lowered, batch.constants(), register)
 
-    def _ending(self, lowered: Lowered, batch: Batch) -> Any:
+    def _state(self, lowered: Lowered, batch: Batch, register: list[int]) -> Any:
+        """The state of every mode. A measured or unused one gets a wire in vacuum."""
         from ..strawberry import sf
         from .fock_state import AveragedFockState
         from .gaussian_state import AveragedGaussianState
-        from .result import Ending
 
         network = lowered.network
-        if self.backend == "gaussian":
-            GAUSSIAN.check(network)
         wires = dict(zip(lowered.modes, network.outputs, strict=True))
+        unused = max(network.wires, default=0) + 1
+        modes = range(1 + max([0, *register, *wires]))
+        whole = Network(network.gates, tuple(wires.get(mode, unused + mode) for mode in modes))
         if self.backend != "fock" and network.is_gaussian:
-            light = Light(network, batch.constants(), Accuracy())
-            return Ending(light, wires, AveragedGaussianState, sf.hbar)
+            return AveragedGaussianState(Light(whole, batch, Accuracy()), sf.hbar)
         # Only the Fock backend can tell whether a fixed cutoff is enough.
         backend = FOCK if self._accuracy.cutoff else None
-        light = Light(network, batch.constants(), self._accuracy, backend)
-        return Ending(light, wires, AveragedFockState, sf.hbar)
+        return AveragedFockState(Light(whole, batch, self._accuracy, backend), sf.hbar)
 
     def __repr__(self) -> str:
         return f"Engine({self.backend!r})"
@@ -220,16 +221,3 @@ def _samples_by_mode(
         for mode, shots in zip(line.modes, reading, strict=True):
             samples.setdefault(mode, []).append(shots)
     return samples
-
-
-def _heralded(lines: Lines) -> frozenset[int]:
-    """The modes whose last outcome is selected."""
-    last = {mode: line for line in lines if line.operation.measures for mode in line.modes}
-    return frozenset(mode for mode, line in last.items() if not is_drawn(line))
-
-
-def _unmeasured(lines: Lines) -> list[int]:
-    """The modes that are in use, and whose last line neither measures nor deletes them."""
-    last = {mode: line.operation for line in lines for mode in line.modes}
-    ended = {mode for mode in last if last[mode].measures or last[mode].kind == "deletion"}
-    return sorted(last.keys() - ended)

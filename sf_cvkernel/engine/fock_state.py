@@ -9,8 +9,9 @@ import numpy as np
 from ..backends import Accuracy
 from ..backends.fock.channels import position_waves
 from ..errors import SettingsError
+from ..states.fock.dense import dense_ket, dense_kets, dense_matrix
 from ..strawberry import sf
-from .light import Light, as_kets
+from .light import Light
 from .state import AveragedState, Modes
 
 _SAME_ENTRY = 1e-6
@@ -25,7 +26,7 @@ class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: igno
         """The levels of each axis of `data`: as the user fixed them, or else all that are used."""
         if self._light.accuracy.cutoff:
             return self._light.accuracy.cutoff
-        return 1 + max(int(part.fock().support.max()) for _, part in self._light.groups())
+        return 1 + max(int(part.populations()[0].max()) for _, part in self._light.groups())
 
     @property
     def is_pure(self) -> bool:
@@ -46,27 +47,14 @@ class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: igno
         """The amplitudes, with an axis for each mode. None for a mixed state."""
         if not self.is_pure:
             return None
-        ket = np.zeros(self._shape(self.num_modes, options, copies=2), complex)
-        state = self._light.fock()
-        fits = state.support.max(axis=1) < len(ket)
-        ket[*state.support[fits].T] = state.values[0, fits]
-        return ket
+        cutoff, *_ = self._shape(self.num_modes, options)
+        return dense_ket(self._light.fock(), cutoff)
 
     def reduced_dm(self, modes: Modes, **options: Any) -> np.ndarray:
         """These modes' density matrix. Each mode has its row's axis, then its column's."""
         light = self._of(modes)
-        dense = np.zeros(self._shape(2 * light.modes, options, copies=2), complex)
-        state = light.fock()
-        if not state.pure:
-            state = state.mixed()
-        fits = state.support.max(axis=1) < len(dense)
-        state = replace(state, support=state.support[fits], values=state.values[:, fits])
-        basis, (density,) = state.densities()
-        places = []
-        for photons in basis.T:
-            places += [photons[:, None], photons]
-        dense[*places] = density
-        return dense
+        cutoff, *_ = self._shape(2 * light.modes, options)
+        return dense_matrix(light.fock(), cutoff)
 
     def number_expectation(self, modes: Modes) -> tuple[float, float]:
         """The mean and variance of the product of these modes' photon numbers."""
@@ -96,7 +84,7 @@ class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: igno
         angles = phi + np.pi / 2 * (rows >= self.num_modes)
         # Fourth powers of the quadratures weigh the state's tail heavily.
         light = replace(self._of(modes.tolist()), accuracy=Accuracy(tol=1e-9))
-        kets = as_kets(light.fock(), spare_levels=2)
+        kets = dense_kets(light.fock(), spare_levels=2)
 
         def quadrature(index: int, vectors: np.ndarray) -> np.ndarray:
             return self._unit * _apply_quadrature(vectors, 1 + axes[index], angles[index])
@@ -116,7 +104,7 @@ class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: igno
             other_state = other_state.ket(cutoff=self.cutoff_dim)
         if np.ndim(other_state) != 1:
             raise SettingsError("other_state must be a ket, or a pure state, of one mode.")
-        kets = as_kets(self._of([mode]).fock())
+        kets = dense_kets(self._of([mode]).fock())
         levels = min(kets.shape[1], len(other_state))
         return float(np.sum(np.abs(kets[:, :levels] @ np.conj(other_state[:levels])) ** 2))
 
@@ -133,14 +121,22 @@ class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: igno
         """The mean of the product of `function` over these modes' photon numbers."""
         mean = 1.0
         for _, part in self._of(modes).groups():
-            patterns, (chances,) = part.fock().populations()
+            patterns, (chances,) = part.populations()
             mean *= chances @ function(patterns.astype(int)).prod(axis=1, dtype=float)
         return float(mean)
 
+    def _joint_probabilities(self, cutoff: int) -> np.ndarray:
+        patterns, (chances,) = self._light.populations()
+        fits = patterns.max(axis=1) < cutoff
+        joint = np.zeros((cutoff,) * self.num_modes)
+        joint[*patterns[fits].T] = np.maximum(chances[fits], 0)
+        return joint
+
     def _density(self, light: Light, q: np.ndarray) -> np.ndarray:
-        kets = as_kets(light.fock())
+        kets = dense_kets(light.fock())
         return np.sum(np.abs(kets @ position_waves(kets.shape[1], q)) ** 2, axis=0)
 
+    @property
     def _default_cutoff(self) -> int:
         return self.cutoff_dim
 

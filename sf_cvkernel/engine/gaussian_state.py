@@ -4,7 +4,6 @@ Strawberry Fields lists all q and then all p. With ħ = 2, a state of mean μ an
 the purity 1/√det V, and the parity exp(-μᵀV⁻¹μ/2)/√det V.
 """
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,14 +11,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import RoundingError, SettingsError
-from ..states.gaussian import GaussianStates, square_root_overlaps
+from ..states.gaussian import GaussianStates
+from ..states.gaussian.fidelities import fidelities
 from ..strawberry import sf
 from .light import Light
 from .state import AveragedState, Modes
-
-_STOCK_CUTOFF = 10
-_SMALL_BASIS = 4000
-"""Up to so many number states, the whole density matrix is the quickest way to its diagonal."""
 
 _IMPURITY = 1e-10
 """A purity this close to 1 is that of a pure state."""
@@ -28,6 +24,8 @@ _IMPURITY = 1e-10
 class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # type: ignore[name-defined]
     """A Strawberry Fields Gaussian state whose methods hold at any ħ and any squeezing."""
 
+    _default_cutoff = 10  # As in Strawberry Fields.
+
     @cached_property
     def data(self) -> tuple[np.ndarray, np.ndarray]:
         """The means and the covariance, with ħ = 2."""
@@ -35,7 +33,8 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
 
     @cached_property
     def is_pure(self) -> bool:
-        return _is_pure(self._light)
+        log_purity = -np.log(np.abs(self._light.gaussian().root[..., 0].diagonal())).sum()
+        return self._light.network.is_pure or bool(log_purity > -_IMPURITY)
 
     def means(self) -> np.ndarray:
         return self._unit * self.data[0]
@@ -91,15 +90,11 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
 
     def fidelity(self, other_state: Any, mode: Modes, **_: Any) -> float:
         """(tr √(√ρ σ √ρ))² between these modes and σ, given as (means, covariance) or a state."""
-        from thewalrus.quantum import fidelity
-
         light = self._of(mode)
         mean, covariance = self._moments_of(other_state, light.modes)
         order = np.arange(len(mean)).reshape(2, -1).T.ravel()
         other = GaussianStates.from_covariance(mean[None, order], covariance[order][None, :, order])
-        if _is_pure(light) or _purity(other) > 1 - _IMPURITY:
-            return float(square_root_overlaps(light.gaussian(), other)[0])  # Then it is tr ρσ.
-        return float(fidelity(mean, covariance, *_stock_moments(light)).real)
+        return float(fidelities(light.gaussian(), other, tol=0)(slice(0, 1), slice(0, 1))[0, 0])
 
     def ket(self, **options: Any) -> np.ndarray | None:
         """The amplitudes below ``cutoff``, not normalised again. None for a mixed state."""
@@ -118,15 +113,6 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         cutoff, *_ = self._shape(2 * light.modes, options)
         return _in_range(density_matrix, *_stock_moments(light), cutoff=cutoff)
 
-    def all_fock_probs(self, **options: Any) -> np.ndarray:
-        """The probability of every pattern below ``cutoff``, with an axis for each mode."""
-        if self.is_pure:
-            return np.abs(np.asarray(self.ket(**options))) ** 2
-        if math.prod(self._shape(self.num_modes, options)) > _SMALL_BASIS:
-            return super().all_fock_probs(**options)
-        modes = range(self.num_modes)
-        return np.einsum(self.dm(**options), np.repeat(modes, 2).tolist(), modes).real
-
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, sf.backends.BaseGaussianState):
             return False
@@ -135,12 +121,16 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         pairs = zip(self.data, self._moments_of(other, self.num_modes), strict=True)
         return all(np.allclose(*pair, rtol=0, atol=self.EQ_TOLERANCE) for pair in pairs)
 
+    def _joint_probabilities(self, cutoff: int) -> np.ndarray:
+        ket = self.ket(cutoff=cutoff)
+        if ket is not None:
+            return np.abs(ket) ** 2
+        modes = range(self.num_modes)
+        return np.einsum(self.dm(cutoff=cutoff), np.repeat(modes, 2).tolist(), modes).real
+
     def _density(self, light: Light, q: np.ndarray) -> np.ndarray:
         (mean, _), ((variance, _), _) = _stock_moments(light)
         return np.exp(-((q - mean) ** 2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
-
-    def _default_cutoff(self) -> int:
-        return _STOCK_CUTOFF
 
     def _all_or(self, modes: Modes | None) -> list[int]:
         return self._checked(range(self.num_modes) if modes is None else modes)
@@ -171,11 +161,3 @@ def _in_range(function: Callable[..., np.ndarray], *moments: Any, **options: Any
     if not np.isfinite(entries).all():
         raise RoundingError('The state is too bright for this array. Use Engine("fock").')
     return entries
-
-
-def _purity(state: GaussianStates) -> float:
-    return np.exp(-np.log(np.abs(state.root[..., 0].diagonal())).sum())
-
-
-def _is_pure(light: Light) -> bool:
-    return light.network.is_pure or bool(_purity(light.gaussian()) > 1 - _IMPURITY)

@@ -6,7 +6,6 @@ own. Throughout, ħ = 2, and a batch has n settings.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -21,12 +20,12 @@ from ..circuit.primitives import gate
 from ..circuit.structure import factors
 from ..errors import BackendError
 from ..limits import require_memory
+from ..readouts.experiment import gives_extra_photons
+from ..readouts.patterns import count_patterns
 from ..states import FockStates, GaussianStates, States
 from ..states.base import Moments
 
 Answer = TypeVar("Answer")
-
-_NEGLIGIBLE_WEIGHT = 1e-13
 
 
 @dataclass(frozen=True)
@@ -94,6 +93,16 @@ class Light:
         distinct, places = np.unique(patterns, axis=0, return_inverse=True)
         return self.ask(lambda states: states.probabilities(distinct))[:, places.ravel()]
 
+    def populations(self) -> tuple[np.ndarray, np.ndarray]:
+        """All the patterns of photon numbers (P, M) that matter, and their chances (n, P)."""
+        if "imperfect" not in self.network.names:
+            return self.fock().populations()
+        # Such photons have no form in the number basis, but no gate can add to them.
+        most = sum(int(step.args[0]) for step in self.network.gates if step.name == "fock")
+        most += sum(map(gives_extra_photons, self.network.gates))
+        patterns = count_patterns(self.modes, most)
+        return patterns, self.probabilities(patterns)
+
     def vacuum_probability(self) -> np.ndarray:
         """The chance that no mode holds a photon, as (n,)."""
         return self.probabilities(np.zeros((1, self.modes), int))[:, 0]
@@ -128,7 +137,7 @@ class Light:
             if not FOCK.runs(step):
                 raise BackendError(
                     f"{step.origin} has no form in the number basis, which this result needs. "
-                    "The probabilities of patterns do not: see fock_prob and CVFeatures."
+                    "Counts, clicks and their probabilities do not need it."
                 )
         states = simulate(FOCK, self.network, self.batch, self.accuracy).states
         assert isinstance(states, FockStates)
@@ -141,7 +150,7 @@ def _photon_moments(light: Light) -> Moments:
     ⟨nᵢ⟩ = (tr Vᵢᵢ + μᵢᵀμᵢ - 2)/4   and   cov(nᵢ, nⱼ) = (tr VᵢⱼVⱼᵢ + 2μᵢᵀVᵢⱼμⱼ - 2δᵢⱼ)/8.
     """
     if not light.network.is_gaussian or light.backend is FOCK:
-        patterns, chances = light.fock().populations()
+        patterns, chances = light.populations()
         photons = patterns.astype(float)
         mean = chances @ photons
         products = np.stack([chances @ (photons * column[:, None]) for column in photons.T], axis=1)
@@ -153,20 +162,3 @@ def _photon_moments(light: Light) -> Moments:
     noise = np.einsum("niajb,niajb->nij", blocks, blocks)
     beat = np.einsum("nia,niajb,njb->nij", mu, blocks, mu)
     return Moments(mean, (noise + 2 * beat - 2 * np.eye(light.modes)) / 8)
-
-
-def as_kets(state: FockStates, spare_levels: int = 0) -> np.ndarray:
-    """One state as kets whose projectors sum to it, of shape (kets, levels₀, levels₁, ...)."""
-    if state.pure:
-        basis, vectors = state.support, state.values
-    else:
-        basis, (density,) = state.densities()
-        weights, axes = np.linalg.eigh(density)
-        kept = weights > _NEGLIGIBLE_WEIGHT
-        vectors = np.transpose(axes[:, kept] * np.sqrt(weights[kept]))
-    levels = basis.max(axis=0) + 1 + spare_levels
-    shape = len(vectors), *levels.tolist()
-    require_memory(96 * math.prod(shape), "Writing out the state", "Use fewer modes.")
-    kets = np.zeros(shape, complex)
-    kets[:, *basis.T] = vectors
-    return kets

@@ -17,10 +17,12 @@ from ..circuit.batch import Batch
 from ..circuit.network import Network
 from ..errors import LimitError
 from ..limits import require_memory
+from ..readouts.patterns import click_patterns
 from ..states import FockStates, GaussianStates
-from .clicks import click_patterns, click_probabilities
+from ..states.fock.dense import dense_kets
+from .clicks import click_probabilities
 from .counting import gaussian_counts
-from .light import Light, as_kets
+from .light import Light
 
 _CELL = 0.01
 """The width in q within which a non-Gaussian density counts as flat. It adds 2e-5 to a variance."""
@@ -57,8 +59,7 @@ def draw_shots(
             values[modes] = _quadratures(state, shots, generator)
         elif set(kinds) == {"click"} and len(modes) <= _LISTED_CLICK_MODES and not network.data:
             patterns = click_patterns(len(modes), len(modes))
-            (chances,) = click_probabilities(part, patterns)
-            values[modes] = patterns[_choose(chances, shots, generator)].T
+            values[modes] = _listed(patterns, click_probabilities(part, patterns), shots, generator)
         else:
             values[modes] = _gaussian_shots(part, is_counted, shots, generator)
     return values
@@ -97,12 +98,22 @@ def _fock_shots(
     light: Light, is_counted: np.ndarray, shots: int, generator: np.random.Generator
 ) -> np.ndarray:
     """All the shots of one state, or one shot of each."""
+    if is_counted.all():
+        return _listed(*light.populations(), shots, generator)
     states = light.fock()
     parts = []
     for row in range(len(states)):
         state = states.take(slice(row, row + 1))
-        parts.append(_fock_outcomes(state, is_counted, shots // len(states), generator))
+        parts.append(_mode_by_mode(state, is_counted, shots // len(states), generator))
     return np.hstack(parts)
+
+
+def _listed(
+    patterns: np.ndarray, chances: np.ndarray, shots: int, generator: np.random.Generator
+) -> np.ndarray:
+    """The same, from every pattern (P, M) and its chance (n, P)."""
+    picks = [_choose(row, shots // len(chances), generator) for row in np.maximum(chances, 0)]
+    return patterns[np.concatenate(picks)].T
 
 
 def _quadratures(state: GaussianStates, shots: int, generator: np.random.Generator) -> np.ndarray:
@@ -126,16 +137,12 @@ def _choose(weights: np.ndarray, shots: int, generator: np.random.Generator) -> 
     return np.searchsorted(totals, generator.random(shots) * totals[-1], side="right")
 
 
-def _fock_outcomes(
+def _mode_by_mode(
     state: FockStates, is_counted: np.ndarray, shots: int, generator: np.random.Generator
 ) -> np.ndarray:
     """Measure mode after mode. Shots with the same outcomes so far share a conditional ket."""
-    if is_counted.all():
-        basis, (chances,) = state.populations()
-        return basis[_choose(np.maximum(chances, 0), shots, generator)].T
-
     # The first axis picks a part of the mixture, as if it were one more counted mode.
-    kets = as_kets(state)
+    kets = dense_kets(state)
     grids, waves = {}, {}
     for axis in np.add(np.flatnonzero(~is_counted), 1).tolist():
         reach = 2 * math.sqrt(kets.shape[axis]) + 5

@@ -7,7 +7,7 @@ each question to just the modes that it is about.
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -23,11 +23,17 @@ Modes: TypeAlias = int | Sequence[int]
 class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
     """The state at the end of a program, in the units of the ``sf.hbar`` that it ran with."""
 
-    def __init__(self, light: Light, names: Sequence[str], hbar: float) -> None:
+    _default_cutoff: int
+
+    def __init__(self, light: Light, hbar: float, names: Sequence[str] | None = None) -> None:
         sf.backends.BaseState.__init__(self, light.modes, names)
         self._light = light
         self._hbar = hbar
         self._unit = math.sqrt(hbar / 2)
+
+    def reduced(self, modes: Sequence[int]) -> Self:
+        """The state of these modes, with the others traced out."""
+        return type(self)(self._of(modes), self._hbar, [f"q[{mode}]" for mode in modes])
 
     def fock_prob(self, n: Sequence[int], **_: Any) -> float:
         """The probability of the photon numbers `n`, however high they are."""
@@ -36,9 +42,12 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
 
     def all_fock_probs(self, **options: Any) -> np.ndarray:
         """The probability of every pattern below ``cutoff``, with an axis for each mode."""
-        shape = self._shape(self.num_modes, options, copies=self.num_modes + 2)
-        patterns = np.indices(shape).reshape(self.num_modes, -1).T
-        return self._light.probabilities(patterns).reshape(shape)
+        chances = np.ones(self._shape(self.num_modes, options))
+        axes = range(self.num_modes)
+        for modes, part in self._light.groups():
+            joint = type(self)(part, self._hbar)._joint_probabilities(len(chances))
+            chances = np.einsum(chances, axes, joint, modes, axes)
+        return chances
 
     def dm(self, **options: Any) -> np.ndarray:
         """The density matrix below ``cutoff``. Each mode has its row's axis, then its column's."""
@@ -79,11 +88,12 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
         turned = self._quadrature(mode, math.pi / 2)
         return self._density(turned, self._in_our_units(pvec)) / self._unit
 
-    def _density(self, light: Light, q: np.ndarray) -> np.ndarray:
-        """The probability density of one mode's q, with ħ = 2."""
+    def _joint_probabilities(self, cutoff: int) -> np.ndarray:
+        """`all_fock_probs`, with no regard to which modes are joined."""
         raise NotImplementedError
 
-    def _default_cutoff(self) -> int:
+    def _density(self, light: Light, q: np.ndarray) -> np.ndarray:
+        """The probability density of one mode's q, with ħ = 2."""
         raise NotImplementedError
 
     def _quadrature(self, mode: int, phi: float) -> Light:
@@ -111,11 +121,11 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
     def _in_our_units(self, quadratures: Any) -> np.ndarray:
         return np.ravel(quadratures) / self._unit
 
-    def _shape(self, axes: int, options: dict[str, Any], copies: int = 3) -> tuple[int, ...]:
+    def _shape(self, axes: int, options: dict[str, Any]) -> tuple[int, ...]:
         """The shape of a dense array in the number basis, if there is room for its copies."""
-        cutoff = whole_number(options.get("cutoff") or self._default_cutoff(), "cutoff")
+        cutoff = whole_number(options.get("cutoff") or self._default_cutoff, "cutoff")
         require_memory(
-            16 * copies * min(cutoff**axes, 10**100),
+            48 * min(cutoff**axes, 10**100),
             f"An array with {axes} axes of {cutoff} levels",
             "Ask about fewer modes, or pass a lower cutoff.",
         )

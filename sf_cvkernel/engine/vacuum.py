@@ -9,6 +9,7 @@ import numpy as np
 from ..backends.stock.states import is_fock, with_vacuum
 from ..errors import DataError
 from ..readouts.tomogram import tomography
+from .shots import is_drawn
 
 _BY_ANGLE = "Pass homodyne samples at three angles as {angle: samples}"
 
@@ -88,9 +89,15 @@ def _of_result(result: Any) -> float:
     history = result.samples_dict or {}
     counts = {mode: runs[-1] for mode, runs in history.items() if runs[-1].dtype.kind in "biu"}
     if isinstance(result, AveragedResult):
-        if result.unmeasured or not history:
-            return _of_state(result.state_of(result.unmeasured or [0]))
-        free = [column for mode, column in counts.items() if mode not in result.heralded]
+        last = {mode: line.operation for line in result.lines for mode in line.modes}
+        left = [mode for mode, op in last.items() if not (op.measures or op.kind == "deletion")]
+        if left or not history:
+            return _of_state(result.state_of(left or [0]))
+        # A herald's selected count says nothing of the state.
+        detectors = {
+            m: line for line in result.lines if line.operation.measures for m in line.modes
+        }
+        free = [column for mode, column in counts.items() if is_drawn(detectors[mode])]
         if free:
             return _of_counts(np.transpose(free))
         raise DataError(f"The result has no unmeasured mode and no photon counts. {_BY_ANGLE}.")

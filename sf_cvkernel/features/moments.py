@@ -1,8 +1,8 @@
 """Features that are means and covariances, of the quadratures or of the photon numbers."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 
@@ -13,10 +13,9 @@ from ..circuit.primitives import gate
 from ..engine.light import Light
 from ..engine.outcomes import draw_shots
 from ..states.base import Moments
-from .observable import Observable
 
 
-class MeansAndCovariances(Observable):
+class MeansAndCovariances(ABC):
     """The means of some quantities, and then the upper triangle of their covariance, by rows."""
 
     fewest_shots = 2
@@ -34,13 +33,17 @@ class MeansAndCovariances(Observable):
         """The mean (k,) and covariance (k, k) that the shots of one state give."""
 
     def exact(self, light: Light) -> np.ndarray:
+        """The features, as (n, F)."""
         return _flattened(*self.moments(light))
 
-    def sampled(self, light: Light, shots: int, seeds: Sequence[int]) -> np.ndarray:
+    def sampled(
+        self, light: Light, shots: int, generators: Iterable[np.random.Generator]
+    ) -> np.ndarray:
+        """Their unbiased estimates. Every state has its own generator."""
         rows = []
-        for row, seed in enumerate(seeds):
+        for row, generator in enumerate(generators):
             one_state = replace(light, batch=light.batch.take(np.array([row])))
-            rows.append(_flattened(*self.estimate(one_state, shots, np.random.default_rng(seed))))
+            rows.append(_flattened(*self.estimate(one_state, shots, generator)))
         return np.array(rows)
 
 

@@ -1,11 +1,11 @@
 """The scikit-learn transformer."""
 
-import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
@@ -15,13 +15,11 @@ from ..engine.light import Light
 from ..errors import CircuitError, DataError, SettingsError, suggest
 from ..kernels import CVKernel
 from ..limits import PHOTONS, SHOTS, require_memory
-from ..readouts.draws import as_seed
-from .moments import PhotonNumbers, Quadratures
-from .observable import Observable
-from .patterns import ClickPatterns, CountPatterns, Events, Orbits
+from ..readouts.draws import as_seed, row_keys
+from .moments import MeansAndCovariances, PhotonNumbers, Quadratures
+from .patterns import OUTCOMES, Outcomes
 
-_COUNTED = {"probabilities": CountPatterns, "orbits": Orbits, "events": Events}
-_KINDS = ("quadratures", "photons", "clicks", *_COUNTED)
+_MOMENTS = {"quadratures": Quadratures, "photons": PhotonNumbers}
 
 
 class CVFeatures(TransformerMixin, BaseEstimator):
@@ -119,30 +117,22 @@ class CVFeatures(TransformerMixin, BaseEstimator):
         size = batch.size * len(self._observable.names)
         require_memory(48 * size, f"Holding {size} features", "Use fewer rows at a time.")
         light = Light(template.network, batch, simulator.accuracy, simulator.backend)
+        states_per_row = batch.size // len(rows)
 
         if self.shots is None:
             values = self._observable.exact(light)
         else:
             shots = whole_number(self.shots, "shots", self._observable.fewest_shots, SHOTS)
-            seeds = _seeds(as_seed(self.random_state), rows, by_column=template.columns is None)
-            values = self._observable.sampled(light, shots, seeds)
+            generators = _generators(as_seed(self.random_state), np.hsplit(rows, states_per_row))
+            values = self._observable.sampled(light, shots, generators)
         # A circuit of one column has run column after column.
-        return np.hstack(np.split(values, batch.size // len(rows)))
+        return np.hstack(np.split(values, states_per_row))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as "cov(q0,p1)" or "P(1,0)", behind the column's if each has its own state."""
         check_is_fitted(self, "kernel_")
-        columns = getattr(self, "feature_names_in_", None)
-        if input_features is not None:
-            if len(input_features) != self.n_features_in_:
-                raise DataError(
-                    f"input_features should have length equal to {self.n_features_in_}."
-                )
-            if columns is not None and list(input_features) != list(columns):
-                raise DataError("input_features is not equal to feature_names_in_.")
-            columns = input_features
-        elif columns is None:
-            columns = [f"x{column}" for column in range(self.n_features_in_)]
+        with _as_data_error():  # The mixin gives the columns' own names, checked.
+            columns = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         names = self._observable.names
         if self.kernel_.template.columns is None:
             names = [f"{column}: {name}" for column in columns for name in names]
@@ -153,36 +143,35 @@ class CVFeatures(TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _find_observable(self, modes: tuple[int, ...]) -> Observable:
-        if self.features not in _KINDS:
-            hint = suggest(str(self.features), _KINDS)
+    def _find_observable(self, modes: tuple[int, ...]) -> MeansAndCovariances | Outcomes:
+        kinds = [*_MOMENTS, *OUTCOMES]
+        if self.features not in kinds:
+            hint = suggest(str(self.features), kinds)
             raise SettingsError(f"There are no features {self.features!r}. {hint}")
-        if self.features == "quadratures":
-            return Quadratures(modes)
-        if self.features == "photons":
-            return PhotonNumbers(modes)
-        max_photons = whole_number(self.max_photons, "max_photons", 0, PHOTONS)
-        if self.features == "clicks":
-            return ClickPatterns(len(modes), max_photons)
+        if self.features in _MOMENTS:
+            return _MOMENTS[self.features](modes)
+        max_photons = max_per_mode = whole_number(self.max_photons, "max_photons", 0, PHOTONS)
         if self.max_per_mode is not None:
-            whole_number(self.max_per_mode, "max_per_mode")
-        return _COUNTED[self.features](len(modes), max_photons, self.max_per_mode)
+            max_per_mode = whole_number(self.max_per_mode, "max_per_mode")
+        return Outcomes(self.features, len(modes), max_photons, max_per_mode)
 
     def _checked_rows(self, X: Any, reset: bool) -> np.ndarray:
-        try:
+        with _as_data_error():
             check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=self)
             validate_data(self, X, reset=reset, skip_check_array=True)
-        except ValueError as error:
-            raise DataError(str(error)) from None
         return as_rows(X, "X")
 
 
-def _seeds(seed: int, rows: np.ndarray, by_column: bool) -> list[int]:
-    """For each state, a seed that depends only on `seed`, on its data and on their column."""
-    rows = rows + 0.0  # -0.0 becomes 0.0.
-    seeds = []
-    for column, block in enumerate(np.hsplit(rows, rows.shape[1] if by_column else 1)):
-        for values in block:
-            digest = hashlib.blake2b(b"%d %d " % (seed, column) + values.tobytes(), digest_size=16)
-            seeds.append(int.from_bytes(digest.digest()))
-    return seeds
+@contextmanager
+def _as_data_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise DataError(str(error)) from None
+
+
+def _generators(seed: int, blocks: list[np.ndarray]) -> Iterator[np.random.Generator]:
+    """For each state, one that depends only on `seed`, on its data and on their columns."""
+    for column, block in enumerate(blocks):
+        for key in row_keys(block).tolist():
+            yield np.random.default_rng([seed, column, key])

@@ -12,20 +12,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import comb
 from scipy.stats import binom
 
-from .. import limits
 from ..circuit.template import CLICK
-from ..errors import DataError, LimitError, SettingsError
+from ..errors import DataError, SettingsError
+from ..limits import require_memory
 from ..states import States
 from ..states.gaussian.inverses import inverted
 from . import shot_loops
 from .base import Readout
+from .patterns import count_patterns
 
 PARITY = -2
 """In a pattern: the sign (-1)ⁿ, in place of one photon number."""
@@ -51,15 +51,11 @@ def undone(counts: np.ndarray, wanted: int, efficiency: float) -> np.ndarray:
     return comb(counts, wanted) * efficiency**-wanted * (1 - 1 / efficiency) ** extra
 
 
-def patterns_of(total: int, modes: int) -> np.ndarray:
-    """Every way to put `total` photons in these modes, as (patterns, modes)."""
-    if math.comb(total + modes - 1, total) > limits.READOUT_PATTERNS:
-        raise LimitError(
-            f"The readout would sum over {total} photons in {modes} modes, which is more than "
-            f"{limits.READOUT_PATTERNS:,} patterns."
-        )
-    places = np.array(list(combinations_with_replacement(range(modes), total)), dtype=int)
-    return (places[:, :, None] == np.arange(modes)).sum(axis=1)
+def _of_total(states: States, modes: int, total: int) -> tuple[np.ndarray, np.ndarray]:
+    """The patterns (P, M) of so many photons, and their probabilities (n, P)."""
+    patterns = count_patterns(modes, total, total)
+    require_memory(24 * len(states) * len(patterns), "Summing over patterns", "Use fewer rows.")
+    return patterns, states.probabilities(patterns)
 
 
 @dataclass(frozen=True)
@@ -69,12 +65,12 @@ class Coincidences(Readout):
     pattern: tuple[int, ...]
 
     def observe(self, states: States) -> np.ndarray:
-        patterns = patterns_of(sum(self.pattern), len(self.pattern))
-        probabilities = states.probabilities(patterns)
+        total = sum(self.pattern)
+        patterns, probabilities = _of_total(states, len(self.pattern), total)
         accepted = probabilities.sum(axis=1)
         if not accepted.min() > _RAREST:
             raise DataError(
-                f"A coincidence of {sum(self.pattern)} photons has the probability "
+                f"A coincidence of {total} photons has the probability "
                 f"{accepted.min():.1g} for some pair of rows, which is too rare to select."
             )
         (wanted,) = probabilities[:, (patterns == self.pattern).all(axis=1)].T
@@ -149,17 +145,18 @@ class Corrected(Readout):
     def _over_photon_numbers(self, states: States) -> np.ndarray:
         """Sum by rising total photon number, for each state until the rest cannot matter."""
         mean_square, missing = np.zeros(len(states)), np.ones(len(states))
-        is_open, total = np.ones(len(states), bool), 0
+        is_open = np.ones(len(states), bool)
+        modes, total = len(self.pattern), 0
         while is_open.any():
-            patterns = patterns_of(total, len(self.pattern))
-            probabilities = states.probabilities(patterns) * is_open[:, None]
+            patterns, probabilities = _of_total(states, modes, total)
+            probabilities = probabilities * is_open[:, None]
             mean_square += probabilities @ self._mean_squares(patterns)
             missing -= probabilities.sum(axis=1)
             total += 1
 
             # The rest may start at the pattern, or two photons up, as in squeezed light.
             later = max(total + 1, np.maximum(self.pattern, 0).sum())
-            weight = max(self._mean_squares(patterns_of(later, len(self.pattern))).max(), 1)
+            weight = max(self._mean_squares(count_patterns(modes, later, later)).max(), 1)
             allowed = _MISSING_SHARE * np.maximum(mean_square, _SMALLEST_MEAN_SQUARE) / weight
             is_open &= np.maximum(missing, _RAREST) > allowed
             if (is_open & (allowed < _RAREST)).any():  # Even unseen rarities would matter.

@@ -19,7 +19,7 @@ from .counting import PARITY, AllArrive, Coincidences, Corrected, undone
 from .experiment import (
     Experiment,
     as_pair_circuit,
-    has_extra_photons,
+    gives_extra_photons,
     keeps_every_photon,
     refusal,
     refuse_distinguishable_photons,
@@ -136,7 +136,7 @@ class Clicks(Detector):
             if max(pair.pattern) > 1 or not wants_every_photon(pair):
                 problem = "cannot tell photon numbers apart, but the circuit is projected on some"
                 raise refusal(pair, self.name, problem)
-            if not (self.dark_counts or has_extra_photons(pair)):
+            if not (self.dark_counts or any(map(gives_extra_photons, pair.network.gates))):
                 return Counts(self.efficiency).experiment(template)
             clicks = replace(pair, pattern=tuple(CLICK * bool(n) for n in pair.pattern))
             return replace(self.experiment(clicks), is_faithful=False)

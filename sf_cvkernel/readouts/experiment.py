@@ -155,13 +155,13 @@ def keeps_every_photon(pair: Template) -> bool:
         step.is_unitary or step.primitive.is_diagonal or step.name in _SOURCES
         for step in network.gates
     )
-    is_exact = CLICK not in pair.pattern and not has_extra_photons(pair)
+    is_exact = CLICK not in pair.pattern and not any(map(gives_extra_photons, network.gates))
     return is_lossless and is_exact and wants_every_photon(pair)
 
 
-def has_extra_photons(template: Template) -> bool:
-    """Whether a source has a g2, and so now and then gives two photons."""
-    return any(step.name == "imperfect" and step.args[1] != 0 for step in template.network.gates)
+def gives_extra_photons(step: Gate) -> bool:
+    """Whether it is a source with a g2, which now and then gives a second photon."""
+    return step.name == "imperfect" and step.args[1] != 0
 
 
 def has_distinguishable_photons(template: Template) -> bool:

@@ -175,6 +175,21 @@ def test_homodyne_shots_of_a_split_photon_are_correlated():
     assert np.cov(run(text).samples.T) == pytest.approx(np.array([[2, 1], [1, 2]]), abs=0.07)
 
 
+@pytest.mark.parametrize("detector", ["MeasureFock()", "MeasureThreshold()"])
+def test_partly_distinguishable_photons_coincide_as_hong_ou_and_mandel_found(detector):
+    text = "Photon(0.8) | 0\nPhoton(0.8) | 1\nBSgate(pi/4, 0) | [0, 1]\n"
+    shots = run(text + f"{detector} | [0, 1]").samples
+    assert shots.all(axis=1).mean() == pytest.approx((1 - 0.8) / 2, abs=0.007)
+
+
+def test_an_imperfect_source_shows_its_g2_in_its_shots_and_its_state():
+    text = "Photon(g2=0.2) | 0\nLossChannel(0.7) | 0\n"
+    counts = run(text + "MeasureFock() | 0").samples
+    assert np.mean(counts * (counts - 1)) / counts.mean() ** 2 == pytest.approx(0.2, abs=0.015)
+    mean, variance = run(text).state.mean_photon(0)
+    assert (variance + mean**2 - mean) / mean**2 == pytest.approx(0.2)
+
+
 def test_a_count_and_a_quadrature_are_drawn_jointly():
     result = run("S2gate(0.7) | [0, 1]\nMeasureX | 0\nMeasureFock() | 1")
     (quadratures,), (counts,) = result.samples_dict[0], result.samples_dict[1]
@@ -222,7 +237,7 @@ def test_modes_choose_the_state_and_results_can_be_pickled():
         (lambda: run("MeasureFock(dark_counts=1) | 0\nXgate(q0) | 1"), CircuitError, "dark counts"),
         (lambda: run("Kgate(1) | 0\n", backend="gaussian"), BackendError, "Kgate"),
         (lambda: run("Sgate(1) | 0\nMeasureFock(select=1) | 0"), CircuitError, "never happens"),
-        (lambda: run("Photon(g2=0.1) | 0\nMeasureFock() | 0"), BackendError, "CVFeatures"),
+        (lambda: run("Photon(g2=0.1) | 0\nMeasureX | 0"), BackendError, "number basis"),
         (lambda: run("Dgate(40) | 0").state.ket(cutoff=2000), BackendError, "too bright"),
         (lambda: run("squeezing_phase"), SettingsError, "args="),
         (lambda: run(squeezer(), shots=0), SettingsError, "shots"),

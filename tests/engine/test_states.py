@@ -96,6 +96,16 @@ def test_a_question_about_one_mode_needs_no_dense_state():
         state.dm()
 
 
+@pytest.mark.parametrize("form", ["gaussian", "fock"])
+def test_the_probabilities_of_unconnected_modes_need_no_joint_density_matrix(form):
+    text = "S2gate(0.3) | [0, 4]\n" + "".join(f"Thermal({k / 10}) | {k}\n" for k in (1, 2, 3))
+    thermal = [
+        stats.geom(1 / (1 + n), -1).pmf(range(10)) for n in (np.sinh(0.3) ** 2, 0.1, 0.2, 0.3)
+    ]
+    expected = np.einsum("a,b,c,d,ae->abcde", *thermal, np.eye(10))
+    np.testing.assert_allclose(state_of(text, form).all_fock_probs(cutoff=10), expected, atol=1e-6)
+
+
 def test_runs_with_different_cutoffs_can_be_compared():
     small, large = (state_of(f"Coherent({alpha}) | 0", "fock") for alpha in (0.5, 2))
     assert small.fock_prob([small.cutoff_dim + 5]) == pytest.approx(0, abs=1e-15)
@@ -113,6 +123,8 @@ def test_the_fidelity_of_mixed_gaussian_states_is_uhlmanns(monkeypatch):
     expected = np.trace(sqrtm(root @ first.reduced_dm(1, cutoff=14) @ root)).real ** 2
     assert first.fidelity((second.means(), second.cov()), 1) == pytest.approx(expected, abs=1e-6)
     assert first.fidelity(first, [0, 1]) == pytest.approx(1)
+    cold, warm = (state_of(f"Thermal({n}) | 0\n{JOINED}") for n in (0.2, 1))
+    assert cold.fidelity(warm, [0, 1]) == pytest.approx((2.4**0.5 - 0.2**0.5) ** -2, abs=1e-9)
 
 
 @pytest.mark.parametrize(("r", "phi"), [(0.4, 2.5), (8, -2)])

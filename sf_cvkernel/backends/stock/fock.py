@@ -50,8 +50,10 @@ class StockFock(StockBackend):
             setting = batch.take(np.array([index]))
             # A squeezed ancilla would take two dense modes at a cutoff near 100.
             folded = without_source_ancillas(dilated(network), setting)
-            least = self._least_cutoff(folded, setting, accuracy.tol)
-            cutoff = cutoff if accuracy.cutoff else max(cutoff, least)
+            # Once one mode has a cutoff, trying that is quicker than asking what it needs.
+            if index == 0 or len(folded.wires) > 1:
+                least = self._least_cutoff(folded, setting, accuracy.tol)
+                cutoff = cutoff if accuracy.cutoff else max(cutoff, least)
             state, lost = self._state(folded, setting, cutoff)
             while True:
                 more = _next_cutoff(cutoff)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -13,14 +14,14 @@ from ...backends import Choice, Simulation
 from ...checks import whole_number
 from ...circuit.batch import Batch, Slopes
 from ...circuit.network import Network
-from ...states.base import Power, Tile, TilePullback
+from ...states.base import Power, States, Tile, TilePullback
 from ..evaluation.evaluator import Evaluator, Tables
 from ..evaluation.overlaps import Overlaps
 from ..evaluation.routes import feature_map
 from ..evaluation.simulator import Simulator, tightened
 from ..kernel import CVKernel
 from .number_mixtures import mixture_power
-from .variant import Derived, Variant, by_mixed_group
+from .variant import Variant, by_mixed_group
 
 
 class PowerKernel(Variant):
@@ -82,14 +83,32 @@ class Powers(Overlaps):
         return Simulation(raised, pullback=partial(raised.pull_back, simulation))
 
 
-class _Raised(Derived):
-    """ρⁿ as a weighted sum of states. Its cotangent is theirs, and then the slope by the weight."""
+class _Raised(States):
+    """ρⁿ for one column, as a weighted sum of states. It is only ever compared, and as a whole.
+
+    Its cotangent is that of the states, and then the slope by the weight.
+    """
+
+    nbytes = 0
 
     def __init__(self, power: Power, has_unit_trace: bool) -> None:
-        self.parts, self.has_unit_trace, self.size = power, has_unit_trace, len(power.trace)
+        self.parts, self.has_unit_trace = power, has_unit_trace
         self.weights = power.shares
         if not has_unit_trace:
             self.weights = power.shares * power.trace
+
+    def __len__(self) -> int:
+        return len(self.parts.trace)
+
+    def column(self, index: int, columns: int) -> _Raised:
+        return self
+
+    def take(self, index: slice | np.ndarray) -> _Raised:
+        raise NotImplementedError
+
+    @classmethod
+    def join(cls, batches: Sequence[_Raised]) -> _Raised:
+        raise NotImplementedError
 
     def overlaps(self, other: _Raised, tol: float) -> Tile:
         mine, theirs = (zip(s.weights, s.parts.components, strict=True) for s in (self, other))

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Self
+from collections.abc import Callable
 
 import numpy as np
 
 from ...circuit.structure import without_closing_constants
 from ...errors import CircuitError, SettingsError
 from ...readouts.experiment import refuse_distinguishable_photons
-from ...states import States
 from ..evaluation.combinations import product_of
 from ..evaluation.evaluator import Evaluator, Plan, Tables
 from ..evaluation.overlaps import Overlaps, unconnected
@@ -80,23 +78,3 @@ def by_mixed_group(
         return product_of(factors)
 
     return product_of(by_column(simulator.template, tables, column))
-
-
-class Derived(States):
-    """What a variant makes of one column's states. It is only ever compared, and as a whole."""
-
-    size: int
-    nbytes = 0
-
-    def __len__(self) -> int:
-        return self.size
-
-    def column(self, index: int, columns: int) -> Self:
-        return self
-
-    def take(self, index: slice | np.ndarray) -> Self:
-        raise NotImplementedError
-
-    @classmethod
-    def join(cls, batches: Sequence[Self]) -> Self:
-        raise NotImplementedError
