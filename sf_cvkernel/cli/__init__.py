@@ -1,5 +1,6 @@
 """The ``sf-cvkernel`` command."""
 
+import gc
 import io
 import signal
 import sys
@@ -7,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -38,7 +40,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
             home, _ = _COMMANDS[cmd_name]
-            return resolve_name(f"{__name__}.{home}")
+            return _imported(f"{__name__}.{home}")
         if not (ctx.resilient_parsing or cmd_name.startswith("-")):
             ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
         return None
@@ -58,6 +60,17 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
         except MemoryError:
             raise click.ClickException("There is not enough memory for this job.") from None
+
+
+@cache
+def _imported(name: str) -> click.Command:
+    """What an import makes lives as long as the process, so the collector need never search it."""
+    gc.disable()
+    try:
+        return resolve_name(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

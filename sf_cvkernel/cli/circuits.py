@@ -8,7 +8,7 @@ import click
 from ..circuit import Circuit, bundled_circuits, load_circuit
 from ..circuit.blackbird.reader import read_text
 from ..circuit.template import as_template
-from .parameters import describe_values, set_option
+from .options import describe_values, set_option
 
 
 @click.command("circuits")

@@ -7,6 +7,7 @@ import click
 
 from ..errors import DataError
 from ..files import Columns, Table
+from ..files.layout import LABEL_NAMES
 
 _IDENTIFIER = re.compile(
     r"(?i:id|index|idx|row(?:[ _.]?(?:id|names?|number))?|no\.?|nr|#|sample|.*[ _.]id)|.*[a-z]I[dD]"
@@ -16,7 +17,6 @@ _AXIS = re.compile(r"[a-z]_?\d*|time|step|hour|day|week|month|year", re.IGNORECA
 
 _COUNTED_ROWS = 10
 """Fewer rows than this may count up by chance."""
-
 
 _DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|\d\d?:\d\d")
 _AMOUNT = re.compile(r"\W{0,3}\d")
@@ -31,7 +31,7 @@ def choose_columns(
     """Every column is a feature that is not the label, dropped, or an identifier of rows."""
     features = [i for i in range(table.shape[1]) if i != label and i not in dropped]
     for position in [i for i in features if i not in kept]:
-        is_label = label is None and is_named_label(table, position)
+        is_label = label is None and _is_named_label(table, position)
         if len(features) > 1 and (is_label or _identifies_rows(table, position)):
             role = "is a label" if is_label else "identifies the rows"
             click.echo(
@@ -70,7 +70,17 @@ def holds_categories(table: Table, position: int) -> bool:
     )
 
 
-def is_named_label(table: Table, position: int) -> bool:
+def require_clear_label(table: Table, columns: Columns) -> None:
+    """A header that calls another column the label overrules the habit of putting it last."""
+    for position in columns.features:
+        if _is_named_label(table, position) and str(columns.label_name).lower() not in LABEL_NAMES:
+            raise DataError(
+                f"{table.source}: the label could be {table.describe(position)} or the last one, "
+                f"{columns.label_name!r}. Say which with --label."
+            )
+
+
+def _is_named_label(table: Table, position: int) -> bool:
     """Whether the header calls this column the label."""
     return table.names is not None and table.names[position].lower() in ("label", "class", "target")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,46 +13,79 @@ import numpy as np
 
 from ..errors import DataError
 from ..files import Columns, Table, read_table
-from ..files.layout import LABEL_NAMES
 from ..files.table import ArrayTable, plain_label
-from .columns import FEW_CLASSES, choose_columns, holds_categories, is_named_label
-from .parameters import gathered, with_options
+from .columns import choose_columns, holds_categories, require_clear_label
+from .labels import read_classes, read_classes_like
+from .options import gathered, options
 
 DATA_SETS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 """What scikit-learn ships, and so needs no network."""
 
 
-class Encoding(NamedTuple):
-    """Which features, counted from 0, are categories, and whether features may have gaps."""
-
-    categorical: tuple[int, ...] = ()
-    impute: bool = False
-
-
-NUMBERS = Encoding()
-
-
 class Labelled(NamedTuple):
-    """Rows to learn from, and where the table had them. With categories, `X` is a frame."""
+    """Rows to learn from, and where the table had them.
+
+    `categorical` has the features, counted from 0, that are categories. With any, `X` is a frame.
+    """
 
     X: Any
     y: np.ndarray
     columns: Columns
+    categorical: list[int]
 
     def take(self, rows: np.ndarray) -> Labelled:
-        return Labelled(self.X.take(rows, axis=0), self.y[rows], self.columns)
+        return self._replace(X=self.X.take(rows, axis=0), y=self.y[rows])
 
 
 @dataclass(frozen=True)
-class DataOptions:
-    """How the command line says that tables are to be read."""
+class TableReader:
+    """Reads tables as the options say. One that a command lacks has its default."""
 
+    label: str | None = None
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    impute: bool = False
     header: bool | None = None
     case_sensitive: bool = False
 
-    def table(self, data: str) -> Table:
+    def labelled(self, data: str, regression: bool = False) -> Labelled:
+        """A table to train on. Its categories are the columns so declared, and those of words."""
+        table = self._table(data)
+        columns = self._columns(table, has_label=True)
+        declared = set(map(table.position, self.category))
+        categorical = []
+        for index, position in enumerate(columns.features):
+            if position in declared or holds_categories(table, position):
+                categorical.append(index)
+        X = self._features(table, columns, categorical)
+        return Labelled(X, self._targets(table, columns, regression), columns, categorical)
+
+    def labelled_like(self, data: str, training: Labelled, regression: bool) -> Labelled:
+        """A second table, with its columns and its classes matched to the first's."""
+        table, columns = self._matched(data, training.columns)
+        X = self._features(table, columns, training.categorical)
+        if training.categorical:
+            X.columns = training.X.columns
+        y = self._targets(table, columns, regression, training.y)
+        return training._replace(X=X, y=y)
+
+    def rows_like(self, data: str, columns: Columns, categorical: Collection[int] = ()) -> Any:
+        """The features of a second table, whose columns are matched to those of the first."""
+        return self._features(*self._matched(data, columns), categorical)
+
+    def numbers(
+        self, data: str, other: str | None, has_label: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The features of a table, which must all be numbers, and those of any `other`."""
+        table = self._table(data)
+        columns = self._columns(table, has_label)
+        X = self._features(table, columns, categorical=())
+        if other is None:
+            return X, None
+        return X, self.rows_like(other, columns)
+
+    def _table(self, data: str) -> Table:
         """The table in a file or, if there is no such file, the data set of that name."""
         if data in DATA_SETS and not os.path.isfile(data):  # noqa: PTH113
             return _data_set(data)
@@ -60,58 +93,31 @@ class DataOptions:
             raise DataError(f"{data} is neither a file nor one of {', '.join(DATA_SETS)}.")
         return read_table(data, self.header)
 
-    def columns(self, table: Table, label: str | int | None) -> Columns:
-        """The features of a table, and its label if one is named."""
-        dropped, kept = (set(map(table.position, given)) for given in (self.drop, self.keep))
-        return choose_columns(
-            table, None if label is None else table.position(label), dropped, kept
-        )
-
-    def matching(self, table: Table, columns: Columns) -> Columns:
-        """Where `table` has the columns of an earlier one."""
-        is_by_name = table.names and columns.feature_names
-        return columns.locate(table, [] if is_by_name else [*map(table.position, self.drop)])
-
-    def labelled(self, data: str, label: str | None) -> Labelled:
-        """Features that are all numbers, and classes."""
-        table = self.table(data)
-        return self.rows(table, self.labelled_columns(table, label), NUMBERS, regression=False)
-
-    def labelled_columns(self, table: Table, label: str | None) -> Columns:
-        """The features and the label, which is the last column unless `label` says otherwise."""
-        if label is not None:
-            return self.columns(table, label)
-        dropped = set(map(table.position, self.drop))
-        columns = self.columns(table, max(set(range(table.shape[1])) - dropped, default=-1))
-        _check_default_label(table, columns)
+    def _columns(self, table: Table, has_label: bool) -> Columns:
+        """The features and any label, which is the last column unless it is named."""
+        dropped, kept = set(map(table.position, self.drop)), set(map(table.position, self.keep))
+        if not has_label:
+            return choose_columns(table, None, dropped, kept)
+        if self.label is not None:
+            return choose_columns(table, table.position(self.label), dropped, kept)
+        last = max(set(range(table.shape[1])) - dropped, default=0)
+        columns = choose_columns(table, last, dropped, kept)
+        require_clear_label(table, columns)
         return columns
 
-    def rows(
-        self,
-        table: Table,
-        columns: Columns,
-        encoding: Encoding,
-        regression: bool,
-        training: Labelled | None = None,
-    ) -> Labelled:
-        """The features and the labels. A second table's classes are matched to the `training`."""
-        if columns.label is None:
-            raise DataError(f"{table.source} lacks the label's column, so it cannot be scored.")
-        X = self.features(table, columns, encoding)
-        if regression:
-            y = table.numbers([columns.label])[:, 0]
-        elif training is None:
-            y = self._classes(table, columns.label)
-        else:
-            y = self._classes_like(table, columns.label, training.y)
-        return Labelled(X, y, columns)
+    def _matched(self, data: str, columns: Columns) -> tuple[Table, Columns]:
+        """A table, and where it has the columns of an earlier one."""
+        table, ignored = self._table(data), []
+        if not (table.names and columns.feature_names):
+            ignored = list(map(table.position, self.drop))
+        return table, columns.locate(table, ignored)
 
-    def features(self, table: Table, columns: Columns, encoding: Encoding = NUMBERS) -> Any:
+    def _features(self, table: Table, columns: Columns, categorical: Collection[int]) -> Any:
         """An array of numbers or, if there are categories, a frame."""
-        worded = [columns.features[index] for index in encoding.categorical]
+        worded = [columns.features[index] for index in categorical]
         numeric = [position for position in columns.features if position not in worded]
         try:
-            numbers = table.numbers(numeric, gaps=encoding.impute)
+            numbers = table.numbers(numeric, gaps=self.impute)
         except DataError as error:
             for position in numeric:
                 if table.describe(position) in str(error) and table.holds_text(position):
@@ -123,74 +129,21 @@ class DataOptions:
 
         values = dict(zip(numeric, numbers.T, strict=True))
         for position in worded:
-            cells = table.categories(
-                position, gaps=encoding.impute, case_sensitive=self.case_sensitive
-            )
+            cells = table.categories(position, gaps=self.impute, case_sensitive=self.case_sensitive)
             values[position] = pandas.Categorical(cells).rename_categories(plain_label)
         names = columns.feature_names or range(len(columns.features))
         return pandas.DataFrame(dict(zip(names, map(values.get, columns.features), strict=True)))
 
-    def _classes(self, table: Table, position: int) -> np.ndarray:
-        labels = table.labels(position, case_sensitive=self.case_sensitive)
-        count = len(set(labels))
-        if labels.dtype != object and count > max(FEW_CLASSES, len(labels) / 4):
-            raise DataError(
-                f"{table.source}: {table.describe(position)} has {count} different numbers in "
-                f"{len(labels)} rows, so they are no classes. Use regress, or another --label."
-            )
-        # scikit-learn takes no fractions for classes.
-        return labels.astype(str).astype(object) if labels.dtype == float else labels
-
-    def _classes_like(self, table: Table, position: int, training: np.ndarray) -> np.ndarray:
-        """Labels as the training table has them, which may be text where these are numbers."""
-        known = {spelling: label for label in set(training) for spelling in _spellings(label)}
-        by_letters = {spelling.casefold(): label for spelling, label in known.items()}
-        labels = table.labels(position, case_sensitive=self.case_sensitive).astype(object)
-        for row, cell in enumerate(table.text(position)):
-            matches = [known[key] for key in (cell, *_spellings(labels[row])) if key in known]
-            if matches:
-                labels[row] = matches[0]
-            elif cell.casefold() in by_letters and not self.case_sensitive:
-                raise DataError(
-                    f"{table.place(row)}: the label {cell!r} is {by_letters[cell.casefold()]!r} in "
-                    "the training table. Spell them alike, or pass --case-sensitive if they differ."
-                )
-        if set(labels).isdisjoint(training):
-            raise DataError(
-                f"{table.source} has none of the training classes: it has {labels[0]!s:.40} where "
-                f"they are such as {training[0]!s:.40}."
-            )
-        return labels
-
-
-def find_encoding(
-    table: Table, columns: Columns, declared: Iterable[str], impute: bool
-) -> Encoding:
-    """The categories are the `declared` columns, and those of words."""
-    positions = set(map(table.position, declared))
-    categorical = []
-    for index, position in enumerate(columns.features):
-        if position in positions or holds_categories(table, position):
-            categorical.append(index)
-    return Encoding(tuple(categorical), impute)
-
-
-def _spellings(label: Any) -> list[str]:
-    if isinstance(label, str):
-        return [label, plain_label(label)]
-    return [str(label), str(float(label))]
-
-
-def _check_default_label(table: Table, columns: Columns) -> None:
-    """A header that calls another column the label overrules the habit of putting it last."""
-    if not table.names or (columns.label_name or "").lower() in LABEL_NAMES:
-        return
-    for position in columns.features:
-        if is_named_label(table, position):
-            raise DataError(
-                f"{table.source}: the label could be {table.describe(position)} or the last one, "
-                f"{columns.label_name!r}. Say which with --label."
-            )
+    def _targets(
+        self, table: Table, columns: Columns, regression: bool, training: np.ndarray | None = None
+    ) -> np.ndarray:
+        if columns.label is None:
+            raise DataError(f"{table.source} lacks the label's column, so it cannot be scored.")
+        if regression:
+            return table.numbers([columns.label])[:, 0]
+        if training is None:
+            return read_classes(table, columns.label, self.case_sensitive)
+        return read_classes_like(table, columns.label, self.case_sensitive, training)
 
 
 def _data_set(name: str) -> Table:
@@ -201,40 +154,24 @@ def _data_set(name: str) -> Table:
     return ArrayTable(name, names, np.column_stack([bunch.data, bunch.target]))
 
 
-label_option = click.option(
-    "--label",
-    metavar="COLUMN",
-    help="The label's column: a name, or a position from 0.  [default: the last]",
-)
+_column_option = functools.partial(click.option, metavar="COLUMN")
 
+label_option = _column_option("--label", help="The label: a name or a position.  [default: last]")
+keep_option = _column_option("--keep", multiple=True, help="A feature that would be left out.")
 header_option = click.option(
-    "--header/--no-header",
-    default=None,
-    help="Whether a row names the columns.  [default: tell from the file]",
+    "--header/--no-header", default=None, help="Whether a row names the columns, if unclear."
 )
-
-case_option = click.option(
-    "--case-sensitive", is_flag=True, help="Let Rose and rose be two classes."
-)
-
-_ENCODING_OPTIONS = [
-    click.option(
-        "--category",
-        "categories",
-        metavar="COLUMN",
-        multiple=True,
-        help="A feature whose values are categories, even if they look like numbers.",
-    ),
-    click.option("--impute", is_flag=True, help="Fill the features' gaps from the training rows."),
-]
-encoding_options = functools.partial(with_options, _ENCODING_OPTIONS)
-
-_DATA_OPTIONS = [
-    click.option("--drop", metavar="COLUMN", multiple=True, help="A column to leave out."),
-    click.option(
-        "--keep", metavar="COLUMN", multiple=True, help="A feature that would be left out."
-    ),
+table_options = options(
+    _column_option("--drop", multiple=True, help="A column to leave out."),
     header_option,
-    case_option,
-]
-data_options = gathered(_DATA_OPTIONS, DataOptions, "reading")
+    click.option("--case-sensitive", is_flag=True, help="Let Rose and rose be two classes."),
+    gathered("reader", TableReader),
+)
+training_options = options(
+    label_option,
+    click.option("--scale/--no-scale", default=True, help="Map columns to the circuit's range."),
+    _column_option("--category", multiple=True, help="A feature of categories, even if numbers."),
+    click.option("--impute", is_flag=True, help="Fill the features' gaps from the training rows."),
+    keep_option,
+    table_options,
+)

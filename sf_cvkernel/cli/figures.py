@@ -9,8 +9,9 @@ from .. import plots
 from ..analysis import assess
 from ..files import write_table, writing, writing_folder
 from ..learn import ColumnEncoder
-from .data import DataOptions, data_options, encoding_options, find_encoding, label_option
-from .options import KernelOptions, check_output, kernel_options
+from .data import TableReader, training_options
+from .kernel_options import KernelOptions, kernel_options
+from .options import check_output
 from .terminal import progress
 
 _PAPERS = ("anai", "ghobadi")
@@ -23,26 +24,20 @@ _DOTS_PER_INCH = 150
 @click.argument("circuit")
 @click.argument("data")
 @click.option("-o", "--output", metavar="FILE", help="The page.  [default: a new report.html]")
-@label_option
 @click.option(
     "--rows",
     type=click.IntRange(4),
     help="The most rows to use.  [default: 1000, or fewer for a slow circuit]",
 )
-@click.option("--scale/--no-scale", default=True, help="Map the columns to the circuit's range.")
-@encoding_options
-@data_options
+@training_options
 @kernel_options
 def report(
     circuit: str,
     data: str,
     output: str | None,
-    label: str | None,
     rows: int | None,
     scale: bool,
-    categories: tuple[str, ...],
-    impute: bool,
-    reading: DataOptions,
+    reader: TableReader,
     settings: KernelOptions,
 ) -> None:
     """Write one HTML page on whether CIRCUIT's kernel is nonclassical, and any good for DATA.
@@ -54,18 +49,13 @@ def report(
       sf-cvkernel report my_map.xbb data.csv --label kind -o my_map.html
     """
     output = output or _unused_name()
-    check_output(output, [circuit, data])
+    check_output(output)
     kernel = settings.kernel(circuit)
-    table = reading.table(data)
-    columns = reading.labelled_columns(table, label)
-    encoding = find_encoding(table, columns, categories, impute)
-    features, y, _ = reading.rows(table, columns, encoding, regression=False)
-    encoder = ColumnEncoder(impute)
+    features, y, columns, _ = reader.labelled(data)
+    encoder = ColumnEncoder(reader.impute)
     X = encoder.fit_transform(features)
     with progress("Assessing"):
-        found = assess(
-            kernel, X, y, rows=rows, scale=scale, random_state=settings.random_state or 0
-        )
+        found = assess(kernel, X, y, rows=rows, scale=scale, random_state=settings.seed or 0)
         page = plots.report(found, _encoded_names(columns.feature_names, encoder), Path(data).name)
     with writing(output) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

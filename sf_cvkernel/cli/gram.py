@@ -1,19 +1,17 @@
 """``sf-cvkernel gram``"""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
-import numpy as np
 
 from ..errors import SettingsError
-from ..files import writing
 from ..kernels import write_gram
-from .data import DataOptions, data_options
-from .options import KernelOptions, check_output, kernel_options
+from .data import TableReader, keep_option, table_options
+from .kernel_options import KernelOptions, kernel_options
+from .options import check_output, text_output
 from .terminal import progress
 
 _CONNECT_SECONDS = 10
@@ -25,7 +23,8 @@ _CONNECT_SECONDS = 10
 @click.argument("other", required=False)
 @click.option("-o", "--output", metavar="FILE", help="A .npy or .csv file.  [default: print CSV]")
 @click.option("--label", metavar="COLUMN", help="A label column to leave out; -1 is the last.")
-@data_options
+@keep_option
+@table_options
 @kernel_options
 @click.option("--scheduler", metavar="ADDRESS", help="Compute on this dask.distributed cluster.")
 @click.option("--workers", type=click.IntRange(1), help="Compute on this many local processes.")
@@ -34,10 +33,9 @@ def gram(
     data: str,
     other: str | None,
     output: str | None,
-    label: str | None,
     scheduler: str | None,
     workers: int | None,
-    reading: DataOptions,
+    reader: TableReader,
     settings: KernelOptions,
 ) -> None:
     """Write the kernel matrix of DATA's rows against themselves, or against those of OTHER.
@@ -55,39 +53,20 @@ def gram(
         raise SettingsError("Give --scheduler or --workers, but not both.")
     if (scheduler or workers) and suffix != ".npy":
         raise SettingsError("A cluster writes a .npy file. Name one with -o.")
-    check_output(output, [circuit, data, other])
+    check_output(output)
     kernel = settings.kernel(circuit)
-    X, Y = _rows(reading, data, other, label)
+    X, Y = reader.numbers(data, other, has_label=reader.label is not None)
 
     with _cluster(scheduler, workers) as client, progress("Kernel matrix"):
         if output and suffix == ".npy":
             write_gram(kernel, output, X, Y, client=client)
         else:
             matrix = kernel(X, Y)
-    if not output:
-        _write_csv(sys.stdout, matrix)
-        return
     if suffix != ".npy":
-        with writing(output) as draft, draft.open("w", encoding="utf-8") as file:
-            _write_csv(file, matrix)
-    click.echo(f"Wrote a {len(X)} × {len(X if Y is None else Y)} matrix to {output}.", err=True)
-
-
-def _rows(
-    reading: DataOptions, data: str, other: str | None, label: str | None
-) -> tuple[np.ndarray, np.ndarray | None]:
-    table = reading.table(data)
-    columns = reading.columns(table, label)
-    rows = reading.features(table, columns)
-    if other is None:
-        return rows, None
-    table = reading.table(other)
-    return rows, reading.features(table, reading.matching(table, columns))
-
-
-def _write_csv(file: TextIO, matrix: np.ndarray) -> None:
-    """No header, and the shortest digits that read back to the same float."""
-    file.writelines(",".join(map(repr, row.tolist())) + "\n" for row in matrix)
+        with text_output(output) as file:  # The shortest digits that read back to the same float.
+            file.writelines(",".join(map(repr, row.tolist())) + "\n" for row in matrix)
+    if output:
+        click.echo(f"Wrote a {len(X)} × {len(X if Y is None else Y)} matrix to {output}.", err=True)
 
 
 @contextmanager

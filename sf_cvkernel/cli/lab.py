@@ -1,34 +1,59 @@
 """``sf-cvkernel lab``, and the commands that come before a run."""
 
-import functools
-import sys
-from collections.abc import Callable
 from typing import Any
 
 import click
-import numpy as np
 
 from .. import lab
 from ..errors import SettingsError
-from ..files import write_table
 from ..files.formats import write_columns
 from ..kernels import CVKernel
 from ..lab.gate.plan import FILE_TYPES
 from ..learn import ColumnScaler
 from . import lab_results
-from .data import DataOptions, data_options, label_option
+from .data import TableReader, keep_option, label_option, table_options
 from .lab_options import (
     circuit_options,
     earlier_option,
-    load_pairs,
     optical_option,
     readout_options,
     refuse_unused,
 )
-from .options import check_output
-from .parameters import with_options
+from .options import check_output, gathered, options, text_output
 
-_PLAN_OPTIONS = [
+
+def _plan(
+    data: str | None,
+    circuit: str,
+    params: dict[str, Any],
+    shots: int,
+    points: int,
+    readout: Any,
+    new: str | None,
+    measured: lab.MeasuredPairs | None,
+    unlabelled: bool,
+    reader: TableReader,
+) -> dict[str, Any]:
+    """The arguments of `plan_run` or, with a readout, of `plan_jobs`."""
+    X = Y = None
+    if unlabelled:
+        refuse_unused(["label"], "--unlabelled data")
+    if data is not None:
+        X, Y = reader.numbers(data, new, has_label=not unlabelled)
+    if readout is not None:
+        refuse_unused(["points", "traces", "optical", "file_type"], "jobs")
+        if X is None:
+            raise SettingsError("Jobs are planned for the rows of a table. Name it as DATA.")
+        kernel = CVKernel(circuit, params, readout=readout, shots=shots)
+        return {"kernel": kernel, "X": X, "Y": Y, "measured": measured}
+    refuse_unused(["new", "measured", "totals"], "a plan without --readout")
+    if X is not None:
+        X = ColumnScaler().fit_transform(X)
+    lattice = lab.Lattice(points=points)
+    return {"circuit": circuit, "params": params, "X": X, "shots": shots, "lattice": lattice}
+
+
+_plan_options = options(
     click.argument("data", required=False),
     circuit_options,
     click.option("--shots", default=10_000, show_default=True, help="For each setting or job."),
@@ -38,58 +63,10 @@ _PLAN_OPTIONS = [
     earlier_option,
     label_option,
     click.option("--unlabelled", is_flag=True, help="DATA has no label column."),
-    data_options,
-]
-
-
-def _plan_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `plan`: the arguments of `plan_run` or, with a readout, of `plan_jobs`."""
-
-    @functools.wraps(function)
-    def gathered(
-        circuit: str,
-        params: dict[str, complex],
-        shots: int,
-        points: int,
-        readout: Any,
-        measured: str | None,
-        **rest: Any,
-    ) -> None:
-        inputs = [circuit, rest["data"], rest["new"]]
-        tables = (rest.pop(name) for name in ("reading", "data", "new", "label", "unlabelled"))
-        X, new = _rows(*tables)
-        if readout is None:
-            refuse_unused(["new", "measured"], "a plan without --readout")
-            if X is not None:
-                X = ColumnScaler().fit_transform(X)
-            plan = {"circuit": circuit, "params": params, "X": X, "shots": shots}
-            plan["lattice"] = lab.Lattice(points=points)
-        else:
-            refuse_unused(["points", "traces", "optical", "file_type"], "jobs")
-            if X is None:
-                raise SettingsError("Jobs are planned for the rows of a table. Name it as DATA.")
-            kernel = CVKernel(circuit, params, readout=readout, shots=shots)
-            plan = {"kernel": kernel, "X": X, "Y": new, "measured": load_pairs(measured)}
-        function(plan=plan, inputs=inputs, **rest)
-
-    return with_options(_PLAN_OPTIONS, gathered)
-
-
-def _rows(
-    reading: DataOptions, data: str | None, new: str | None, label: str | None, unlabelled: bool
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """The features of DATA, and those of the new rows, whose columns are matched to them."""
-    if data is None:
-        return None, None
-    table = reading.table(data)
-    columns = reading.columns(table, None)
-    if not unlabelled:
-        columns = reading.labelled(data, label).columns
-    X = reading.features(table, columns)
-    if new is None:
-        return X, None
-    table = reading.table(new)
-    return X, reading.features(table, reading.matching(table, columns))
+    keep_option,
+    table_options,
+    gathered("plan", _plan),
+)
 
 
 @click.group("lab", commands=lab_results.COMMANDS)
@@ -104,7 +81,7 @@ def command() -> None:
 @command.command("plan")
 @_plan_options
 @click.option("-o", "--output", metavar="PATH", help="A .csv file; for jobs, a new folder.")
-def plan_command(plan: dict[str, Any], inputs: list[str | None], output: str | None) -> None:
+def plan_command(plan: dict[str, Any], output: str | None) -> None:
     """Write a gate's settings (T, g, angle), or a device's jobs. Without -o, print the table.
 
     For a gate, DATA limits the plan to its differences, once its columns are scaled to the
@@ -117,12 +94,11 @@ def plan_command(plan: dict[str, Any], inputs: list[str | None], output: str | N
     if "kernel" in plan and output is not None:
         click.echo(f"Wrote {lab.write_jobs(output, **plan)} and its programs.", err=True)
         return
-    check_output(output, inputs)
+    check_output(output)
     table = lab.plan_jobs(**plan) if "kernel" in plan else lab.plan_run(**plan)
-    if output is None:
-        write_columns(sys.stdout, table)
-    else:
-        write_table(output, table)
+    with text_output(output) as file:
+        write_columns(file, table)
+    if output is not None:
         click.echo(f"Wrote {len(table['T'])} settings to {output}.", err=True)
 
 
@@ -137,19 +113,13 @@ def plan_command(plan: dict[str, Any], inputs: list[str | None], output: str | N
 )
 @click.option("--seed", type=click.IntRange(0), help="Seed of the shots.")
 def simulate_command(
-    plan: dict[str, Any],
-    inputs: list[str | None],
-    output: str,
-    totals: bool,
-    seed: int | None,
-    **options: Any,
+    plan: dict[str, Any], output: str, totals: bool, seed: int | None, **gate: Any
 ) -> None:
     """Write what `plan` does, and stand in for the lab: simulate the records."""
     if "kernel" in plan:
         table = lab.simulate_jobs(output, **plan, totals=totals, random_state=seed)
     else:
-        refuse_unused(["totals"], "a plan without --readout")
-        table = lab.simulate_run(output, **plan, **options, random_state=seed)
+        table = lab.simulate_run(output, **plan, **gate, random_state=seed)
     click.echo(f"Wrote {table} and its simulated records.", err=True)
 
 

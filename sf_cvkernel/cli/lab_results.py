@@ -1,6 +1,7 @@
 """The ``lab`` commands that come after a run."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,18 @@ from ..files.formats import write_columns
 from ..kernels import CVKernel
 from ..lab.gate.settings import GateRun
 from ..lab.tabulated import TabulatedKernel
+from .data import header_option
 from .lab_options import (
     DETECTOR_NAMES,
     FORMAT_NAMES,
-    Command,
     circuit_options,
     earlier_option,
     format_options,
-    load_pairs,
     optical_option,
     readout_options,
     refuse_unused,
 )
-from .options import check_output
-from .parameters import with_options
+from .options import check_output, options
 
 _output_option = click.option(
     "-o", "--output", metavar="FILE", help="Save the kernel as a .npz file."
@@ -39,14 +38,12 @@ _vacuum_option = click.option(
     help="Twice for a file for each detector: HD2, HD1.  [default: vacuum]",
 )
 _GATE_NAMES = ["vacuum", "optical", "as_recorded", *FORMAT_NAMES]
-
-
-def _gate_options(command: Command) -> Command:
-    """The keywords of `read_run`."""
-    as_recorded = click.option(
-        "--as-recorded", is_flag=True, help="Correct nothing; assume nothing of the optics."
-    )
-    return with_options([_vacuum_option, optical_option, as_recorded, format_options], command)
+_gate_options = options(
+    _vacuum_option,
+    optical_option,
+    click.option("--as-recorded", is_flag=True, help="Correct nothing; assume nothing of optics."),
+    format_options,
+)
 
 
 @click.command("read")
@@ -57,12 +54,7 @@ def _gate_options(command: Command) -> Command:
 @readout_options
 @earlier_option
 def read_command(
-    table: str,
-    output: str | None,
-    records: str | None,
-    readout: Any,
-    measured: str | None,
-    **gate: Any,
+    table: str, output: str | None, records: str | None, readout: Any, measured: Any, **gate: Any
 ) -> None:
     """Find the kernel from a TABLE of settings or of jobs and its records, and print it as CSV.
 
@@ -75,13 +67,11 @@ def read_command(
     """
     if read_table(table, header=True).find("job") is not None:
         refuse_unused(_GATE_NAMES, "jobs")
-        _check_kernel_output(output, [table, records, measured])
-        _finish(
-            lab.read_jobs(table, records, readout=readout, measured=load_pairs(measured)), output
-        )
+        _check_kernel_output(output)
+        _finish(lab.read_jobs(table, records, readout=readout, measured=measured), output)
     else:
         refuse_unused([*DETECTOR_NAMES, "measured"], "a gate's settings")
-        _check_kernel_output(output, GateRun.find(table, records, gate["vacuum"]).files)
+        _check_kernel_output(output, GateRun.find(table, records, gate["vacuum"]).listing.files)
         _finish(lab.read_run(table, records, **gate), output)
 
 
@@ -93,10 +83,10 @@ def read_command(
 @click.option("--hbar", type=float, help="Of calibrated samples, in place of a vacuum record.")
 @click.option("--efficiency", default=1.0, help="The detector's, which is undone.")
 @format_options
-def states_command(table: str, output: str | None, records: str | None, **options: Any) -> None:
+def states_command(table: str, output: str | None, records: str | None, **keywords: Any) -> None:
     """Find the overlaps of the states whose homodyne records TABLE names, and print them as CSV."""
-    _check_kernel_output(output, [table])
-    states = lab.read_states(table, records, **options)
+    _check_kernel_output(output)
+    states = lab.read_states(table, records, **keywords)
     check_output(output, states.files)
     _finish(states.kernel, output)
 
@@ -105,7 +95,7 @@ def states_command(table: str, output: str | None, records: str | None, **option
 @click.argument("record")
 @readout_options
 @click.option("--pattern", help='What each detector must show, as in "1 0 1" or "any even".')
-@click.option("--header/--no-header", default=None, help="Whether a row names the columns.")
+@header_option
 def estimate_command(record: str, readout: Any, pattern: str | None, header: bool | None) -> None:
     """Find one kernel value from one RECORD of counts, clicks or parities.
 
@@ -153,7 +143,7 @@ def fit_command(
 @click.option("--plot", metavar="FILE", help="Draw a gate's levels and kernel, as a .png or .pdf.")
 def show_command(kernel: str, plot: str | None) -> None:
     """Print a saved measured kernel as CSV; a gate's with its squeezing levels."""
-    check_output(plot, [kernel])
+    check_output(plot)
     measured = lab.load_measured(kernel)
     if plot is not None:
         from ..plots.anai import measured_figure  # Matplotlib is slow to import.
@@ -172,10 +162,10 @@ def show_command(kernel: str, plot: str | None) -> None:
 COMMANDS = [read_command, states_command, estimate_command, fit_command, show_command]
 
 
-def _check_kernel_output(output: str | None, inputs: list[Any]) -> None:
+def _check_kernel_output(output: str | None, records: Iterable[Path] = ()) -> None:
     if output is not None and Path(output).suffix.lower() != ".npz":
         raise SettingsError(f"{output}: a measured kernel is saved as a .npz file.")
-    check_output(output, inputs)
+    check_output(output, records)
 
 
 def _finish(kernel: TabulatedKernel, output: str | None) -> None:

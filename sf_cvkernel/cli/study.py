@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,21 +14,13 @@ from ..errors import SettingsError, suggest
 from ..kernels import CVKernel
 from ..learn import ColumnEncoder, CVKernelClassifier, CVKernelRegressor, rbf_baseline, save_model
 from ..learn.data.encoding import UnseenCategoryWarning
-from .data import (
-    DataOptions,
-    Encoding,
-    Labelled,
-    data_options,
-    encoding_options,
-    find_encoding,
-    label_option,
-)
-from .options import KernelOptions, check_output, kernel_options
-from .parameters import describe_values, with_options
+from .data import Labelled, TableReader, training_options
+from .kernel_options import KernelOptions, kernel_options
+from .options import check_output, describe_values, options
 from .scores import held_out, print_scores
 from .terminal import progress
 
-Split: TypeAlias = tuple[Labelled, Labelled]
+Fold: TypeAlias = tuple[Labelled, Labelled]
 """The rows to fit, and the rows to score."""
 
 _DEFAULT_CIRCUIT = "squeezing_phase"
@@ -37,7 +28,7 @@ _DEFAULT_CIRCUIT = "squeezing_phase"
 _BASELINE_ROWS = 20_000
 """libsvm's time grows with the square of the rows, so the baseline gets a sample past this."""
 
-_OPTIONS = [
+_study_options = options(
     click.argument("data"),
     click.option(
         "--circuit",
@@ -45,24 +36,15 @@ _OPTIONS = [
         help="A bundled name, a Blackbird file or a measured kernel. It keeps its parameters.  "
         "[default: a circuit and parameters chosen from the training rows]",
     ),
-    label_option,
     click.option("--test", metavar="FILE", help="Score on this table, not on held-out rows."),
     click.option("--save", metavar="MODEL", help="Save the model, fitted on all of DATA."),
-    click.option(
-        "--scale/--no-scale", default=True, help="Map the columns to the circuit's range."
-    ),
-    encoding_options,
-    data_options,
+    training_options,
     kernel_options,
-]
-
-
-study_options = partial(with_options, _OPTIONS)
-"""Gives a command the arguments of `Study`, which it receives as keywords."""
+)
 
 
 @click.command("classify")
-@study_options
+@_study_options
 @click.option("-C", "penalty", type=float, help="The SVM's penalty.  [default: chosen]")
 @click.option(
     "--class-weight",
@@ -83,7 +65,7 @@ def classify(penalty: float | None, class_weight: str | None, **arguments: Any) 
 
 
 @click.command("regress")
-@study_options
+@_study_options
 @click.option("--method", type=click.Choice(["ridge", "svr"]), default="ridge", show_default=True)
 @click.option("--alpha", type=float, help="The penalty of ridge.  [default: chosen]")
 @click.option("-C", "penalty", type=float, help="The penalty of svr.  [default: chosen]")
@@ -105,43 +87,33 @@ class Study:
 
     data: str
     circuit: str | None
-    label: str | None
     test: str | None
     save: str | None
     scale: bool
-    categories: tuple[str, ...]
-    impute: bool
-    reading: DataOptions
+    reader: TableReader
     settings: KernelOptions
 
     @property
     def seed(self) -> int:
-        return self.settings.random_state or 0
+        return self.settings.seed or 0
 
     def run(self, model: Any, class_weight: str | None = None) -> None:
         """Print the scores of `model`, an estimator whose kernel is still to be set."""
-        check_output(self.save, [self.data, self.test, self.circuit])
+        check_output(self.save)
         circuit = self.circuit
         if self.settings.given and not circuit:
             circuit = _DEFAULT_CIRCUIT
         kernel = self.settings.kernel(circuit) if circuit else None
-        model.set_params(
-            kernel=kernel, scale=self.scale, impute=self.impute, random_state=self.seed
-        )
+        impute, regression = self.reader.impute, is_regressor(model)
+        model.set_params(kernel=kernel, scale=self.scale, impute=impute, random_state=self.seed)
 
-        regression = is_regressor(model)
-        table = self.reading.table(self.data)
-        columns = self.reading.labelled_columns(table, self.label)
-        encoding = find_encoding(table, columns, self.categories, self.impute)
-        training = self.reading.rows(table, columns, encoding, regression)
+        training = self.reader.labelled(self.data, regression)
         if class_weight:
             model.set_params(class_weight=_class_weights(class_weight, training.y))
-        splits, method = self._splits(training, encoding, regression)
+        splits, method = self._splits(training, regression)
         click.echo(_summary(self.data, training, regression))
-        if encoding.categorical:
-            click.echo(
-                f"Read as categories: {training.X.columns[[*encoding.categorical]].tolist()}"
-            )
+        if training.categorical:
+            click.echo(f"Read as categories: {training.X.columns[training.categorical].tolist()}")
 
         truth = np.concatenate([unseen.y for _, unseen in splits])
         predictions = {
@@ -158,16 +130,10 @@ class Study:
         if self.save:
             _save(model, training, self.save)
 
-    def _splits(
-        self, rows: Labelled, encoding: Encoding, regression: bool
-    ) -> tuple[list[Split], str]:
+    def _splits(self, rows: Labelled, regression: bool) -> tuple[list[Fold], str]:
         """The splits, and how the output describes them."""
         if self.test:
-            table = self.reading.table(self.test)
-            columns = self.reading.matching(table, rows.columns)
-            unseen = self.reading.rows(table, columns, encoding, regression, rows)
-            if encoding.categorical:
-                unseen.X.columns = rows.X.columns
+            unseen = self.reader.labelled_like(self.test, rows, regression)
             return [(rows, unseen)], f"on the {len(unseen.y)} rows of {self.test}"
         folds = held_out(self.data, rows.y, regression, self.seed)
         splits = [(rows.take(fitted), rows.take(held)) for fitted, held in folds]
@@ -176,7 +142,7 @@ class Study:
         ((_, held),) = folds
         return splits, f"on {len(held)} held-out rows"
 
-    def _predictions(self, model: Any, splits: list[Split]) -> np.ndarray:
+    def _predictions(self, model: Any, splits: list[Fold]) -> np.ndarray:
         parts = []
         for number, (seen, unseen) in enumerate(splits, 1):
             with progress(f"Fitting {number} of {len(splits)}"), warnings.catch_warnings():
@@ -185,10 +151,10 @@ class Study:
                 parts.append(model.fit(seen.X, seen.y).predict(unseen.X))
         return np.concatenate(parts)
 
-    def _baseline_predictions(self, model: Any, splits: list[Split]) -> np.ndarray:
+    def _baseline_predictions(self, model: Any, splits: list[Fold]) -> np.ndarray:
         generator = np.random.default_rng(self.seed)
         machine = rbf_baseline(is_regressor(model), getattr(model, "class_weight", None))
-        baseline = make_pipeline(ColumnEncoder(self.impute), machine)
+        baseline = make_pipeline(ColumnEncoder(self.reader.impute), machine)
         parts = []
         quietly = warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning)
         with progress("Fitting the baseline"), quietly:
@@ -245,7 +211,7 @@ def _describe(kernel: Any) -> str:
     return ", ".join([kernel.loaded_circuit.name, *values])
 
 
-def _baseline_name(splits: list[Split]) -> str:
+def _baseline_name(splits: list[Fold]) -> str:
     if any(len(seen.y) > _BASELINE_ROWS for seen, _ in splits):
         return f"RBF baseline (from {_BASELINE_ROWS} rows)"
     return "RBF baseline"

@@ -18,6 +18,7 @@ from sklearn.base import clone
 
 from ..errors import SettingsError
 from ..kernels import CVKernel
+from ..readouts import READOUTS
 from .measured import MeasuredKernel
 from .pairs import MeasuredPairs
 
@@ -115,6 +116,12 @@ def _fit_lattice(measured: MeasuredKernel, model: CVKernel, free: Any) -> Circui
 
 
 def _fit_pairs(measured: MeasuredPairs, model: CVKernel, free: Any) -> CircuitFit:
+    ideal_detectors = [repr(kind()) for kind in READOUTS.values()]
+    if model.readout == "exact" and measured.readout not in ("", *ideal_detectors):
+        raise SettingsError(
+            f"{measured.source} was measured with {measured.readout}. Give the model that readout "
+            "(--readout and its settings), or an ideal one if the circuit holds the loss."
+        )
     arrays = measured.arrays()
     _, used = np.unique(arrays["groups"], return_index=True)
     points, pairs = arrays["points"], tuple(arrays["pairs"][used].T)
@@ -174,9 +181,8 @@ def fit_parameters(
 
     covariance, is_determined, rank = _covariance(best.jac, is_parameter)
     chosen = np.flatnonzero(is_determined[: len(names)])
-    covariance = covariance[np.ix_(chosen, chosen)] * np.outer(
-        (high - low)[chosen], (high - low)[chosen]
-    )
+    widths = (high - low)[chosen]
+    covariance = covariance[np.ix_(chosen, chosen)] * np.outer(widths, widths)
     determined = [names[k] for k in chosen.tolist()]
     return CircuitFit(
         trial.set_params(tol=kernel.tol),

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from ..errors import DataError, SettingsError
 from ..files import PathLike, read_archive
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
 from ..kernels.kernel import CVKernel
-from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile, product
 from .lattice import Lattice, distances
 from .tabulated import KIND, VERSION, TabulatedKernel
 
 
+@dataclass(eq=False, repr=False)
 class MeasuredKernel(TabulatedKernel):
     """The product over columns of κ(|x - x′|), with each value snapped to a lattice.
 
@@ -50,28 +49,16 @@ class MeasuredKernel(TabulatedKernel):
     array([[0.8, 0.4]])
     """
 
-    def __init__(
-        self,
-        values: Any,
-        errors: Any = None,
-        low: float = -math.pi / 2,
-        high: float = math.pi / 2,
-        *,
-        correlations: Any = None,
-        levels: Any = None,
-        level_errors: Any = None,
-        corrections: Sequence[str] = (),
-        source: str = "the measured kernel",
-    ) -> None:
-        self.values = values
-        self.errors = errors
-        self.low = low
-        self.high = high
-        self.correlations = correlations
-        self.levels = levels
-        self.level_errors = level_errors
-        self.corrections = corrections
-        self.source = source
+    values: Any
+    errors: Any = None
+    low: float = Lattice.low
+    high: float = Lattice.high
+    _: KW_ONLY
+    correlations: Any = None
+    levels: Any = None
+    level_errors: Any = None
+    corrections: Sequence[str] = ()
+    source: str = "the measured kernel"
 
     @classmethod
     def from_kernel(cls, kernel: CVKernel, lattice: Lattice | None = None) -> MeasuredKernel:
@@ -96,11 +83,8 @@ class MeasuredKernel(TabulatedKernel):
         return cls.from_archive(archive, path)
 
     def header(self) -> dict[str, Any]:
-        return {
-            "low": float(self.low),
-            "high": float(self.high),
-            "corrections": list(self.corrections),
-        }
+        corrections = list(self.corrections)
+        return {"low": float(self.low), "high": float(self.high), "corrections": corrections}
 
     @property
     def lattice(self) -> Lattice:
@@ -109,6 +93,12 @@ class MeasuredKernel(TabulatedKernel):
     @property
     def input_range(self) -> tuple[float, float]:
         return self.low, self.high
+
+    def known_rows(self) -> np.ndarray:
+        return self.lattice.grid[:, None]
+
+    def snap(self, X: np.ndarray) -> np.ndarray:
+        return self.lattice.snap(X)
 
     def table(self) -> dict[str, np.ndarray]:
         """A row for each measured difference: κ and, if known, the output's levels in dB."""
@@ -125,17 +115,13 @@ class MeasuredKernel(TabulatedKernel):
         is_measured = ~np.isnan(arrays["values"])
         return {name: column[is_measured] for name, column in columns.items()}
 
-    def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
-        """Each entry's standard error, to first order. Columns share values, and so errors."""
+    def _variances(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        """To first order. Columns share values, and so errors."""
         arrays = self.arrays()
         if (np.isnan(arrays["errors"]) > np.isnan(arrays["values"])).any():
             raise SettingsError(f"{self.source} does not have an error for each of its values.")
         values, errors = arrays["values"], np.nan_to_num(arrays["errors"])
         covariance = np.outer(errors, errors) * arrays["correlations"]
-        plan = self.plan(X, Y)
-        if not plan.tables.pairs:
-            return np.empty(plan.tables.shape)
-        left, right = plan.tables.prepared_by(plan.evaluator)
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
             """By the product rule, column after column: each entry's slope by each value."""
@@ -147,9 +133,9 @@ class MeasuredKernel(TabulatedKernel):
                 slopes[np.arange(len(entries)), steps] += entries
                 entries *= values[steps]
             variances = np.einsum("ab,ab->a", slopes @ covariance, slopes)
-            return np.sqrt(np.maximum(variances, 0)).reshape(all_steps.shape[1:])
+            return np.maximum(variances, 0).reshape(all_steps.shape[1:])
 
-        return TiledMatrix(plan.tables.shape, tile, left is right, seconds=1e-4).fill()
+        return tile
 
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         """Refuse data that are off the range, or that need a difference that was not measured."""
@@ -167,7 +153,7 @@ class MeasuredKernel(TabulatedKernel):
                         f"which {self.source} has no value for. Plan the run for these data too, "
                         "or for the whole lattice."
                     )
-        return Plan(_Lookup(lattice, toeplitz(values)), Tables.of(X, Y))
+        return Plan(_LatticeLookup(lattice, toeplitz(values)), Tables.of(X, Y))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Every array by name, checked, with NaN for what is not known."""
@@ -204,7 +190,7 @@ class MeasuredKernel(TabulatedKernel):
 
 
 @dataclass(frozen=True, eq=False)
-class _Lookup(Evaluator):
+class _LatticeLookup(Evaluator):
     """Rows become lattice indices, as (columns, rows). `table` has κ for each two indices."""
 
     lattice: Lattice

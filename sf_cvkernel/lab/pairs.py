@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -13,14 +13,15 @@ from scipy.spatial import KDTree
 from ..checks import as_rows
 from ..errors import DataError
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
-from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile
 from .tabulated import TabulatedKernel
 
-_SAME = 1e-8
-"""Values this close, relative to their column's largest, are one: files drop some digits."""
+_SAME, _SAME_SPREAD, _ROUNDING = 1e-8, 1e-5, 1e-14
+"""Files drop some digits, so two values are one if they are this close relative to their column's
+largest, and to its spread. Rounding alone never parts them."""
 
 
+@dataclass(eq=False, repr=False)
 class MeasuredPairs(TabulatedKernel):
     """Measured values, looked up by the data that they were measured for.
 
@@ -54,34 +55,20 @@ class MeasuredPairs(TabulatedKernel):
     (array([[0.98, 0.4 ]]), array([[0.02]]))
     """
 
-    takes_raw_rows = True
+    points: Any
+    pairs: Any
+    values: Any
+    errors: Any
+    _: KW_ONLY
+    shots: Any = None
+    groups: Any = None
+    by_column: bool = False
+    column_scales: Any = None
+    circuit_id: str = ""
+    readout: str = ""
+    source: str = "the measured kernel"
 
-    def __init__(
-        self,
-        points: Any,
-        pairs: Any,
-        values: Any,
-        errors: Any,
-        *,
-        shots: Any = None,
-        groups: Any = None,
-        by_column: bool = False,
-        column_scales: Any = None,
-        circuit_id: str = "",
-        readout: str = "",
-        source: str = "the measured kernel",
-    ) -> None:
-        self.points = points
-        self.pairs = pairs
-        self.values = values
-        self.errors = errors
-        self.shots = shots
-        self.groups = groups
-        self.by_column = by_column
-        self.column_scales = column_scales
-        self.circuit_id = circuit_id
-        self.readout = readout
-        self.source = source
+    takes_raw_rows = True
 
     def header(self) -> dict[str, Any]:
         return {
@@ -98,17 +85,12 @@ class MeasuredPairs(TabulatedKernel):
         if not (is_table and 0 <= pairs.min() <= pairs.max() < len(points)):
             raise DataError(f"{self.source}: pairs must hold two indices of points for each value.")
         arrays = {"points": points, "pairs": pairs.astype(np.int64)}
-        defaults = {
-            "values": None,
-            "errors": None,
-            "shots": np.zeros(count),
-            "groups": np.arange(count),
-        }
-        for name, default in defaults.items():
+        defaults = {"shots": np.zeros(count), "groups": np.arange(count)}
+        for name in ("values", "errors", "shots", "groups"):
             given = getattr(self, name)
-            (arrays[name],) = as_rows(
-                [default if given is None else given], f"{self.source}: {name}"
-            )
+            if given is None:
+                given = defaults.get(name)
+            (arrays[name],) = as_rows([given], f"{self.source}: {name}")
             if len(arrays[name]) != count or (name != "values" and arrays[name].min() < 0):
                 raise DataError(f"{self.source}: {name} must be {count} numbers, none below 0.")
         if self.column_scales is not None:
@@ -122,26 +104,25 @@ class MeasuredPairs(TabulatedKernel):
         columns = pair_columns(first, second, self.by_column)
         return {**columns, "kernel": arrays["values"], "standard_error": arrays["errors"]}
 
-    def lookup(self) -> Lookup:
+    def known_rows(self) -> np.ndarray:
+        arrays = self.arrays()
+        return arrays["points"] / arrays.get("column_scales", 1)
+
+    def lookup(self) -> PairLookup:
         """The table, ready to be searched."""
-        return Lookup(self.arrays(), self.by_column, self.source)
+        return PairLookup(self.arrays(), self.by_column, self.source)
 
-    def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
-        """Each entry's standard error.
+    def _variances(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        """A product of independent factors m ± s has the variance Π(m² + s²) − Πm².
 
-        A product of independent factors m ± s has the variance Π(m² + s²) − Πm². Two columns
-        that rest on one measurement add twice the product of their first-order errors.
+        Two columns that rest on one measurement add twice the product of their first-order errors.
         """
-        tables, lookup = self.plan(X, Y).tables, self.lookup()
-        if not tables.pairs:
-            return np.empty(tables.shape)
-        left, right = tables.prepared_by(lookup)
+        lookup = self.lookup()
 
         def tile(rows: slice, columns: slice) -> np.ndarray:
             found = lookup.measured(left[:, rows, None], right[:, None, columns])
-            values, errors, groups = (
-                lookup.arrays[k][found] for k in ("values", "errors", "groups")
-            )
+            values, errors = lookup.arrays["values"][found], lookup.arrays["errors"][found]
+            groups = lookup.arrays["groups"][found]
             variances, squares = np.zeros(found.shape[1:]), np.ones(found.shape[1:])
             for value, error in zip(values, errors, strict=True):
                 variances = variances * (value**2 + error**2) + squares * error**2
@@ -150,16 +131,16 @@ class MeasuredPairs(TabulatedKernel):
                 is_shared = groups[a] == groups[b]
                 others = np.delete(values[:, is_shared], a, axis=0).prod(axis=0)
                 variances[is_shared] += 2 * (others * errors[a][is_shared]) ** 2
-            return np.sqrt(variances)
+            return variances
 
-        return TiledMatrix(tables.shape, tile, left is right, seconds=1e-5).fill()
+        return tile
 
     def _plan(self, X: np.ndarray, Y: np.ndarray | None) -> Plan:
         return Plan(self.lookup(), Tables.of(X, Y))
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup(Evaluator):
+class PairLookup(Evaluator):
     """Rows become indices of points, as (factors, rows), and pairs of those find their values."""
 
     arrays: dict[str, np.ndarray]
@@ -190,9 +171,12 @@ class Lookup(Evaluator):
         return self.arrays["values"][self.measured(prepared, prepared)].prod(axis=0)
 
     def find(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The place in the table of each pair of points, or -1. They broadcast together."""
+        """The place in the table of each pair of points, or -1. They broadcast together.
+
+        An index past the last point is that of a new one, which no pair has.
+        """
         keys, order = self._sorted_keys
-        wanted = self._key(first, second)
+        wanted = _pair_number(first, second)
         places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
         return np.where(keys[places] == wanted, order[places], -1)
 
@@ -200,23 +184,16 @@ class Lookup(Evaluator):
         """As `find`, but it refuses a pair that is not there."""
         found = self.find(first, second)
         if found.min() < 0:
-            pair = [
-                np.broadcast_to(side, found.shape).flat[found.argmin()] for side in (first, second)
-            ]
-            raise self._unmeasured(
-                "the pair {} and {}".format(*self.arrays["points"][pair].tolist())
-            )
+            pair = [side.flat[found.argmin()] for side in np.broadcast_arrays(first, second)]
+            one, other = self.arrays["points"][pair].tolist()
+            raise self._unmeasured(f"the pair {one} and {other}")
         return found
 
     @cached_property
     def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
-        keys = self._key(*self.arrays["pairs"].T)
+        keys = _pair_number(*self.arrays["pairs"].T)
         order = np.argsort(keys)
         return keys[order], order
-
-    def _key(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """One number for each unordered pair. It is negative if either index is."""
-        return np.minimum(first, second) * len(self.arrays["points"]) + np.maximum(first, second)
 
     def _unmeasured(self, subject: str) -> DataError:
         return DataError(
@@ -225,14 +202,22 @@ class Lookup(Evaluator):
         )
 
 
+def _pair_number(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One number for each unordered pair of indices."""
+    return np.minimum(first, second) << 32 | np.maximum(first, second)
+
+
 def nearest(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The index of the point that each row is, or -1."""
-    sizes = np.abs(points).max(axis=0, initial=0)
-    sizes[sizes == 0] = 1
-    distances, indices = KDTree(points / sizes).query(
-        rows / sizes, p=np.inf, distance_upper_bound=_SAME
-    )
-    return np.where(np.isfinite(distances), indices, -1)
+    if not len(points):
+        return np.full(len(rows), -1)
+    # Where values lie close together far from zero, as times do, it takes more digits to agree.
+    sizes, spreads = np.abs(points).max(axis=0), np.ptp(points, axis=0)
+    tolerances = np.clip(_SAME_SPREAD * spreads, _ROUNDING * sizes, _SAME * sizes)
+    tolerances = np.where(spreads > 0, tolerances, _SAME * sizes)
+    tolerances[sizes == 0] = _SAME
+    distances, indices = KDTree(points / tolerances).query(rows / tolerances, p=np.inf)
+    return np.where(distances < 1, indices, -1)
 
 
 def with_new_points(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,10 +14,10 @@ import numpy as np
 from ..checks import positive_number
 from ..errors import DataError, suggest
 from ..files import PathLike
-from .channels import RecordColumn, read_channels, split_heading
+from .columns import RecordColumn, read_columns, split_heading
 from .traces import ModeFunction, frame_layout
 
-Paths = PathLike | Sequence[PathLike]
+RecordFiles = PathLike | Sequence[PathLike]
 """A record's file; or the output's file and then the ancilla's."""
 
 _NAMES = {
@@ -107,8 +107,12 @@ class Record:
             return 1
         return self.mode.window(self.step, self.source)
 
+    def is_sampled_like(self, other: Record) -> bool:
+        """Whether both are shots, or both are traces at one sample rate."""
+        return math.isclose(self.step, other.step, rel_tol=0.01)
 
-def read_record(path: Paths, form: RecordFormat | None = None) -> Record:
+
+def read_record(path: RecordFiles, form: RecordFormat | None = None) -> Record:
     """Read quadrature samples. A file with times is a trace to take them from.
 
     Parameters
@@ -129,8 +133,7 @@ def read_record(path: Paths, form: RecordFormat | None = None) -> Record:
     if not others:
         return _read_file(first, form, ["output", "ancilla"])
     output, ancilla = _read_file(first, form, ["output"]), _read_file(others[0], form, ["ancilla"])
-    is_alike = math.isclose(output.step, ancilla.step, rel_tol=0.01)
-    if not is_alike or output.traces.shape != ancilla.traces.shape:
+    if not output.is_sampled_like(ancilla) or output.traces.shape != ancilla.traces.shape:
         raise DataError(
             f"{output.source} and {ancilla.source} differ in length or in sample rate. "
             "One may be truncated."
@@ -141,14 +144,14 @@ def read_record(path: Paths, form: RecordFormat | None = None) -> Record:
 
 def read_mode(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
     """The times in seconds and the values of a mode function, from a file of those two columns."""
-    channels = read_channels(path)
-    if len(channels) != 2:
-        raise DataError(f"{path} must have two columns, times and values, but has {len(channels)}.")
-    times, values = sorted(channels, key=lambda channel: channel.name not in _NAMES["time"])
+    columns = read_columns(path)
+    if len(columns) != 2:
+        raise DataError(f"{path} must have two columns, times and values, but has {len(columns)}.")
+    times, values = sorted(columns, key=lambda column: column.name not in _NAMES["time"])
     return _in_unit(times, _SECONDS, str(path)), values.read()
 
 
-def as_paths(paths: Paths) -> tuple[Path, ...]:
+def as_paths(paths: RecordFiles) -> tuple[Path, ...]:
     """The one or two files of a record."""
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
@@ -162,7 +165,7 @@ def as_paths(paths: Paths) -> tuple[Path, ...]:
 def _read_file(path: PathLike, form: RecordFormat, detectors: list[str]) -> Record:
     """The first of `detectors` must be in the file, and a second may be."""
     source = str(path)
-    roles = _roles(read_channels(path), form, detectors, source)
+    roles = _roles(read_columns(path), form, detectors, source)
     signals = [roles[role] for role in detectors if role in roles]
     traces = [signal.read() * _VOLTS.get(signal.unit, 1) for signal in signals]
     if traces[0].shape != traces[-1].shape:
@@ -183,8 +186,11 @@ def _read_file(path: PathLike, form: RecordFormat, detectors: list[str]) -> Reco
             )
     elif form.sample_rate:
         step = 1 / form.sample_rate
-    elif traces[0].ndim > 1:
-        raise DataError(f"{source} holds traces, but no times. Give the sample rate.")
+    elif traces[0].ndim > 1 or (signals[0].is_exported_trace and "angle" not in roles):
+        raise DataError(
+            f"{source} holds traces, but no times. Give the sample rate. If each row is one shot, "
+            "head the columns output and ancilla."
+        )
     frames = np.reshape(traces, (len(traces), -1, length))
     if step:
         frames = form.mode.around_centre(frames, start, step, source)
@@ -195,41 +201,41 @@ def _read_file(path: PathLike, form: RecordFormat, detectors: list[str]) -> Reco
     return Record(source, frames, step, form.mode, angles)
 
 
-def _in_unit(channel: RecordColumn, units: dict[str, float], source: str) -> np.ndarray:
+def _in_unit(column: RecordColumn, units: dict[str, float], source: str) -> np.ndarray:
     """The column in seconds or radians, which is also what no unit means."""
-    if channel.unit and channel.unit not in units:
+    if column.unit and column.unit not in units:
         raise DataError(
-            f"{source}: the unit of {channel.heading!r} must be one of {', '.join(units)}."
+            f"{source}: the unit of {column.heading!r} must be one of {', '.join(units)}."
         )
-    return channel.read() * units.get(channel.unit, 1)
+    return column.read() * units.get(column.unit, 1)
 
 
 def _roles(
-    channels: list[RecordColumn], form: RecordFormat, detectors: list[str], source: str
+    columns: list[RecordColumn], form: RecordFormat, detectors: list[str], source: str
 ) -> dict[str, RecordColumn]:
     """Which column is which. Channel numbers say nothing of the wiring, so they are not guessed."""
     roles: dict[str, RecordColumn] = {}
     for role in ["time", "angle", *detectors]:
-        unassigned = [channel for channel in channels if channel not in roles.values()]
+        unassigned = [column for column in columns if column not in roles.values()]
         if role == detectors[0] and len(unassigned) == 1:  # A file for each detector.
             _refuse_other_detector(unassigned[0], role, form, source)
             return {**roles, role: unassigned[0]}
-        found = _find(channels, role, getattr(form, role), source)
-        if len(found) > 1 or any(channel not in unassigned for channel in found):
+        found = _find(columns, role, getattr(form, role), source)
+        if len(found) > 1 or any(column not in unassigned for column in found):
             raise DataError(f"{source}: the {role} needs exactly one column of its own.")
         if found:
             roles[role] = found[0]
 
-    rest = [channel for channel in channels if channel not in roles.values()]
-    has_header = any(channel.heading for channel in channels)
-    may_start_with_times = not has_header and len(channels) > 1 and channels[0] in rest
-    if may_start_with_times and "time" not in roles and _rises(channels[0].read()):
+    rest = [column for column in columns if column not in roles.values()]
+    has_header = any(column.heading for column in columns)
+    may_start_with_times = not has_header and len(columns) > 1 and columns[0] in rest
+    if may_start_with_times and "time" not in roles and _rises(columns[0].read()):
         roles["time"] = rest.pop(0)
     if detectors[0] not in roles:
         if not has_header and len(rest) == len(detectors) == 2 and "ancilla" not in roles:
             roles["ancilla"] = rest.pop(0)
         if len(rest) != 1:
-            raise _unclear(channels, detectors[0], source)
+            raise _unclear(columns, detectors[0], source)
         roles[detectors[0]] = rest.pop()
     if "time" not in roles and not form.sample_rate:
         _refuse_unread_times(rest, form.mode, source)
@@ -237,38 +243,38 @@ def _roles(
 
 
 def _find(
-    channels: list[RecordColumn], role: str, given: str | int | None, source: str
+    columns: list[RecordColumn], role: str, given: str | int | None, source: str
 ) -> list[RecordColumn]:
     """The columns that the user gave this role, or else that their headings give it."""
     if given is None:
-        found = [channel for channel in channels if channel.name in _NAMES[role]]
+        found = [column for column in columns if column.name in _NAMES[role]]
         if role == "time" and not found:
-            found = [channel for channel in channels if channel.unit in _SECONDS]
+            found = [column for column in columns if column.unit in _SECONDS]
         return found
     if isinstance(given, str):
-        found = [channel for channel in channels if channel.name == split_heading(given)[0]]
-        if found and any(channel.heading for channel in found):
+        found = [column for column in columns if column.name == split_heading(given)[0]]
+        if found and any(column.heading for column in found):
             return found
     if re.fullmatch(r"-?\d{1,9}", str(given)):
-        if not -len(channels) <= int(given) < len(channels):
-            raise DataError(f"{source} has no column {given}: they are 0 to {len(channels) - 1}.")
-        return [channels[int(given)]]
-    headings = [channel.heading for channel in channels if channel.heading]
+        if not -len(columns) <= int(given) < len(columns):
+            raise DataError(f"{source} has no column {given}: they are 0 to {len(columns) - 1}.")
+        return [columns[int(given)]]
+    headings = [column.heading for column in columns if column.heading]
     if headings:
         raise DataError(f"{source} has no column {given!r}. {suggest(str(given), headings)}")
     return []
 
 
 def _refuse_other_detector(
-    channel: RecordColumn, role: str, form: RecordFormat, source: str
+    column: RecordColumn, role: str, form: RecordFormat, source: str
 ) -> None:
-    """A file's only channel is taken whatever its name, unless it is named as the other one."""
+    """A file's only column is taken whatever its name, unless it is named as the other one."""
     (other,) = {"output", "ancilla"} - {role}
     names = {}
     for detector in (role, other):
         given = getattr(form, detector)
         names[detector] = _NAMES[detector] if given is None else [split_heading(str(given))[0]]
-    if channel.name in names[other] and channel.name not in names[role]:
+    if column.name in names[other] and column.name not in names[role]:
         raise DataError(f"{source} has only the {other}'s detector, but the {role}'s is needed.")
 
 
@@ -277,28 +283,28 @@ def _rises(values: np.ndarray) -> bool:
     return bool(np.mean(np.diff(values, prepend=-np.inf) > 0) > 0.74)
 
 
-def _unclear(channels: list[RecordColumn], detector: str, source: str) -> DataError:
-    headings = [channel.heading for channel in channels]
+def _unclear(columns: list[RecordColumn], detector: str, source: str) -> DataError:
+    headings = [column.heading for column in columns]
     if any(headings):
         return DataError(
             f"{source}: it is unclear which of {headings[:8]} is the {detector}'s detector. Name "
             "the columns output and ancilla, or say which they are."
         )
     return DataError(
-        f"{source} has {len(channels)} columns and no header. A record holds time (for a trace), "
+        f"{source} has {len(columns)} columns and no header. A record holds time (for a trace), "
         "ancilla and output, in that order. Or say which is which, by position."
     )
 
 
 def _refuse_unread_times(unused: list[RecordColumn], mode: ModeFunction, source: str) -> None:
     """With its times unread, a trace's points would pass for shots."""
-    for channel in unused:
+    for column in unused:
         try:
-            values = channel.read().ravel()
+            values = column.read().ravel()
         except DataError:  # Text, such as a remark.
             continue
         if len(values) > 4 and _rises(values) and np.median(np.diff(values)) < mode.half_width:
             raise DataError(
-                f"{source}: the column {channel.heading!r} rises like the times of a trace. Head "
+                f"{source}: the column {column.heading!r} rises like the times of a trace. Head "
                 'it "time", or say that it is the time column.'
             )

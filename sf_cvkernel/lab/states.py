@@ -6,7 +6,6 @@ cost n measurements, not n²/2.
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import CVKernelError, DataError
-from ..files import PathLike, Table, read_table
+from ..errors import CVKernelError, DataError, SettingsError
+from ..files import PathLike, Table
 from ..files.table import plain_name
 from ..readouts.tomogram import Tomogram, state_overlaps, tomography
-from .folder import RecordFolder
+from .listing import Listing
 from .pairs import MeasuredPairs
-from .records import Paths, Record, RecordFormat, as_paths, read_record
+from .records import Record, RecordFiles, RecordFormat, read_record
+from .vacuum import Vacuum, require_separate_shots
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def read_states(
     table: PathLike,
     folder: PathLike | None = None,
     *,
-    vacuum: Paths | None = None,
+    vacuum: RecordFiles | None = None,
     hbar: float | None = None,
     efficiency: float = 1.0,
     form: RecordFormat | None = None,
@@ -76,33 +76,32 @@ def read_states(
     vacuum
         The record that gives the detector's zero and unit. By default, the one named "vacuum".
     hbar
-        For samples that are calibrated already: twice their vacuum variance. No vacuum record
-        is then read.
+        For samples that are calibrated already: twice their vacuum variance. It replaces the
+        vacuum record.
     efficiency
         The detector's known efficiency, which is undone.
     form
         The records' columns, sample rate and temporal mode.
     """
-    listing = read_table(table, header=True)
-    records, files = RecordFolder(table, folder), [Path(table)]
-    blank = None
+    if vacuum and hbar is not None:
+        raise SettingsError("hbar and vacuum both set the samples' unit. Give only one.")
+    listing, blank = Listing(table, folder), None
     calibration: dict[str, Any] = {"hbar": hbar}
     if hbar is None:
-        vacuum = vacuum or records.take_detectors("vacuum", "Without hbar, the calibration")
-        files += as_paths(vacuum)
-        blank = read_record(vacuum, form)
-        calibration = {"vacuum": blank.samples[0]}
+        files = listing.take_vacuum(vacuum, "Without hbar, the calibration")
+        blank = Vacuum(read_record(files, form))
+        calibration = {"vacuum": blank.record.samples[0]}
 
     # For each row of data: the place of its first line, and the samples and angles of each record.
     places: dict[tuple[float, ...], str] = {}
     parts = defaultdict(list)
-    for row, (x, name) in enumerate(zip(_data(listing), listing.text("record"), strict=True)):
-        paths = records.take_detectors(name, listing.place(row))
-        files += paths
-        record = read_record(paths, form)
-        if blank and not math.isclose(record.step, blank.step, rel_tol=0.01):
-            raise DataError(f"{record.source} and {blank.source} must be recorded alike.")
-        places.setdefault(x, listing.place(row))
+    names = listing.table.text("record")
+    for row, x in enumerate(_data(listing.table)):
+        place = listing.table.place(row)
+        record = read_record(listing.take_detectors(names[row], place), form)
+        if blank:
+            blank.require_alike(record)
+        places.setdefault(x, place)
         parts[x].append([record.samples[0], _angles(record, listing, row)])
 
     states = []
@@ -113,19 +112,19 @@ def read_states(
         except CVKernelError as error:
             raise type(error)(f"{place}: {error}") from None
     gram, errors = state_overlaps(states)
-    return MeasuredStates(np.array(list(places)), states, gram, errors, files)
+    return MeasuredStates(np.array(list(places)), states, gram, errors, listing.files)
 
 
-def _data(listing: Table) -> list[tuple[float, ...]]:
+def _data(table: Table) -> list[tuple[float, ...]]:
     """Each row's data, or else its number."""
-    names = [name for name in map(plain_name, listing.names or ()) if re.fullmatch(r"x\d*", name)]
+    names = [name for name in map(plain_name, table.names or ()) if re.fullmatch(r"x\d*", name)]
     if not names:
-        return [(float(row),) for row in range(len(listing))]
+        return [(float(row),) for row in range(len(table))]
     names.sort(key=lambda name: int(name[1:] or 0))
-    return list(map(tuple, listing.numbers(names).tolist()))
+    return list(map(tuple, table.numbers(names).tolist()))
 
 
-def _angles(record: Record, listing: Table, row: int) -> np.ndarray:
+def _angles(record: Record, listing: Listing, row: int) -> np.ndarray:
     """The homodyne angle of each shot, from the record or else from the table."""
     if record.angles is not None:
         if len(record.angles) != record.shots:
@@ -133,6 +132,7 @@ def _angles(record: Record, listing: Table, row: int) -> np.ndarray:
                 f"{record.source} has {len(record.angles)} angles for {record.shots} shots."
             )
         return record.angles
-    if listing.find("angle") is None:
-        raise DataError(f'{record.source} has no column "angle", and neither has {listing.source}.')
-    return np.full(record.shots, listing.numbers(["angle"])[row, 0])
+    if not listing.has("angle"):
+        raise DataError(f'{record.source} has no column "angle", and neither has its table.')
+    require_separate_shots(record.samples[0], record.source)
+    return np.full(record.shots, listing.table.numbers(["angle"])[row, 0])

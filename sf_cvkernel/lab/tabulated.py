@@ -8,6 +8,8 @@ import numpy as np
 from ..files import Archive, PathLike, interpreting, write_archive
 from ..kernels.base import BaseKernel
 from ..kernels.explanation import Explanation, Method
+from ..kernels.matrix import TiledMatrix
+from ..states.base import Tile
 
 KIND, VERSION = "measured kernel", 2
 
@@ -30,6 +32,28 @@ class TabulatedKernel(BaseKernel):
     def table(self) -> dict[str, np.ndarray]:
         """A row for each measured value."""
 
+    @abstractmethod
+    def _variances(self, left: np.ndarray, right: np.ndarray) -> Tile:
+        """The entries' variances, between two sets of rows that the evaluator has prepared."""
+
+    @abstractmethod
+    def known_rows(self) -> np.ndarray:
+        """The rows that it has values for. One column stands for any column."""
+
+    def standard_error(self, X: Any, Y: Any = None) -> np.ndarray:
+        """The standard error of each entry of ``self(X, Y)``."""
+        plan = self.plan(X, Y)
+        if not plan.tables.pairs:
+            return np.empty(plan.tables.shape)
+        left, right = plan.tables.prepared_by(plan.evaluator)
+        tile = self._variances(left, right)
+        variances = TiledMatrix(plan.tables.shape, tile, left is right, seconds=1e-4).fill()
+        return np.sqrt(variances, out=variances)
+
+    def snap(self, X: np.ndarray) -> np.ndarray:
+        """The rows whose values are looked up for these."""
+        return X
+
     @classmethod
     def from_archive(cls, archive: Archive, path: PathLike) -> Self:
         """From the contents of the file at `path`. Version 1 lacks only what has a default."""
@@ -43,7 +67,7 @@ class TabulatedKernel(BaseKernel):
 
     def save(self, path: PathLike) -> None:
         """Write a ``.npz`` file for `load_measured`, with a JSON header and no pickle."""
-        arrays = self.arrays()
+        arrays = self.arrays()  # It checks what the header is made of too.
         write_archive(path, KIND, VERSION, self.header(), arrays)
 
     def explain(self, X: Any) -> Explanation:

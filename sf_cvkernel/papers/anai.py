@@ -16,7 +16,7 @@ from ..kernels import CVKernel
 from ..lab import MeasuredKernel
 from ..lab.gate.induced_gate import InducedGate
 from ..readouts import tomography
-from ..readouts.tomogram import ANGLES
+from ..readouts.tomogram import ANGLES, vacuum_overlap
 from ..units import db_to_r
 from .anai_protocol import FOLDS, GENERATORS, LATTICE, RBF, Case, Protocol, decisions
 from .tables import Table, stacked
@@ -151,7 +151,7 @@ def _induced(decibels: float, **others: float) -> CVKernel:
 
 def _exact(vq: float, vp: float) -> tuple[float, ...]:
     """Vq, Vp and κ of a state at the origin."""
-    return vq, vp, 2 / math.sqrt((vq + 1) * (vp + 1))
+    return vq, vp, vacuum_overlap(0.0, 0.0, vq, vp, 0.0)
 
 
 def _measure(

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..analysis.inputs import as_kernel, as_point, encode_labels
 from ..checks import as_gram, whole_number
 from ..errors import DataError, SettingsError
-from ..lab import MeasuredKernel, MeasuredPairs
+from ..lab.tabulated import TabulatedKernel
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption
 
 Span = float | tuple[float, float]
@@ -58,7 +58,7 @@ def kernel_profile(
     values = kernel(point, others)[0]
 
     ax = axes_or_new(ax)
-    if _measured_rows(kernel) is None:
+    if not isinstance(kernel, TabulatedKernel):
         ax.plot(offsets, values, **line)
     else:
         (curve,) = ax.plot(offsets, values, **{"marker": ".", **line})
@@ -75,37 +75,26 @@ def line_of_rows(
     kernel: Any, at: Any, column: int, span: Span | None, points: int, usual_span: Span
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Offsets along one column, the row that they start from, and the rows that they reach."""
-    known = _measured_rows(kernel)
-    if known is not None and at is None:
-        at = known[0]
+    is_tabulated = isinstance(kernel, TabulatedKernel)
+    if is_tabulated and at is None:
+        at = kernel.known_rows()[0]
     point = as_point(kernel, at)
     if column not in range(point.shape[1]):
         raise SettingsError(f"column must be from 0 to {point.shape[1] - 1}, but is {column!r}.")
     direction = np.arange(point.shape[1]) == column
     if span is None:
-        span = usual_span if known is None else np.inf
+        span = np.inf if is_tabulated else usual_span
     low, high = span if isinstance(span, tuple | list) else (-span, span)
-    if known is None:
-        offsets = np.linspace(low, high, whole_number(points, "points"))
-    else:
-        if isinstance(kernel, MeasuredKernel):
-            point = kernel.lattice.snap(point)
+    if is_tabulated:
+        known, point = kernel.known_rows(), kernel.snap(point)
         steps = np.unique(known[:, column % known.shape[1]]) - point[0, column]
         steps = steps[np.isclose(steps, steps.clip(low, high), rtol=0.01)]
         offsets = np.array([d for d in steps if _is_measured(kernel, point, point + d * direction)])
         if not len(offsets):
             raise DataError(f"{kernel!r} has no value along that line.")
+    else:
+        offsets = np.linspace(low, high, whole_number(points, "points"))
     return offsets, point, point + np.outer(offsets, direction)
-
-
-def _measured_rows(kernel: Any) -> np.ndarray | None:
-    """The rows, or the values of any column, that a measured kernel knows. None for the others."""
-    if isinstance(kernel, MeasuredKernel):
-        return kernel.lattice.grid[:, None]
-    if isinstance(kernel, MeasuredPairs):
-        arrays = kernel.arrays()
-        return arrays["points"] / arrays.get("column_scales", 1)
-    return None
 
 
 def _is_measured(kernel: Any, row: np.ndarray, other: np.ndarray) -> bool:

@@ -111,3 +111,15 @@ def test_states_reads_records_with_a_mode_from_a_file(run, rng):
     printed = run("lab states states.csv --sample-rate 1e9 --mode-file mode.csv")
     (row,) = pd.read_csv(io.StringIO(printed)).itertuples()
     assert abs(row.kernel - 1) < 3.5 * row.standard_error < 0.15
+
+
+def test_a_plan_takes_a_table_whose_target_is_a_number(run):
+    Path("data.csv").write_text("size,y\n" + "".join(f"{k % 2},{k / 7}\n" for k in range(30)))
+    assert len(pd.read_csv(io.StringIO(run("lab plan data.csv")))) == 6
+
+
+def test_read_never_writes_over_the_mode_file(run):
+    run("lab simulate -o run --points 2 --shots 100")
+    np.savez("mode.npz", time=[0, 1e-8], h=[1, 1])
+    line = "lab read run/settings.csv --mode-file mode.npz -o mode.npz"
+    assert "is an input" in run(line, fails=True)

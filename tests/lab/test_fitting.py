@@ -5,7 +5,9 @@ import pytest
 from gate_optics import Lab
 
 from sf_cvkernel import CVKernel
+from sf_cvkernel.errors import SettingsError
 from sf_cvkernel.lab import fit_kernel, fit_run, read_jobs, read_run, simulate_jobs
+from sf_cvkernel.readouts import Clicks
 
 LAB = Lab(gate_db=5, ancilla_db=7, eta1=0.62, eta2=0.88, points=6)
 TRUTH = {"r": np.log(10) / 4, "r_ancilla": 0.35 * np.log(10), "eta1": 0.62, "eta2": 0.88}
@@ -55,3 +57,12 @@ def test_jobs_determine_a_loss_and_a_scale_but_not_two_losses_in_a_row(tmp_path)
     fit = fit_kernel(measured, model, ["a", "b", "scale"])
     assert fit.undetermined == ("a", "b")
     assert fit.values["scale"] == pytest.approx(0.7, abs=0.01)
+
+
+def test_a_lossy_detector_is_never_left_out_of_a_fit(tmp_path):
+    device = CVKernel("coherent", {"scale": 0.7}, readout=Clicks(0.5), shots=20_000)
+    X = np.linspace(0, 2, 4)[:, None]
+    measured = read_jobs(simulate_jobs(tmp_path, device, X, totals=True, random_state=0))
+    with pytest.raises(SettingsError, match=r"measured with Clicks\(efficiency=0\.5"):
+        fit_kernel(measured, CVKernel("coherent"))
+    assert_covers(fit_kernel(measured, CVKernel("coherent", readout=Clicks(0.5))), {"scale": 0.7})

@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 from sf_cvkernel import CVKernel, CVKernelClassifier, MeasuredKernel, load_model, save_model
 from sf_cvkernel.errors import CVKernelError, DataError, SettingsError
 from sf_cvkernel.files import write_archive
-from sf_cvkernel.lab import Lattice, load_measured
+from sf_cvkernel.lab import Lattice, MeasuredPairs, load_measured
 
 VERSION_1 = Path(__file__).parent / "data" / "measured_version_1.npz"
 STEP = np.pi / 25
@@ -161,3 +161,11 @@ def test_a_stored_kernel_of_pairs_loads():
     assert kernel.standard_error([[0.0, 0.0]], [[2.0, 0.5]]) == pytest.approx(0.016, rel=0.01)
     with pytest.raises(DataError, match="load_measured"):
         MeasuredKernel.load(VERSION_1.with_name("pairs_version_2.npz"))
+
+
+def test_a_row_far_from_zero_is_not_taken_for_its_measured_neighbour():
+    start = 1.7e9
+    kernel = MeasuredPairs([[start], [start + 2]], [[0, 0], [0, 1]], [1, 0.4], [0.01, 0.01])
+    assert kernel([[start]], [[np.nextafter(start + 2, 0)]]) == 0.4
+    with pytest.raises(DataError, match="no value for row 0"):
+        kernel([[start]], [[start + 3]])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sf_cvkernel import CVKernelClassifier
-from sf_cvkernel.errors import DataError
+from sf_cvkernel.errors import DataError, SettingsError
 from sf_cvkernel.lab import read_states
 
 ALPHAS = np.array([0.0, 0.5, 1.2])
@@ -65,3 +65,16 @@ def test_records_at_one_angle_each_join_into_a_state(tmp_path, rng):
     frame.drop(columns="angle").to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(DataError, match=r'r0\.npy has no column "angle"'):
         read_states(tmp_path / "t.csv", hbar=1)
+
+
+def test_the_points_of_a_trace_are_never_taken_for_shots(tmp_path, rng):
+    for k in range(3):
+        np.save(tmp_path / f"r{k}.npy", np.convolve(rng.standard_normal(2000), [0.5] * 4))
+    (tmp_path / "t.csv").write_text("x,angle,record\n0,0,r0\n0,1,r1\n0,2,r2\n")
+    with pytest.raises(DataError, match=r"r0\.npy.*not separate shots"):
+        read_states(tmp_path / "t.csv", hbar=2)
+
+
+def test_a_vacuum_record_is_not_ignored_beside_hbar(table):
+    with pytest.raises(SettingsError, match="Give only one"):
+        read_states(table, vacuum=table.with_name("vacuum.npy"), hbar=2)

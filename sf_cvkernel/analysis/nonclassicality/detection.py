@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ...checks import positive_number
+from ...checks import as_pair, positive_number
 from ...errors import SettingsError
 from ...kernels import CVKernel
-from ...lab import MeasuredKernel, MeasuredPairs
+from ...lab.tabulated import TabulatedKernel
 from ...readouts import READOUTS, Homodyne, Readout, Tomogram, find_readout
 from ..inputs import as_circuit_kernel
 from .comparison import Comparison
@@ -69,7 +69,7 @@ def witness(
     """
     false_alarm = positive_number(false_alarm, "false_alarm", most=1)
     are_states = isinstance(kernel, list | tuple)
-    is_measured = isinstance(kernel, MeasuredKernel | MeasuredPairs)
+    is_measured = isinstance(kernel, TabulatedKernel)
     if are_states != (X is None) or (are_states and Y is not None):
         raise SettingsError("The witness needs rows X, unless it is given a list of tomograms.")
     if is_measured != (encoding is not None):
@@ -83,6 +83,9 @@ def witness(
         raise SettingsError("transmissivity applies to a circuit, and not to what was measured.")
     if are_states:
         return witness_of_states(kernel, false_alarm)
+    X, Y = as_pair(X, Y)
+    if Y is None:
+        Y = X
     if is_measured:
         return witness_of_kernel(kernel, X, Y, encoding, false_alarm)
     return witness_of_state(kernel, X, Y, false_alarm)

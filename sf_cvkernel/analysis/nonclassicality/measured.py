@@ -19,8 +19,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 from scipy.stats import t as student
 
-from ...checks import as_pair, as_rows
 from ...errors import DataError
+from ...lab.tabulated import TabulatedKernel
 from ...readouts.tomogram import Tomogram
 from ...readouts.tomogram.overlaps import FREEDOM, StatePairs, as_tomograms, centres
 from ..inputs import as_circuit_kernel
@@ -32,11 +32,8 @@ _LEAST_ERROR = 1e-6
 """No table of values, and no quadrature in single precision, is trusted more closely."""
 
 
-def witness_of_state(state: Tomogram, X: Any, Y: Any, false_alarm: float) -> Witness:
+def witness_of_state(state: Tomogram, X: np.ndarray, Y: np.ndarray, false_alarm: float) -> Witness:
     """For one measured probe, displaced in the computer by α = x0 + i x1."""
-    X, Y = as_pair(X, Y)
-    if Y is None:
-        Y = X
     if X.shape[1] > 2 or not (len(X) and len(Y)):
         raise DataError("For a measured probe, give one or more rows of Re α, or of Re α and Im α.")
     to_quadratures = 2 * np.eye(X.shape[1], 2)
@@ -71,7 +68,9 @@ def _of_pairs(
     return Witness(bound + values, bound, margin + _LEAST_ERROR, error, purity, limit, None)
 
 
-def witness_of_kernel(measured: Any, X: Any, Y: Any, encoding: Any, false_alarm: float) -> Witness:
+def witness_of_kernel(
+    measured: TabulatedKernel, X: np.ndarray, Y: np.ndarray, encoding: Any, false_alarm: float
+) -> Witness:
     """For a measured kernel with error bars, whose data the circuit `encoding` displaces by."""
     comparison = Comparison(as_circuit_kernel(encoding))
     if not comparison.split.only_displaces:
@@ -79,15 +78,11 @@ def witness_of_kernel(measured: Any, X: Any, Y: Any, encoding: Any, false_alarm:
             "The data do more than displace the probe, so the bound depends on the probe's Wigner "
             "function, which a measured kernel does not give."
         )
-    X, Y = as_pair(X, Y)
-    if Y is None:
-        Y = X
-    if hasattr(measured, "lattice"):  # Its values are those of the nearest lattice points.
-        X, Y = measured.lattice.snap(X), measured.lattice.snap(Y)
+    X, Y = measured.snap(X), measured.snap(Y)
     ideal = comparison(X, Y)
     limit = ideal.lowest_bound / ideal.purity
 
-    values, errors = as_rows(measured(X, Y), "The kernel"), measured.standard_error(X, Y)
+    values, errors = measured(X, Y), measured.standard_error(X, Y)
     rows = np.vstack([X, Y])
     purities = measured.diag(rows)
     purity_errors = np.array([measured.standard_error(row[None])[0, 0] for row in rows])

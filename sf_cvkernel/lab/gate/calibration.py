@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from ..records import RecordFormat, read_record
+from ..vacuum import Vacuum
 from . import wiring
 from .delay import find_delay
-from .moments import DetectorMoments, Vacuum
-from .output import output_state
+from .moments import ANCILLA, DetectorMoments
+from .output import GateOutput, output_state
 from .phase import PhaseOffset, find_phase
 from .settings import GateRun
 from .shot_noise import ShotNoise, find_shot_noise
 
 _SIGNIFICANT_PHASE = 3.5
 """Standard errors. A needless correction does no harm, so this is less than for a refusal."""
+
+_NOTICEABLE_DOUBT = 0.02
+_NO_MOVE = np.zeros(5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +70,33 @@ class RunCalibration:
             return calibrated, None
         return calibrated, self.phase.angle + move[4]
 
+    def output(self, moments: DetectorMoments, move: np.ndarray = _NO_MOVE) -> GateOutput:
+        """The gate's output at one difference."""
+        return output_state(*self.apply(moments, move))
+
+    def corrected(self, words: str, **changes: Any) -> RunCalibration:
+        """With these fields changed, for the reason in `words`."""
+        return replace(self, corrections=(*self.corrections, words), **changes)
+
 
 def calibrate(
     run: GateRun, form: RecordFormat, is_optical: bool, as_recorded: bool
 ) -> tuple[list[DetectorMoments], RunCalibration]:
     """Read every record, and test them all against the optics."""
-    groups = run.by_difference()
     vacuum = Vacuum(read_record(run.vacuum, form))
     calibration = RunCalibration(1 / math.sqrt(vacuum.record.shots), ShotNoise.of(vacuum))
 
     delay = None
     if not (is_optical or as_recorded):
-        delay = find_delay(run.settings, form, vacuum)
+        delay = find_delay(chain(*run.groups), form, vacuum)
     moments = []
-    for settings in groups:
+    for settings in run.groups:
         records = [setting.read(form) for setting in settings]
         if delay:
             records = [delay.undone(record) for record in records]
         moments.append(DetectorMoments.of(settings, records, vacuum, is_optical))
     if delay:
-        calibration = replace(calibration, corrections=(delay.describe(vacuum.record),))
+        calibration = calibration.corrected(delay.describe(vacuum.record))
 
     if not (as_recorded or run.has_other_optics):
         return moments, _tested(moments, vacuum, calibration)
@@ -102,32 +115,36 @@ def _tested(
     all_axes = [moments.on_axes(phase.angle * is_turned) for moments in run]
     if not run[0].is_optical:
         wiring.require_cancelling(run, all_axes)
-    shot_noise = find_shot_noise(run, all_axes, vacuum)
+    recorded, measured = find_shot_noise(run, all_axes, vacuum)
     if run[0].is_optical:
         wiring.require_optical_feedforward(run, all_axes)
 
     if is_turned:
-        unturned = replace(calibration, phase=PhaseOffset(0, 0))
         words = f"the output's homodyne angles are off by {math.degrees(phase.angle):+.1f}°"
-        turned = replace(calibration, phase=phase, corrections=(*calibration.corrections, words))
-        if _matters(run, unturned, turned):
+        turned = calibration.corrected(words, phase=phase)
+        if _matters(run, replace(calibration, phase=PhaseOffset(0, 0)), turned):
             calibration = turned
-    if shot_noise:
-        output, ancilla = shot_noise.levels - 1
+    if measured:
+        output, ancilla = measured.levels - 1
         words = f"the run's shot noise differs from the vacuum record's by {output:+.1%} (output)"
         if not run[0].is_optical:
             words += f" and {ancilla:+.1%} (ancilla)"
-        corrections = (*calibration.corrections, words)
-        rescaled = replace(calibration, shot_noise=shot_noise, corrections=corrections)
+        rescaled = calibration.corrected(words, shot_noise=measured)
         if _matters(run, calibration, rescaled):
-            calibration = rescaled
-    return calibration
+            return rescaled
+    doubt = recorded.errors[ANCILLA]
+    if not run[0].is_optical and doubt > _NOTICEABLE_DOUBT + calibration.shot_noise.errors[ANCILLA]:
+        calibration = calibration.corrected(
+            f"the error bars allow for {doubt:.0%} in the ancilla's shot noise, which these "
+            "records cannot tell from a mismatch of the detectors' modes"
+        )
+    return replace(calibration, shot_noise=recorded)
 
 
 def _matters(run: list[DetectorMoments], before: RunCalibration, after: RunCalibration) -> bool:
     """Whether a correction moves any κ by more than its error bar."""
     for moments in run:
-        old, new = (output_state(*each.apply(moments, np.zeros(5))) for each in (before, after))
+        old, new = before.output(moments), after.output(moments)
         if abs(new.values[0] - old.values[0]) > old.errors[0]:
             return True
     return False

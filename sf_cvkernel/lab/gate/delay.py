@@ -4,14 +4,15 @@ The detectors share the ancilla's antisqueezing, so their cross-correlation peak
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.signal import correlate
 
 from ...errors import DataError
 from ..records import Record, RecordFormat
-from .moments import ANCILLA, OUTPUT, Vacuum
+from ..vacuum import Vacuum
+from .moments import ANCILLA, OUTPUT
 from .settings import Setting
 
 _PROBES = 4
@@ -60,7 +61,7 @@ class Delay:
         return f"the ancilla's detector is {amount} {side} the output's"
 
 
-def find_delay(settings: list[Setting], form: RecordFormat, vacuum: Vacuum) -> Delay | None:
+def find_delay(settings: Iterable[Setting], form: RecordFormat, vacuum: Vacuum) -> Delay | None:
     """The delay in a run, if it costs more of the correlation than one record can resolve."""
     # The correlation goes as √(T(1 − T)) sin φ, which is g sin φ / (1 + g²).
     ranked = sorted(settings, key=lambda setting: -abs(setting.weight) / (1 + setting.gain**2))
@@ -96,6 +97,8 @@ def find_delay(settings: list[Setting], form: RecordFormat, vacuum: Vacuum) -> D
 
 def _correlations(record: Record, reach: int) -> np.ndarray:
     """Between the two detectors, for lags of the ancilla from -`reach` to `reach` points."""
+    from scipy.signal import correlate  # It is slow to import.
+
     traces = record.traces - record.traces.mean(axis=2, keepdims=True)
     output, ancilla = traces.reshape(2, -1)
     if record.step:

@@ -17,7 +17,7 @@ from ...circuit import CircuitLike
 from ...files import PathLike
 from ...kernels import CVKernel
 from ..fitting import CircuitFit, fit_parameters
-from ..records import Paths, RecordFormat
+from ..records import RecordFiles, RecordFormat
 from .calibration import calibrate
 from .induced_gate import InducedGate
 from .settings import GateRun
@@ -30,7 +30,7 @@ def fit_run(
     free: Any = None,
     *,
     folder: PathLike | None = None,
-    vacuum: Paths | None = None,
+    vacuum: RecordFiles | None = None,
     optical: bool = False,
     form: RecordFormat | None = None,
     as_recorded: bool = False,

@@ -15,53 +15,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import kurtosis, skew
 
-from ...errors import DataError
 from ...readouts.tomogram import gaussian_samples
 from ..records import Record
+from ..vacuum import Vacuum, require_usable
 from .settings import Setting
 
-FEWEST_SHOTS = 100
-"""In one record. With fewer, neither the error bars nor the checks on a record would hold."""
-
 OUTPUT, ANCILLA = 0, 1
-
-
-@dataclass(frozen=True, eq=False)
-class Vacuum:
-    """A record with no light but the local oscillators. It gives each detector's zero and unit."""
-
-    record: Record
-
-    def __post_init__(self) -> None:
-        for samples in self.record.samples:
-            _require_separate_shots(samples, self.record.source)
-            gaussian_samples(samples, self.record.source)
-
-    def require_alike(self, record: Record, needs_ancilla: bool) -> None:
-        """Refuse a record that this one cannot calibrate."""
-        for needed in (record, self.record):
-            if needs_ancilla and len(needed.samples) < 2:
-                raise DataError(
-                    f"{needed.source} lacks the ancilla's detector, which the feedforward needs. "
-                    "If the feedforward was optical, say so."
-                )
-        if not math.isclose(record.step, self.record.step, rel_tol=0.01):
-            raise DataError(
-                f"{record.source} and {self.record.source} must be recorded alike: both as "
-                "samples, or both as traces at one sample rate."
-            )
-
-    def calibrated(self, record: Record) -> np.ndarray:
-        """Samples of shape (2, shots), in units where the vacuum has mean 0 and variance 1.
-
-        An ancilla that was not recorded reads 0 throughout.
-        """
-        calibrated = np.zeros((2, record.shots))
-        for row, samples, blank in zip(
-            calibrated, record.samples, self.record.samples, strict=False
-        ):
-            row[:] = (samples - blank.mean()) / blank.std(ddof=1)
-        return calibrated
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +54,7 @@ class DetectorMoments:
             vacuum.require_alike(record, needs_ancilla=weight != 0)
             samples = vacuum.calibrated(record)
             for detector in samples[: 1 + bool(weight)]:
-                _require_separate_shots(detector, record.source)
+                require_usable(detector, record.source)
             quadratures = samples[OUTPUT] + weight * samples[ANCILLA]
             if not _has_harmless_tails(quadratures):
                 gaussian_samples(quadratures, record.source)
@@ -142,7 +101,7 @@ class DetectorMoments:
         means = (self.means + offsets) * scales
         return replace(self, means=means, covariances=self.covariances * np.outer(scales, scales))
 
-    def on_axes(self, phase: float) -> Axes:
+    def on_axes(self, phase: float) -> AxisMoments:
         """The variances along q and p, if each record was taken at its angle plus `phase`.
 
         The gate squeezes along q, so V(φ) = Vq cos²φ + Vp sin²φ, and only p is correlated with
@@ -162,11 +121,13 @@ class DetectorMoments:
         matrices[:, :, OUTPUT] /= sines[near_p, None]
         along_p = np.average(matrices, axis=0, weights=self.shots[near_p])
         has_ancilla = bool(self.has_ancilla[near_p].all())
-        return Axes(vq, math.sqrt(covariance[0, 0]), along_p, self.shots[near_p].sum(), has_ancilla)
+        return AxisMoments(
+            vq, math.sqrt(covariance[0, 0]), along_p, self.shots[near_p].sum(), has_ancilla
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Axes:
+class AxisMoments:
     """What the detectors saw along the output's own axes.
 
     Attributes
@@ -207,18 +168,3 @@ def _has_harmless_tails(samples: np.ndarray) -> bool:
     variance = samples.var()
     change = kurtosis(samples) * (variance / (variance + 1)) ** 2 / 8
     return 0 <= change < 0.01 and abs(skew(samples)) < 0.15
-
-
-def _require_separate_shots(samples: np.ndarray, source: str) -> None:
-    """Refuse samples that are too few, constant, or points of one smooth trace."""
-    if len(samples) < FEWEST_SHOTS:
-        raise DataError(
-            f"{source} has too few samples: {len(samples)}, where {FEWEST_SHOTS} are needed."
-        )
-    if np.ptp(samples) == 0:
-        raise DataError(f"{source} has samples that never vary, as no quadrature does.")
-    if np.corrcoef(samples[1:], samples[:-1])[0, 1] > max(0.2, 6 / math.sqrt(len(samples))):
-        raise DataError(
-            f"{source}: each sample follows the one before, so they are not separate shots. "
-            "If this is a trace, give it a time column or a sample rate."
-        )

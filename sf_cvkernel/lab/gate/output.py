@@ -16,21 +16,21 @@ from .moments import OUTPUT, DetectorMoments, weighted_fit
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
+class GateOutput:
     """κ, Vq and Vp as `values`, and the standard `errors` that the shots cause. Each is (3,)."""
 
     values: np.ndarray
     errors: np.ndarray
 
 
-def output_state(moments: DetectorMoments, phase: float | None) -> Output:
+def output_state(moments: DetectorMoments, phase: float | None) -> GateOutput:
     """After the feedforward. `phase` is the offset of the angles, or None to take them as set."""
     if phase is None:
         return _by_tomography(moments)
     return _on_known_axes(moments, phase)
 
 
-def _by_tomography(moments: DetectorMoments) -> Output:
+def _by_tomography(moments: DetectorMoments) -> GateOutput:
     weights = np.array([(1, setting.weight) for setting in moments.settings], dtype=float)
     if moments.is_optical:
         weights[:, 1] = 0
@@ -41,16 +41,12 @@ def _by_tomography(moments: DetectorMoments) -> Output:
     except DataError as error:
         raise DataError(f"{moments.name}: {error}") from None
 
-    sines, cosines = np.sin(moments.angles), np.cos(moments.angles)
-    design = np.column_stack([cosines**2, sines**2, 2 * sines * cosines])
-    _, covariance = weighted_fit(design, variances, variances * moments.precision)
     values = [state.vacuum_probability, *state.covariance.diagonal()]
-    return Output(
-        np.array(values), np.array([state.standard_error, *covariance.diagonal()[:2] ** 0.5])
-    )
+    errors = [state.standard_error, *np.linalg.norm(state.influence[2:4], axis=1)]
+    return GateOutput(np.array(values), np.array(errors))
 
 
-def _on_known_axes(moments: DetectorMoments, phase: float) -> Output:
+def _on_known_axes(moments: DetectorMoments, phase: float) -> GateOutput:
     """Vq comes from before the feedforward, which would leak a far larger Vp into it."""
     axes = moments.on_axes(phase)
     feedforward = np.array([1, moments.gain * (not moments.is_optical)])
@@ -67,4 +63,4 @@ def _on_known_axes(moments: DetectorMoments, phase: float) -> Output:
     (q, p), _ = weighted_fit(design, moments.means[:, OUTPUT], mean_errors)
     kappa = vacuum_overlap(q, p, *variances, 0.0)
     kappa_error = kappa * np.linalg.norm(errors / (variances + 1)) / 2
-    return Output(np.array([kappa, *variances]), np.array([kappa_error, *errors]))
+    return GateOutput(np.array([kappa, *variances]), np.array([kappa_error, *errors]))

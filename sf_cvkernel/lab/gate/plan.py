@@ -15,12 +15,12 @@ from ...errors import DataError, SettingsError
 from ...files import PathLike, write_table, writing_folder
 from ...readouts.draws import as_seed
 from ...readouts.tomogram import middle_slope
-from ..folder import require_empty
 from ..lattice import Lattice
+from ..listing import VACUUM_RECORD, require_empty
 from ..traces import ModeFunction
+from ..vacuum import FEWEST_SHOTS
 from .induced_gate import InducedGate
-from .moments import FEWEST_SHOTS
-from .settings import AS_RECORDED, VACUUM_RECORD
+from .settings import AS_RECORDED
 
 SETTINGS_FILE = "settings.csv"
 FILE_TYPES = ("npz", "npy", "csv")

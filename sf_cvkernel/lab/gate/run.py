@@ -7,10 +7,9 @@ import numpy as np
 from ...errors import DataError
 from ...files import PathLike
 from ..measured import MeasuredKernel
-from ..records import Paths, RecordFormat
+from ..records import RecordFiles, RecordFormat
 from .calibration import RunCalibration, calibrate
 from .moments import DetectorMoments
-from .output import output_state
 from .settings import GateRun
 
 
@@ -18,7 +17,7 @@ def read_run(
     settings: PathLike,
     folder: PathLike | None = None,
     *,
-    vacuum: Paths | None = None,
+    vacuum: RecordFiles | None = None,
     optical: bool = False,
     form: RecordFormat | None = None,
     as_recorded: bool = False,
@@ -61,7 +60,7 @@ def read_run(
     values, own_errors = np.full((2, run.lattice.points, 3), np.nan)
     shared_errors = np.zeros((run.lattice.points, len(calibration.errors), 3))
     for moments in all_moments:
-        output = output_state(*calibration.apply(moments, np.zeros(5)))
+        output = calibration.output(moments)
         values[moments.steps], own_errors[moments.steps] = output.values, output.errors
         shared_errors[moments.steps] = _shifts(moments, calibration)
     errors = np.hypot(own_errors, np.linalg.norm(shared_errors, axis=1))
@@ -81,7 +80,7 @@ def read_run(
         levels=10 * np.log10(variances),
         level_errors=10 / math.log(10) * variance_errors / variances,
         corrections=calibration.corrections,
-        source=run.source,
+        source=str(settings),
     )
 
 
@@ -90,8 +89,8 @@ def _shifts(moments: DetectorMoments, calibration: RunCalibration) -> np.ndarray
     small = 1e-3
     shifts = []
     for error in calibration.errors:
-        above = output_state(*calibration.apply(moments, small * error))
-        below = output_state(*calibration.apply(moments, -small * error))
+        above = calibration.output(moments, small * error)
+        below = calibration.output(moments, -small * error)
         shifts.append((above.values - below.values) / (2 * small))
     return np.array(shifts)
 

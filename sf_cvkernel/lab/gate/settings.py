@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from ...errors import CVKernelError, DataError
-from ...files import PathLike, Table, read_table
+from ...files import PathLike
 from ...readouts.tomogram import LARGEST_ANGLE, require_three_angles
-from ..folder import RecordFolder
 from ..lattice import Lattice
-from ..records import Paths, Record, RecordFormat, as_paths, read_record
-
-VACUUM_RECORD = "vacuum"
+from ..listing import Listing
+from ..records import Record, RecordFiles, RecordFormat, read_record
 
 AS_RECORDED = "as_recorded"
 """The column that marks a gate with other optics than the tests of the records assume."""
@@ -53,67 +51,62 @@ class Setting:
 
 @dataclass(frozen=True)
 class GateRun:
-    """The files of a run, all found and none yet read."""
+    """The files of a run, all found and none yet read.
 
-    source: str
+    Attributes
+    ----------
+    groups
+        The rows of each difference, which have enough angles for the tomography of one state.
+    """
+
+    listing: Listing
     lattice: Lattice
-    settings: list[Setting]
+    groups: list[list[Setting]]
     vacuum: tuple[Path, ...]
     has_other_optics: bool
 
     @classmethod
-    def find(cls, path: PathLike, folder: PathLike | None, vacuum: Paths | None) -> GateRun:
-        table = read_table(path, header=True)
-        lattice, records = _lattice(table), RecordFolder(path, folder)
-        numbers = table.numbers(["difference", "g", "angle", "shots"]).tolist()
-        ancillas = [""] * len(table)
-        if table.find("ancilla_record") is not None:
-            ancillas = table.text("ancilla_record")
-        settings = []
-        for row, name in enumerate(table.text("record")):
-            difference, gain, angle, shots = numbers[row]
-            place = table.place(row)
-            if abs(angle) > LARGEST_ANGLE:
-                raise DataError(f"{place}: the angle must be in radians, but is {angle:g}.")
-            steps = _steps(difference, lattice, place)
-            files = records.take_detectors(name, place)
-            if ancillas[row]:
-                files += (records.take(ancillas[row], place),)
-            settings.append(Setting(steps, gain, angle, shots, files, place))
-        vacuum = vacuum or records.take_detectors(VACUUM_RECORD, "The calibration against vacuum")
-        is_marked = table.find(AS_RECORDED) is not None and table.numbers([AS_RECORDED]).any()
-        return cls(table.source, lattice, settings, as_paths(vacuum), bool(is_marked))
-
-    @property
-    def files(self) -> list[Path]:
-        records = [path for setting in self.settings for path in setting.files]
-        return [Path(self.source), *self.vacuum, *records]
-
-    def by_difference(self) -> list[list[Setting]]:
-        """The rows in groups, each with enough angles for the tomography of one state."""
+    def find(cls, path: PathLike, folder: PathLike | None, vacuum: RecordFiles | None) -> GateRun:
+        listing = Listing(path, folder)
+        lattice = _lattice(listing)
         groups = defaultdict(list)
-        for setting in self.settings:
+        for setting in _settings(listing, lattice):
             groups[setting.steps].append(setting)
         for steps, group in groups.items():
-            subject = f"{self.source}: the rows for the difference {steps * self.lattice.step:.6g}"
+            subject = f"{path}: the rows for the difference {steps * lattice.step:.6g}"
             require_three_angles([setting.angle for setting in group], subject)
-        return list(groups.values())
+        vacuum = listing.take_vacuum(vacuum, "The calibration against vacuum")
+        is_marked = listing.has(AS_RECORDED) and listing.table.numbers([AS_RECORDED]).any()
+        return cls(listing, lattice, list(groups.values()), vacuum, bool(is_marked))
 
 
-def _lattice(table: Table) -> Lattice:
+def _lattice(listing: Listing) -> Lattice:
     """The lattice that the rows repeat, or else the default one."""
     names = ["low", "high", "points"]
-    if all(table.find(name) is None for name in names):
+    if not any(map(listing.has, names)):
         return Lattice()
-    rows = table.numbers(names)
-    differs = np.any(rows != rows[0], axis=1)
-    if differs.any():
-        place = table.place(differs.argmax())
-        raise DataError(f"{place}: low, high and points must be alike in all rows.")
+    numbers: list[Any] = list(map(listing.number, names))
     try:
-        return Lattice(*rows[0].tolist())
+        return Lattice(*numbers)
     except CVKernelError as error:
-        raise DataError(f"{table.source}: {error}") from None
+        raise DataError(f"{listing.table.source}: {error}") from None
+
+
+def _settings(listing: Listing, lattice: Lattice) -> Iterator[Setting]:
+    table = listing.table
+    numbers = table.numbers(["difference", "g", "angle", "shots"]).tolist()
+    ancillas = [""] * len(table)
+    if listing.has("ancilla_record"):
+        ancillas = table.text("ancilla_record")
+    for row, name in enumerate(table.text("record")):
+        difference, gain, angle, shots = numbers[row]
+        place = table.place(row)
+        if abs(angle) > LARGEST_ANGLE:
+            raise DataError(f"{place}: the angle must be in radians, but is {angle:g}.")
+        files = listing.take_detectors(name, place)
+        if ancillas[row]:
+            files += (listing.take(ancillas[row], place),)
+        yield Setting(_steps(difference, lattice, place), gain, angle, shots, files, place)
 
 
 def _steps(difference: float, lattice: Lattice, place: str) -> int:

@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 from ...errors import DataError
-from .moments import ANCILLA, OUTPUT, Axes, DetectorMoments
+from .moments import ANCILLA, OUTPUT, AxisMoments, DetectorMoments
 
 BEYOND_CHANCE = 5.5
 """Standard errors. Chance goes that far once in 25 million tests."""
@@ -47,7 +47,7 @@ def require_output_follows_angle(run: list[DetectorMoments]) -> None:
             )
 
 
-def require_cancelling(run: list[DetectorMoments], all_axes: list[Axes]) -> None:
+def require_cancelling(run: list[DetectorMoments], all_axes: list[AxisMoments]) -> None:
     """The feedforward must take the ancilla's noise out of the output.
 
     One weak correlation of the wrong sign passes: near T = 0 a slightly wrong splitter gives it.
@@ -65,7 +65,7 @@ def require_cancelling(run: list[DetectorMoments], all_axes: list[Axes]) -> None
         )
 
 
-def require_optical_feedforward(run: list[DetectorMoments], all_axes: list[Axes]) -> None:
+def require_optical_feedforward(run: list[DetectorMoments], all_axes: list[AxisMoments]) -> None:
     """The output must hold the feedforward, since none will be added.
 
     Before the feedforward, one combination of the two detectors is free of the ancilla's
@@ -89,7 +89,7 @@ def require_optical_feedforward(run: list[DetectorMoments], all_axes: list[Axes]
         )
 
 
-def _misfit(axes: Axes, gain: float) -> float:
+def _misfit(axes: AxisMoments, gain: float) -> float:
     """χ² of the least variance along p against the vacuum's, after a feedforward of this gain."""
     feedforward = np.array([[1, gain], [0, 1]])
     least = np.linalg.eigvalsh(feedforward @ axes.along_p @ feedforward.T)[0]

@@ -20,12 +20,12 @@ from ...engine.outcomes import draw_shots
 from ...errors import DataError, LimitError, SettingsError
 from ...files import PathLike, write_table, writing_folder
 from ...kernels import CVKernel
-from ...readouts import Clicks, Parity
+from ...readouts import Clicks
 from ...readouts.draws import as_seed
-from ..folder import require_empty
+from ..listing import require_empty
 from ..pairs import MeasuredPairs, pair_columns, with_new_points
 from .program import DEVICE_NOISE, JobProgram
-from .shots import shot_values, spell_pattern
+from .shots import miss_value, shot_values, spell_pattern
 
 JOBS_FILE = "jobs.csv"
 
@@ -188,8 +188,7 @@ def _needed_pairs(
         grid = np.stack(np.meshgrid(mine, theirs), axis=-1).reshape(-1, 2)
         grid.sort(axis=1)
         if measured is not None:
-            old = np.where(grid < len(known), grid, -1)
-            grid = grid[measured.lookup().find(*old.T) < 0]
+            grid = grid[measured.lookup().find(*grid.T) < 0]
         pairs = np.unique(np.vstack([pairs, grid]), axis=0)
         _require_few(len(pairs))
     if not len(pairs):
@@ -251,8 +250,8 @@ def _draw_hits(jobs: _Jobs, kernel: CVKernel, generator: np.random.Generator) ->
         raise SettingsError("Totals of hits cannot be corrected for loss. Simulate it uncorrected.")
     points, indices = np.unique(np.vstack([jobs.first, jobs.second]), axis=0, return_inverse=True)
     unscaled = clone(kernel).set_params(column_scales=None)
-    chances = unscaled.expectation(points)[tuple(indices.reshape(2, -1))]
-    if isinstance(jobs.program.readout, Parity):
-        chances = (1 + chances) / 2
+    means = unscaled.expectation(points)[tuple(indices.reshape(2, -1))]
+    miss = miss_value(jobs.program.pattern)
+    chances = (means - miss) / (1 - miss)
     _, firsts, places = np.unique(jobs.table["job"], return_index=True, return_inverse=True)
     return generator.binomial(jobs.table["shots"][firsts], chances[firsts].clip(0, 1))[places]

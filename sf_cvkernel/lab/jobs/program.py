@@ -27,9 +27,9 @@ from ...circuit.primitives import without_shifts
 from ...circuit.template import CLICK, Template, as_template
 from ...errors import CircuitError, SettingsError
 from ...kernels import CVKernel
-from ...readouts import Clicks, Counts, Parity, find_readout
+from ...readouts import Clicks, Counts, Parity
 from ...readouts.experiment import as_pair_circuit
-from .shots import ANY, EVEN
+from .shots import ANY, EVEN, counting_readout
 
 DEVICE_NOISE = {"imperfect", "dephase"}
 """Primitives that describe a device's faults. It brings its own, and stock Blackbird has none."""
@@ -56,12 +56,7 @@ class JobProgram:
 
     @classmethod
     def of(cls, kernel: CVKernel) -> JobProgram:
-        readout, template = find_readout(kernel.readout), kernel.template.folded
-        if not isinstance(readout, Counts | Clicks | Parity):
-            raise SettingsError(
-                'Jobs need the readout "counts", "clicks" or "parity". For homodyne records, see '
-                "plan_run and read_states."
-            )
+        readout, template = counting_readout(kernel.readout), kernel.template.folded
         if kernel.normalize:
             raise SettingsError("A device measures the plain kernel. Leave normalize off.")
         experiment = readout.experiment(template)  # Refuses what the detector cannot read.

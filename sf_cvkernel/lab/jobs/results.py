@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from ...errors import DataError, SettingsError
 from ...files import PathLike, Table, read_table
 from ...readouts import Readout
-from ..folder import RecordFolder
+from ..listing import Listing
 from ..pairs import MeasuredPairs, with_new_points
 from .shots import Estimate, Shots, counting_readout, parse_pattern, whole_numbers
 
@@ -58,7 +59,7 @@ def read_jobs(
     (array([[1. , 0.4],
            [0.4, 1. ]]), 0.005)
     """
-    jobs = JobTable.read(table, readout)
+    jobs = JobTable.read(table, records, readout)
     found = jobs.as_kernel(_estimates(jobs, records))
     if measured is None:
         return found
@@ -69,40 +70,40 @@ def read_jobs(
 class JobTable:
     """A table of jobs. `rows` has each job's rows, in the table's order."""
 
-    table: Table
+    listing: Listing
     readout: Readout
     pattern: tuple[int, ...]
     rows: dict[str, list[int]]
 
     @classmethod
-    def read(cls, path: PathLike, readout: str | Readout | None) -> JobTable:
-        table = read_table(path, header=True)
-        rows = defaultdict(list)
-        for row, name in enumerate(table.text("job")):
+    def read(
+        cls, path: PathLike, records: PathLike | None, readout: str | Readout | None
+    ) -> JobTable:
+        listing, rows = Listing(path, records), defaultdict(list)
+        for row, name in enumerate(listing.table.text("job")):
             rows[name].append(row)
-        detector = counting_readout(readout or _stated_readout(table))
-        pattern = parse_pattern(_constant(table, "pattern"), detector, table.place(0))
-        return cls(table, detector, pattern, dict(rows))
+        detector = counting_readout(readout or _stated_readout(listing))
+        pattern = parse_pattern(listing.text("pattern"), detector, listing.table.place(0))
+        return cls(listing, detector, pattern, dict(rows))
 
-    def column(self, name: str) -> dict[str, int] | None:
-        """Each job's whole number in this column, if the table has it."""
-        if self.table.find(name) is None:
-            return None
-        numbers = whole_numbers(self.table, [name])[:, 0]
-        for job, rows in self.rows.items():
-            if np.ptp(numbers[rows]):
-                raise DataError(
-                    f"{self.table.place(rows[-1])}: the rows of {job} differ in {name}."
-                )
-        return {job: int(numbers[rows[0]]) for job, rows in self.rows.items()}
+    def place(self, job: str) -> str:
+        """Where the job's first row is."""
+        return self.listing.table.place(self.rows[job][0])
+
+    def column(self, name: str) -> dict[str, int]:
+        """Each job's whole number in this column. It is empty if the table has no such column."""
+        if not self.listing.has(name):
+            return {}
+        numbers = whole_numbers(self.listing.table, [name])[:, 0].tolist()
+        return {job: self.listing.alike(name, numbers, rows) for job, rows in self.rows.items()}
 
     def as_kernel(self, estimates: dict[str, Estimate]) -> MeasuredPairs:
         """Each unordered pair's value: its job's, or the mean of those of its two orders."""
-        table, names = self.table, self.table.text("job")
-        by_column = table.find("xi") is not None
+        listing, table = self.listing, self.listing.table
+        names, by_column = table.text("job"), listing.has("xi")
         suffixes = [""]
         if not by_column:
-            width = sum(table.find(f"xi{k}") is not None for k in range(table.shape[1]))
+            width = sum(listing.has(f"xi{k}") for k in range(table.shape[1]))
             suffixes = list(map(str, range(max(width, 1))))
         sides = [table.numbers([stem + suffix for suffix in suffixes]) for stem in ("xi", "xj")]
         points, indices = np.unique(np.vstack(sides), axis=0, return_inverse=True)
@@ -133,8 +134,8 @@ class JobTable:
             shots=shots,
             groups=shared,
             by_column=by_column,
-            column_scales=_scales(table),
-            circuit_id=_constant(table, "circuit", ""),
+            column_scales=_scales(listing),
+            circuit_id=listing.text("circuit") if listing.has("circuit") else "",
             readout=repr(self.readout),
             source=table.source,
         )
@@ -150,9 +151,8 @@ def _estimates(jobs: JobTable, records: PathLike | None) -> dict[str, Estimate]:
         if planned and planned[job] not in (taken, coincidences):
             fault = "truncated" if taken < planned[job] else "doubled, or too long"
             raise DataError(
-                f"{job} is {fault}: {source} has {taken} shots, where "
-                f"{jobs.table.place(jobs.rows[job][0])} plans {planned[job]}. If that is meant, "
-                "change the shots there, or delete that column."
+                f"{job} is {fault}: {source} has {taken} shots, where {jobs.place(job)} plans "
+                f"{planned[job]}. If that is meant, change the shots there, or delete that column."
             )
         if _surprise(shots) > _SURPRISE:
             owner = owners.setdefault(hashlib.sha256(shots.values.tobytes()).digest(), job)
@@ -163,27 +163,23 @@ def _estimates(jobs: JobTable, records: PathLike | None) -> dict[str, Estimate]:
 
 
 def _each_job(
-    jobs: JobTable, records: PathLike | None, planned: dict[str, int] | None
+    jobs: JobTable, records: PathLike | None, planned: dict[str, int]
 ) -> Iterator[tuple[str, str, Shots]]:
     """Each job's name, file and shots, from whichever of the three forms the results have."""
-    table, hits = jobs.table, None
-    if records is None:
-        hits = jobs.column("hits")
-    if hits is not None:
-        for job, rows in jobs.rows.items():
-            if planned is None or hits[job] > planned[job]:
-                raise DataError(
-                    f"{table.place(rows[0])}: {job} needs shots, no fewer than its hits."
-                )
-            yield job, table.source, Shots.of_hits(hits[job], planned[job], jobs.readout)
+    listing = jobs.listing
+    if records is None and listing.has("hits"):
+        for job, hits in jobs.column("hits").items():
+            if hits > planned.get(job, -1):
+                raise DataError(f"{jobs.place(job)}: {job} needs shots, no fewer than its hits.")
+            shots = Shots.of_hits(hits, planned[job], jobs.readout, jobs.pattern)
+            yield job, listing.table.source, shots
     elif records is not None and Path(records).is_file():
         yield from _from_one_file(jobs, read_table(records, header=True))
     else:
-        folder = RecordFolder(table.source, records)
-        folder.require(list(jobs.rows), table.source)
-        for job, rows in jobs.rows.items():
-            path = folder.take(job, table.place(rows[0]))
-            record = _own_table(path, (planned or {}).get(job))
+        listing.require(jobs.rows)
+        for job in jobs.rows:
+            path = listing.take(job, jobs.place(job))
+            record = _own_table(path, planned.get(job))
             yield job, str(path), Shots.of(record, jobs.readout, jobs.pattern)
 
 
@@ -191,7 +187,7 @@ def _from_one_file(jobs: JobTable, results: Table) -> Iterator[tuple[str, str, S
     shots, rows = Shots.of(results, jobs.readout, jobs.pattern), defaultdict(list)
     for row, job in enumerate(results.text("job")):
         if job not in jobs.rows:
-            raise DataError(f"{results.place(row)}: {jobs.table.source} has no job {job!r}.")
+            raise DataError(f"{results.place(row)}: the table has no job {job!r}.")
         rows[job].append(row)
     for job in jobs.rows:
         if job not in rows:
@@ -222,43 +218,31 @@ def _surprise(shots: Shots) -> float:
     return float(-counts @ np.log(counts / counts.sum()))
 
 
-def _stated_readout(table: Table) -> Readout:
+def _stated_readout(listing: Listing) -> Readout:
     """The readout that the table names, with whichever of its settings the table has."""
     try:
-        usual = counting_readout(_constant(table, "readout").lower())
-        settings: dict[str, Any] = {}
-        for field in fields(usual):  # type: ignore[arg-type]
-            if table.find(field.name) is None:
-                continue
-            text = _constant(table, field.name).lower()
-            if not isinstance(getattr(usual, field.name), bool):
-                settings[field.name] = float(table.numbers([field.name])[0, 0])
-            elif text in ("true", "false", "1", "0"):
-                settings[field.name] = text in ("true", "1")
-            else:
-                raise SettingsError(f"{field.name} must be True or False, but is {text!r}.")
-        return type(usual)(**settings)
+        kind = type(counting_readout(listing.text("readout").lower()))
+        settings = {}
+        for field in fields(kind):
+            if listing.has(field.name):
+                value: Any = listing.number(field.name)
+                if isinstance(field.default, bool) and value in (0, 1):
+                    value = bool(value)
+                settings[field.name] = value
+        return kind(**settings)
     except SettingsError as error:
-        raise DataError(f"{table.place(0)}: {error}") from None
+        raise DataError(f"{listing.table.place(0)}: {error}") from None
 
 
-def _scales(table: Table) -> np.ndarray | None:
-    text = _constant(table, "column_scales", "")
+def _scales(listing: Listing) -> np.ndarray | None:
+    if not listing.has("column_scales"):
+        return None
+    text = listing.text("column_scales")
     try:
-        return np.array(text.split(), dtype=float) if text else None
+        return np.array(text.split(), dtype=float)
     except ValueError:
-        raise DataError(f"{table.place(0)}: column_scales must be numbers, not {text!r}.") from None
-
-
-def _constant(table: Table, name: str, default: str | None = None) -> str:
-    """The cell that every row has in this column. With a default, the column may be absent."""
-    if default is not None and table.find(name) is None:
-        return default
-    first, *others = table.text(name)
-    for row, cell in enumerate(others, 1):
-        if cell != first:
-            raise DataError(f"{table.place(row)}: {name} must be alike in all rows.")
-    return first
+        place = listing.table.place(0)
+        raise DataError(f"{place}: column_scales must be numbers, not {text!r}.") from None
 
 
 def _joined(earlier: MeasuredPairs, later: MeasuredPairs) -> MeasuredPairs:
@@ -272,14 +256,12 @@ def _joined(earlier: MeasuredPairs, later: MeasuredPairs) -> MeasuredPairs:
     old, new = earlier.arrays(), later.arrays()
     points, indices = with_new_points(old["points"], new["points"])
     new["pairs"], new["groups"] = indices[new["pairs"]], new["groups"] + old["groups"].max() + 1
-    among_old = np.where(new["pairs"] < len(old["points"]), new["pairs"], -1)
-    is_doubled = earlier.lookup().find(*among_old.T) >= 0
+    is_doubled = earlier.lookup().find(*new["pairs"].T) >= 0
     if is_doubled.any():
         first, second = points[new["pairs"][is_doubled.argmax()]].tolist()
         raise DataError(
             f"The pair {first} and {second} is in {earlier.source} and in {later.source}."
         )
-    stacked = {
-        k: np.concatenate([old[k], new[k]]) for k in old if k not in ("points", "column_scales")
-    }
-    return MeasuredPairs(**{**later.get_params(), **stacked, "points": points})
+    for name in ("pairs", "values", "errors", "shots", "groups"):
+        new[name] = np.concatenate([old[name], new[name]])
+    return clone(later).set_params(**{**new, "points": points})

@@ -49,7 +49,7 @@ class Shots:
     @classmethod
     def of(cls, table: Table, readout: Readout, pattern: Sequence[int]) -> Shots:
         """From counts, clicks or parities, with a row for each shot or a column of totals."""
-        names = [plain_name(name) for name in table.names or [""] * table.shape[1]]
+        names = _headings(table)
         columns = [k for k, name in enumerate(names) if name not in _LABELS]
         totals = np.ones(len(table))
         if len(columns) > 1 and _TOTALS.intersection(names):
@@ -60,12 +60,15 @@ class Shots:
         name = names[columns[0]] if len(columns) == 1 else None
         if name in _PATTERNS:
             counts = _spelt_patterns(table, columns[0], len(pattern))
-        elif name is not None and _holds_parities(table, columns[0], name, readout):
+        elif name is not None and EVEN in pattern and _holds_parities(table, columns[0], name):
+            _require_uncorrected(readout, f"the parities in {table.source}")
             return cls(table.numbers(columns)[:, 0], totals)
         else:
             counts = whole_numbers(table, _in_mode_order(columns, names))
 
         used = [n for n in pattern if n != ANY]
+        if counts.shape[1] != len(pattern):
+            _require_no_empty_column(table)
         if counts.shape[1] not in (len(pattern), len(used)):
             raise DataError(
                 f"{table.source} has {counts.shape[1]} column(s) of counts for {len(pattern)} "
@@ -76,12 +79,10 @@ class Shots:
         return cls(shot_values(counts, readout, pattern), totals)
 
     @classmethod
-    def of_hits(cls, hits: float, shots: float, readout: Readout) -> Shots:
+    def of_hits(cls, hits: int, shots: int, readout: Readout, pattern: Sequence[int]) -> Shots:
         """From the number of shots that showed the pattern, or an even parity."""
         _require_uncorrected(readout, "totals of hits")
-        return cls(
-            np.array([1.0, -float(isinstance(readout, Parity))]), np.array([hits, shots - hits])
-        )
+        return cls(np.array([1.0, miss_value(pattern)]), np.array([hits, shots - hits]))
 
     def take(self, rows: Any) -> Shots:
         return Shots(self.values[rows], self.totals[rows])
@@ -143,9 +144,8 @@ def read_shots(
     detector, table = counting_readout(readout), read_table(path, header, integers=True)
     if pattern is None:
         pattern = _usual_pattern(table, detector)
-    return Shots.of(table, detector, parse_pattern(pattern, detector, "pattern")).estimate(
-        table.source
-    )
+    shots = Shots.of(table, detector, parse_pattern(pattern, detector, "pattern"))
+    return shots.estimate(table.source)
 
 
 def shot_values(counts: np.ndarray, readout: Readout, pattern: Sequence[int]) -> np.ndarray:
@@ -156,12 +156,18 @@ def shot_values(counts: np.ndarray, readout: Readout, pattern: Sequence[int]) ->
     return readout.shot_values(counts[:, is_used], wanted[is_used].tolist())
 
 
+def miss_value(pattern: Sequence[int]) -> float:
+    """The value of a shot that is no hit: an odd parity, or else another pattern."""
+    return -1.0 if EVEN in pattern else 0.0
+
+
 def counting_readout(readout: Any) -> Counts | Clicks | Parity:
     """The readout that a user named or passed, if it detects photons."""
     found = find_readout(readout)
     if not isinstance(found, Counts | Clicks | Parity):
         raise SettingsError(
-            f'Shots need the readout "counts", "clicks" or "parity", not {readout!r}.'
+            f'Jobs need the readout "counts", "clicks" or "parity", not {readout!r}. For homodyne '
+            "records, see plan_run and read_states."
         )
     return found
 
@@ -175,11 +181,8 @@ def parse_pattern(pattern: Any, readout: Readout, place: str) -> tuple[int, ...]
             raise DataError(f"{place}: {word!r} is neither a photon number nor click, even or any.")
         entries.append(_WORDS.get(word.lower()) or int(float(word)))
     used = set(entries) - {ANY}
-    if (
-        not used
-        or (used == {EVEN}) != isinstance(readout, Parity)
-        or (EVEN in used and len(used) > 1)
-    ):
+    is_mixed = EVEN in used and len(used) > 1
+    if not used or is_mixed or (EVEN in used) != isinstance(readout, Parity):
         raise DataError(f'{place}: {pattern!r} is no pattern for the readout "{readout.name}".')
     return tuple(entries)
 
@@ -210,22 +213,36 @@ def _in_mode_order(columns: list[int], names: list[str]) -> list[int]:
     return columns
 
 
+def _headings(table: Table) -> list[str]:
+    return [plain_name(name) for name in table.names or [""] * table.shape[1]]
+
+
 def _usual_pattern(table: Table, readout: Readout) -> list[Any]:
-    names = [plain_name(name) for name in table.names or [""] * table.shape[1]]
+    """The pattern for a record whose columns are its detectors."""
+    _require_no_empty_column(table)
+    names = _headings(table)
     detectors = max(sum(name not in _LABELS | _TOTALS for name in names), 1)
-    if _PATTERNS.intersection(names) or (
-        isinstance(readout, Parity) and detectors % 2 and detectors > 1
-    ):
-        raise SettingsError(f"{table.source}: say what each detector must show, with a pattern.")
+    pattern: list[Any] = [0] * detectors
+    has_lone_port = False
     if isinstance(readout, Parity):
-        return ["any"] * (detectors // 2) + ["even"] * (detectors - detectors // 2)
-    return [0] * detectors
+        pattern = ["any"] * (detectors // 2) + ["even"] * (detectors - detectors // 2)
+        has_lone_port = detectors > 1 and detectors % 2 == 1
+    if has_lone_port or _PATTERNS.intersection(names):
+        raise SettingsError(f"{table.source}: say what each detector must show, with a pattern.")
+    return pattern
 
 
-def _holds_parities(table: Table, position: int, name: str, readout: Readout) -> bool:
+def _require_no_empty_column(table: Table) -> None:
+    """Without headings, a detector whose counts were lost looks like a trailing separator."""
+    if table.names is None and table.empty_columns:
+        raise DataError(
+            f"{table.source} has an empty column, which may be a detector's. Fill it in or remove "
+            "it, or give a pattern for just the columns that hold counts."
+        )
+
+
+def _holds_parities(table: Table, position: int, name: str) -> bool:
     """Whether a lone column holds ±1, and not the counts of one difference port."""
-    if not isinstance(readout, Parity):
-        return False
     values = table.numbers([position])[:, 0]
     are_signs = np.all(np.abs(values) == 1)
     if name == "parity" and not are_signs:
@@ -236,7 +253,6 @@ def _holds_parities(table: Table, position: int, name: str, readout: Readout) ->
         raise DataError(
             f'{table.source} has only ones, which may be parities or counts. Head them "parity".'
         )
-    _require_uncorrected(readout, f"the parities in {table.source}")
     return True
 
 

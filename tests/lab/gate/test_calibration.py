@@ -168,3 +168,12 @@ def test_a_planned_gate_with_noise_of_its_own_is_not_corrected(tmp_path):
     expected = CVKernel(noisy)(grid[:1], grid)[0]
     assert expected[0] < 0.95
     assert np.all(np.abs(kernel.values - expected) < 4 * kernel.errors)
+
+
+@pytest.mark.parametrize("fault", [{"vacuum_power": (1, 0.9)}, {"mismatch": 0.11}])
+def test_the_error_bars_cover_two_faults_that_one_difference_cannot_tell_apart(fault, tmp_path):
+    lab = Lab(gate_db=3.8, ancilla_db=9, eta1=0.8, points=2, shots=50_000, **fault)
+    kernel = read_run(lab.write(tmp_path, np.random.default_rng(0)))
+    assert "cannot tell from a mismatch" in kernel.corrections[0]
+    assert deviations(kernel, lab).max() < 3
+    assert kernel.errors[1] < 0.02

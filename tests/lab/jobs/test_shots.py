@@ -35,6 +35,9 @@ def test_a_record_gives_the_mean_of_its_shots(text, readout, pattern, value, tmp
         ("parity\n1\n0\n", None, "a parity is 1 or -1"),
         ("3,0\n0,1\n", "0 1", "no pattern for"),
         ("3,0\n", None, "too few"),
+        ("3,\n0,\n1,\n", None, "empty column"),
+        ("3,\n0,\n1,\n", "any even", "empty column"),
+        (",0\n0,1\n0,0\n1,0\n", None, r"shots\.csv:1.*no value"),
     ],
 )
 def test_an_unclear_record_is_refused(text, pattern, cause, tmp_path):

@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat, whosmat
-from scipy.io.matlab import MatReadError
 
 from ..errors import DataError
 from ..files import PathLike, Table, interpreting, read_table
@@ -25,18 +23,29 @@ from ..limits import require_memory
 _HEADING = re.compile(r"(.*?)(?:[(\[/]|(?:^|\s)in\s)\s*(\w+|°)\s*[)\]]?", re.IGNORECASE)
 """A name and its unit, as in "Time (ns)", "t [s]", "x/µs" or "C1 in V"."""
 
+_SCOPE_CHANNEL = re.compile(r"(?:c|ch|channel)?\d|channel[a-h]|ampl")
+"""The names that oscilloscopes give their channels."""
+
 _WIDEST_MATRIX = 3
 """A lone matrix with so few columns is a table, since no frame of a trace is so short."""
 
 
 @dataclass(frozen=True, eq=False)
 class RecordColumn:
-    """One column. `read` gives it as a vector, or as (frames, points)."""
+    """One column. `read` gives it as a vector, or as (frames, points).
+
+    Attributes
+    ----------
+    stated_unit
+        From a row of units under the headings.
+    has_settings
+        Whether the file has more than a row of headings above its data.
+    """
 
     heading: str
     read: Callable[[], np.ndarray]
     stated_unit: str = ""
-    """From a row of units under the headings."""
+    has_settings: bool = False
 
     @property
     def name(self) -> str:
@@ -45,6 +54,11 @@ class RecordColumn:
     @property
     def unit(self) -> str:
         return split_heading(self.heading)[1] or plain_name(self.stated_unit.strip("()[]"))
+
+    @property
+    def is_exported_trace(self) -> bool:
+        """Whether it is headed as only an oscilloscope heads a channel."""
+        return bool(_SCOPE_CHANNEL.fullmatch(self.name) and (self.unit or self.has_settings))
 
 
 def split_heading(heading: str) -> tuple[str, str]:
@@ -59,7 +73,7 @@ def split_heading(heading: str) -> tuple[str, str]:
     return plain_name(match[1]), plain_name(match[2])
 
 
-def read_channels(path: PathLike) -> list[RecordColumn]:
+def read_columns(path: PathLike) -> list[RecordColumn]:
     """Every column of a file, in its order. Without a header, their headings are empty."""
     suffix = Path(path).suffix.lower()
     if suffix == ".npz":
@@ -67,77 +81,66 @@ def read_channels(path: PathLike) -> list[RecordColumn]:
     if suffix == ".mat":
         return _of_arrays(_read_mat(path), path)
     table = read_table(path)
-    for is_theirs, channels_of in _LAYOUTS.values():
-        if is_theirs(table):
-            with interpreting(path, "oscilloscope"):
-                return channels_of(table)
-    return _columns(table)
+    with interpreting(path, "oscilloscope"):
+        if any({"start", "increment"} <= set(map(plain_name, row)) for row in table.preamble):
+            return _of_rigol(table)
+        is_bare = table.names is None and table.shape[1] > 3
+        if is_bare and plain_name(table.text(0)[0]) == "recordlength":
+            return _of_tektronix_tds(table)
+    return _of_table(table)
 
 
-def _columns(table: Table) -> list[RecordColumn]:
+def _of_table(table: Table) -> list[RecordColumn]:
     """The usual layout. It serves Keysight, LeCroy, PicoScope, Rohde & Schwarz and Tektronix."""
     blank = [""] * table.shape[1]
+    headings, units = table.names or blank, table.units or blank
 
-    def column(position: int) -> RecordColumn:
-        heading, unit = (table.names or blank)[position], (table.units or blank)[position]
-        return RecordColumn(heading, lambda: table.numbers([position])[:, 0], unit)
+    def column(k: int) -> RecordColumn:
+        has_settings = len(table.preamble) > 1
+        return RecordColumn(headings[k], lambda: table.numbers([k])[:, 0], units[k], has_settings)
 
     return list(map(column, range(table.shape[1])))
 
 
-def _is_rigol(table: Table) -> bool:
-    return any({"start", "increment"} <= set(map(plain_name, row)) for row in table.preamble)
-
-
-def _rigol(table: Table) -> list[RecordColumn]:
+def _of_rigol(table: Table) -> list[RecordColumn]:
     """The first column counts the points. Their start and step are in the row of units."""
     *_, headings, units = table.preamble
     settings = dict(zip(map(plain_name, headings), units, strict=False))
     start, step = (float(settings[name].replace(",", ".")) for name in ("start", "increment"))
-    points, *others = _columns(table)
+    points, *others = _of_table(table)
     return [RecordColumn("time", lambda: start + step * points.read()), *others]
 
 
-def _is_tektronix_tds(table: Table) -> bool:
-    return table.names is None and table.shape[1] > 3 and table.text(0)[0] == "Record Length"
-
-
-def _tektronix_tds(table: Table) -> list[RecordColumn]:
+def _of_tektronix_tds(table: Table) -> list[RecordColumn]:
     """One channel. Its settings stand beside the data, in the first two columns."""
-    settings = dict(zip(table.text(0), table.text(1), strict=True))
-    if len(table) < float(settings["Record Length"].replace(",", ".")):
+    settings = dict(zip(map(plain_name, table.text(0)), table.text(1), strict=True))
+    if len(table) < float(settings["recordlength"].replace(",", ".")):
         raise DataError(f"{table.source} is truncated: it is shorter than its Record Length.")
-    *_, times, signal = _columns(table)
+    *_, times, signal = _of_table(table)
     return [
         RecordColumn("time", times.read),
-        RecordColumn(settings.get("Source", "signal"), signal.read),
+        RecordColumn(settings.get("source", "signal"), signal.read),
     ]
-
-
-_LAYOUTS = {
-    "Rigol": (_is_rigol, _rigol),
-    "Tektronix TDS": (_is_tektronix_tds, _tektronix_tds),
-}
-"""The exports that are more than headed columns: how to know each, and how to read it."""
 
 
 def _read_npz(path: PathLike) -> dict[str, np.ndarray]:
     content = io.BytesIO(read_bytes(path, copies=4))
-    arrays = {}
     try:
         with interpreting(path, "record"), zipfile.ZipFile(content) as archive:
             _require_room(sum(member.file_size for member in archive.infolist()), path)
+            arrays = {}
             for name in archive.namelist():
-                arrays[name.removesuffix(".npy")] = parse_array(
-                    archive.read(name), f"{path}: {name}"
-                )
+                array = parse_array(archive.read(name), f"{path}: {name}")
+                arrays[name.removesuffix(".npy")] = array
+            return arrays
     except (zlib.error, OSError) as error:
         raise DataError(f"{path} is a damaged record file: {error}.") from None
-    return arrays
 
 
 def _read_mat(path: PathLike) -> dict[str, np.ndarray]:
     """MATLAB's numeric arrays. Single numbers, text and structures are settings, not channels."""
+    from scipy.io.matlab import MatReadError, loadmat, whosmat  # It is slow to import.
+
     content = io.BytesIO(read_bytes(path, copies=4))
     try:
         sizes = {}
@@ -161,7 +164,7 @@ def _of_arrays(arrays: dict[str, np.ndarray], path: PathLike) -> list[RecordColu
     if not arrays:
         raise DataError(f"{path} holds no arrays.")
 
-    def channel(heading: str, array: np.ndarray) -> RecordColumn:
+    def column(heading: str, array: np.ndarray) -> RecordColumn:
         def read() -> np.ndarray:
             values = np.squeeze(array)
             is_table = values.dtype.kind in "fiu" and values.ndim in (1, 2) and values.size
@@ -176,5 +179,5 @@ def _of_arrays(arrays: dict[str, np.ndarray], path: PathLike) -> list[RecordColu
 
     first, *others = arrays.values()
     if not others and first.ndim == 2 and first.shape[1] <= _WIDEST_MATRIX:
-        return [channel("", column) for column in first.T]
-    return [channel(heading, array) for heading, array in arrays.items()]
+        return [column("", values) for values in first.T]
+    return [column(heading, array) for heading, array in arrays.items()]

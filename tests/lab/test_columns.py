@@ -118,3 +118,26 @@ def test_a_matlab_file_that_cannot_be_read_is_named(tmp_path):
     path.write_bytes(whole[:124] + b"\x00\x02IM")
     with pytest.raises(DataError, match="-v7"):
         read_record(path)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Channel A,Channel B\n(mV),(mV)\n\n",
+        "Time,Channel A,Channel B\n,(mV),(mV)\n\n",
+        "C1 in V,C2 in V\n",
+        "Model,MSO\n\nCH1,CH2\n",
+    ],
+)
+def test_an_export_that_has_lost_its_times_is_never_read_as_shots(head, tmp_path):
+    scale = 1e3 if "mV" in head else 1
+    form = "," * head.startswith("Time") + "{},{}"
+    (path := tmp_path / "scope.csv").write_text(head + rows(form, scale * HD1, scale * HD2))
+    with pytest.raises(DataError, match=r"scope\.csv holds traces, but no times"):
+        read_record(path, RecordFormat(-1, -2))
+    assert read_record(path, RecordFormat(-1, -2, 2e8)).samples == pytest.approx(EXPECTED)
+
+
+def test_settings_beside_the_data_may_be_in_capitals(tmp_path):
+    (tmp_path / "scope.csv").write_text(tds(HD2).upper())
+    assert read_record(tmp_path / "scope.csv").samples == pytest.approx(EXPECTED[:1])
