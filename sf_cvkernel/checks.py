@@ -1,12 +1,14 @@
 """Checks on the data and the arguments that users pass."""
 
 import math
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .errors import DataError, SettingsError
+from .errors import DataError, SettingsError, suggest
 from .limits import require_memory
 
 
@@ -28,6 +30,22 @@ def positive_number(value: Any, name: str, most: float = math.inf) -> float:
             span = f"in (0, {most:g}]"
         raise SettingsError(f"{name} must be {span}, but is {value!r}.")
     return float(value)
+
+
+def one_of(value: Any, name: str, known: Collection[str]) -> str:
+    """The argument, if it is one of the `known` words."""
+    if not (isinstance(value, str) and value in known):
+        raise SettingsError(f"There is no {name} {value!r}. {suggest(str(value), known)}")
+    return value
+
+
+@contextmanager
+def as_data_errors() -> Iterator[None]:
+    """scikit-learn's complaints about data, in its own words, as our `DataError`."""
+    try:
+        yield
+    except ValueError as error:
+        raise DataError(str(error)) from None
 
 
 def _is_real(value: Any) -> bool:

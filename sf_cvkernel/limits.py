@@ -56,6 +56,9 @@ OVERLAP_TERMS = 200_000_000
 COUNT_TABLE = 2**26
 """The product of (count + 1) over the joined Gaussian modes of one of `Engine`'s shots."""
 
+PATTERNS = 100_000
+"""Patterns of counts or clicks that are listed: for features, readouts and imperfect photons."""
+
 FEATURE_PATTERNS = 100_000
 """Patterns of counts or clicks behind one state's features."""
 

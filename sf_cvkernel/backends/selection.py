@@ -6,14 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
-from ..errors import (
-    CVKernelError,
-    LimitError,
-    RoundingError,
-    SettingsError,
-    UnsupportedError,
-    suggest,
-)
+from ..checks import one_of
+from ..errors import CVKernelError, LimitError, RoundingError, UnsupportedError
 from .base import Accuracy, Backend, Side
 from .fock import FockBackend
 from .gaussian.backend import GaussianBackend
@@ -70,8 +64,7 @@ def find_backend(backend: Any) -> Backend | None:
         return stock_backend(backend)
     if backend in _STOCK_NAMES:
         return _named_stock(backend)
-    if backend not in backend_names():
-        raise SettingsError(f"There is no backend {backend!r}. {suggest(backend, backend_names())}")
+    one_of(backend, "backend", backend_names())
     return next((ours for ours in AUTO if ours.name == backend), None)
 
 
