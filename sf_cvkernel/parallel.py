@@ -15,6 +15,7 @@ from typing import TypeVar
 
 import joblib
 import numba
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .machine import dask_worker
@@ -40,10 +41,11 @@ _usable_cores = cache(joblib.cpu_count)
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``[function(item) for item in items]``, on all cores. An error stops the rest."""
-    threads = min(thread_count(), len(items))
-    if threads <= 1:
+    _keep_freed_memory()
+    if len(items) <= 1 or thread_count() == 1:
         return [function(item) for item in items]
 
+    threads = min(thread_count(), len(items))
     results: dict[int, Result] = {}
     pending = iter(range(len(items)))
     stop = threading.Event()
@@ -67,6 +69,17 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
         for worker in others:
             worker.result()
     return [results[index] for index in range(len(items))]
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Have the C library keep a tile's working memory for the next tile.
+
+    glibc hands free memory back to the system once there is twice as much as in the largest block
+    freed so far, up to 32 MB. Fetching it again for each tile can double a matrix's time. This
+    block is never touched, so it costs nothing.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
 
 
 @contextmanager

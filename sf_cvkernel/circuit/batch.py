@@ -10,6 +10,7 @@ import numpy as np
 from .derivatives import Slopes, pull_back
 from .evaluation import evaluate, evaluation_order
 from .expressions import Array, Expression, Uses, Value
+from .fusion import Stretch, fused_order
 
 if TYPE_CHECKING:
     from .network import Network
@@ -84,13 +85,18 @@ class Batch:
         missing = [value for value in values if type(value) is Expression and value not in known]
         if missing:
             with np.errstate(all="ignore"):  # A `Requirement` reports NaN, with its line and row.
-                self._evaluate(missing)
+                if any(value.uses & _BOTH_ROWS == _BOTH_ROWS for value in missing):
+                    self._evaluate(fused_order(missing, known))
+                else:
+                    self._evaluate(evaluation_order(missing, known))
         return [known[value] if type(value) is Expression else value for value in values]
 
-    def _evaluate(self, values: list[Expression]) -> None:
+    def _evaluate(self, nodes: Iterable[Expression | Stretch]) -> None:
         known, shared = self._known, self.parameters.known
-        for node in evaluation_order(values, known):
-            if node not in known:
+        for node in nodes:
+            if isinstance(node, Stretch):
+                node.run(known)
+            elif node not in known:
                 known[node] = evaluate(node, known)
                 if not node.uses & _VARYING:
                     shared[node] = known[node]
@@ -105,7 +111,8 @@ class Batch:
             number for a hyperparameter. NaN means that the expressions cannot tell, and that
             differences must; see `derivatives`.
         """
-        self.all(slopes)
+        with np.errstate(all="ignore"):  # The chain rule needs every step on the way.
+            self._evaluate(evaluation_order(list(slopes)))
         return pull_back(slopes, self._known, self.size)
 
     def with_data(
@@ -133,3 +140,4 @@ class Batch:
 
 
 _VARYING = int(Uses.SYMBOLS & ~Uses.PARAMETER)
+_BOTH_ROWS = int(Uses.DATA)

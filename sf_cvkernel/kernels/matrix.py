@@ -26,6 +26,9 @@ Progress: TypeAlias = Callable[[int, int], None]
 CACHED_SIDE = 192
 """The side of the largest tile whose working arrays stay in the processor's cache."""
 
+_SLOW_ENTRY, _SLOW_SIDE = 4e-8, 320
+"""Entries that take longer, in seconds, gain more from this side: Python does less for each."""
+
 _SHORTEST_TILE, _LONGEST_TILE = 3e-3, 0.25
 """Seconds. A shorter tile is not worth a thread, and a longer one keeps Ctrl-C waiting."""
 
@@ -122,7 +125,8 @@ class TiledMatrix:
         """Tiles that suit the cost of an entry: several for each core, and none of them long."""
         seconds = max(self.seconds, 1e-12)
         entries = max(math.prod(self.shape) / 12, _SHORTEST_TILE / seconds, WIDTH**2)
-        entries = min(entries, _LONGEST_TILE / seconds, CACHED_SIDE**2)
+        largest_side = CACHED_SIDE if seconds < _SLOW_ENTRY else _SLOW_SIDE
+        entries = min(entries, _LONGEST_TILE / seconds, largest_side**2)
         side = math.ceil(math.sqrt(entries))
         if side > WIDTH:
             side = 2 * WIDTH * round(side / (2 * WIDTH))  # Some loops take two vectors at a time.

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sf_cvkernel import CVKernel
 from sf_cvkernel.errors import DataError
 from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel
-from sf_cvkernel.readouts import Clicks, Counts, Homodyne
+from sf_cvkernel.readouts import Clicks, Counts, Homodyne, Readout
 
 X = np.array([[-0.7, 0.2], [0.1, 0.0], [0.1, 0.0], [0.6, -0.5]])
 """It has equal rows, and zeros."""
@@ -284,3 +284,17 @@ def test_coincidences_of_a_symmetric_pair_circuit_have_slopes_from_differences()
     )
     kernel = tunable(text, readout=Counts(coincidences=True), shots=np.inf)
     assert_slopes(kernel, X[:, :1], is_exact=False)
+
+
+class Halving(Readout):
+    def expectation(self, truth):
+        return truth / 2
+
+
+@pytest.mark.parametrize(
+    ("readout", "is_exact"), [("counts", True), ("homodyne", True), (Halving(), False)]
+)
+def test_explain_says_whether_a_readouts_gradient_is_exact(readout, is_exact):
+    kernel, X = CVKernel("coherent", readout=readout, shots=100), [[0.0], [0.4]]
+    _, pullback = kernel.vjp(X)
+    assert kernel.explain(X).has_exact_gradients == pullback(np.ones((2, 2))).is_exact == is_exact

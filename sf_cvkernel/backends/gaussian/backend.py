@@ -65,7 +65,8 @@ class GaussianBackend(Backend):
             if size > 2 * limits.CONNECTED_MODES:
                 continue
             tape, band = record(network), narrow_band(network)
-            seconds += batch.size * (1e-9 * len(tape.varying) + 1e-10 * size * len(tape.terms))
+            per_row = 4e-8 + 1e-9 * len(tape.varying) + 1e-10 * size * len(tape.terms)
+            seconds += batch.size * per_row
             if tape.is_shared:
                 steps = size
             elif band is None:

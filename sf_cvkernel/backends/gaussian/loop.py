@@ -52,6 +52,7 @@ def roots(
     memory: np.ndarray,
     mean_register: int,
     deviations: np.ndarray,
+    reach: np.ndarray,
     inputs: np.ndarray,
     mean: np.ndarray,
     root: np.ndarray,
@@ -74,25 +75,30 @@ def roots(
                 store(response, k * rows + row, block, cells[inputs[k]])
             if width == 0:
                 continue
-            own = row * width
-            for k in range(width):
+            # The noises that can reach a row come in a range, which moves on from row to row.
+            own, begin, end = row * width, reach[row, 0], reach[row, 1]
+            for k in range(begin):
+                basis[own + k] = splat(0.0)
+            for k in range(begin, end):
                 basis[own + k] = cells[deviations[k]]
             for earlier in range(row):
                 product = splat(0.0)
-                for k in range(width):
-                    product += basis[own + k] * basis[earlier * width + k]
-                for k in range(width):
-                    basis[own + k] -= product * basis[earlier * width + k]
+                if reach[earlier, 1] > begin:
+                    begin = 0
+                    for k in range(reach[earlier, 1]):
+                        product += basis[own + k] * basis[earlier * width + k]
+                    for k in range(reach[earlier, 1]):
+                        basis[own + k] -= product * basis[earlier * width + k]
                 store(root, row * rows + earlier, block, product)
                 store(root, earlier * rows + row, block, splat(0.0))
             length = splat(0.0)
-            for k in range(width):
+            for k in range(begin, end):
                 length += basis[own + k] * basis[own + k]
             length = sqrt(length)
             store(root, row * rows + row, block, length)
             if row + 1 < rows:
                 inverse = 1.0 / length
-                for k in range(width):
+                for k in range(begin, end):
                     basis[own + k] *= inverse
 
 

@@ -48,7 +48,8 @@ def propagate(
     states = GaussianStates(mean, root)
     is_surely_safe = not heralded and modes > 1 and states.condition_bound <= _WORST_CONDITION
     is_safe = is_surely_safe or states.condition <= _WORST_CONDITION
-    if not (is_safe and _is_in_range(mean) and _is_in_range(root[-1:, -1:])):
+    is_near = not tape.mean or _is_in_range(mean)
+    if not (is_safe and is_near and _is_in_range(root[-1:, -1:])):
         raise BackendError(
             "The circuit squeezes or displaces too strongly for double precision: "
             "the limit is about 90 dB in all."
@@ -146,9 +147,8 @@ def _roots(
     _require_room(tape, count, rows * sum(heights), registers)
     results = [np.empty((height * rows, padded(count))) for height in heights]
     memory = scratch(registers)
-    loop.roots(
-        constants, varying, tape.sums, tape.terms, memory, tape.mean, deviations, inputs, *results
-    )
+    arguments = constants, varying, tape.sums, tape.terms, memory, tape.mean
+    loop.roots(*arguments, deviations, tape.reach, inputs, *results)
     mean, root, response = (result[:, :count] for result in results)
     return [mean, root.reshape(root_rows, rows, count), response.reshape(len(inputs), rows, count)]
 

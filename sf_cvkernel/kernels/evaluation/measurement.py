@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...errors import UnsupportedError
 from ...readouts import Readout
 from ...readouts.draws import pair_keys, row_keys
 from ...states import Tile
@@ -55,6 +56,11 @@ class Measurement(Step):
             seconds += _DRAW_SECONDS
         return seconds * (1 + self.has_two_orders)
 
+    @property
+    def is_unbiased(self) -> bool:
+        """Whether the estimates tend to the truth itself."""
+        return type(self.readout).expectation is Readout.expectation
+
     def prepare(self, rows: Rows) -> Keyed:
         return Keyed(row_keys(rows.values), self.inner.prepare(rows))
 
@@ -76,10 +82,8 @@ class Measurement(Step):
         return self._estimate(self.inner.diagonal(prepared.inner), prepared.keys, prepared.keys)
 
     def pullback(self, left: Keyed, right: Keyed, values: Tile | None) -> Pullback:
-        if type(self.readout).expectation is not Readout.expectation:
-            return super().pullback(
-                left, right, values
-            )  # Only differences can follow the user's own.
+        if not self.is_unbiased:
+            raise UnsupportedError("Only differences can follow a readout's own expectation.")
         if not self.has_two_orders:
             return self.inner.pullback(left.inner, right.inner, values)
         forward = backward = self.inner.pullback(left.inner, right.inner, None)

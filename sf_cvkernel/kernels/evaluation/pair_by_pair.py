@@ -60,7 +60,8 @@ class PairByPair(Evaluator):
                 block = np.empty((*upper.shape[:-1], height, width))
                 block[..., i, j] = block[..., j, i] = upper
                 return block
-            i, j = _all_pairs(rows, columns)
+            i = np.arange(rows.start, rows.stop)[:, None]
+            j = np.arange(columns.start, columns.stop)[None, :]
             values = self._checked_values(self._batch(left, i, right, j), magnification)
             return values.reshape(*values.shape[:-1], height, width)
 
@@ -77,16 +78,15 @@ class PairByPair(Evaluator):
             left_stem, right_stem = "xj", "xi"
 
         def pullback(rows: slice, columns: slice, weights: np.ndarray, totals: Totals) -> None:
-            i, j = _all_pairs(rows, columns)
             if self.is_symmetric and left is right and rows == columns:
                 weights = np.triu(weights) + np.tril(weights, -1).T
-            wanted = np.flatnonzero(weights)
-            if not len(wanted):
+            if not weights.any():
                 return
-            i, j = i[wanted], j[wanted]
+            wanted = np.nonzero(weights)
+            i, j = wanted[0] + rows.start, wanted[1] + columns.start
             batch = self._batch(left, i, right, j)
             magnification = max(left.magnification, right.magnification)
-            by_symbol = self._symbol_slopes(batch, weights.ravel()[wanted], magnification)
+            by_symbol = self._symbol_slopes(batch, weights[wanted], magnification)
             totals.add_parameters(template.parameter_slopes(by_symbol))
             for side, span, stem, index in (
                 (left, rows, left_stem, i),
@@ -107,16 +107,19 @@ class PairByPair(Evaluator):
         return self._values(batch, magnification)
 
     def _batch(self, left: Rows, i: np.ndarray, right: Rows, j: np.ndarray) -> Batch:
-        """The settings for the pairs (left[i], right[j])."""
+        """The settings for the pairs (left[i], right[j]). The two indices broadcast together."""
         template = self.simulator.template
-        first, second = self._ordered(left.values.T.take(i, axis=1), right.values.T.take(j, axis=1))
+        values = np.empty((2, left.width, *np.broadcast(i, j).shape))
+        values[0], values[1] = left.values.T.take(i, axis=1), right.values.T.take(j, axis=1)
+        first, second = self._ordered(*values.reshape(2, left.width, -1))
         data = dict(zip(template.placeholders("xi"), first, strict=True))
         data.update(zip(template.placeholders("xj"), second, strict=True))
 
         def describe(index: int) -> str:
-            return f"{left.describe(i[index])} with {right.describe(j[index])}"
+            row, column = (side.flat[index] for side in np.broadcast_arrays(i, j))
+            return f"{left.describe(row)} with {right.describe(column)}"
 
-        return template.batch_of(data, len(i), describe)
+        return template.batch_of(data, first.shape[1], describe)
 
     def _ordered(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values of xi and of xj, from those of each pair's rows. All are (columns, pairs)."""
@@ -164,9 +167,3 @@ class Observations(PairByPair):
 
 
 _upper_pairs = lru_cache(maxsize=8)(np.triu_indices)
-
-
-def _all_pairs(rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the column of each entry of a tile."""
-    i, j = np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop)
-    return np.repeat(i, len(j)), np.tile(j, len(i))

@@ -59,8 +59,9 @@ class PatternProbabilities(PairByPair):
         self._seconds = sum(ranked[0].seconds for ranked in self.choices.values()) / sample.size
 
     def _values(self, batch: Batch, magnification: float) -> np.ndarray:
-        probability, rounding = np.ones(batch.size), 0.0
-        for group in self.groups:
+        first, *others = self.groups
+        probability, rounding = self._signed_sum(first, batch, magnification)
+        for group in others:
             total, own_rounding = self._signed_sum(group, batch, magnification)
             if own_rounding or np.any(rounding):
                 rounding = rounding * (total + own_rounding) + probability * own_rounding
@@ -68,7 +69,7 @@ class PatternProbabilities(PairByPair):
         if np.any(rounding):
             # A value that is above 1 once magnified needs only to be right to as many digits.
             magnified = rounding / np.maximum(probability, 1 / magnification)
-            self.simulator.check_rounding(magnified.max())
+            self.simulator.check_rounding(np.max(magnified))
         return probability
 
     def _symbol_slopes(self, batch: Batch, weights: np.ndarray, magnification: float) -> Slopes:
@@ -102,19 +103,20 @@ class PatternProbabilities(PairByPair):
         self, group: list[Term], batch: Batch, magnification: float
     ) -> tuple[np.ndarray, float]:
         """One group's probability, and the most that cancellation can have changed it."""
-        total = np.zeros(batch.size)
-        for term in group:
-            if term.network.wires:
-                work = partial(self._overlap, term, batch, magnification)
-                total += term.sign * try_in_turn(self.choices[term], work)
-            else:
-                total += term.sign
+        total = self._term(group[0], batch, magnification)  # Its sign is +.
+        for term in group[1:]:
+            total += term.sign * self._term(term, batch, magnification)
         np.maximum(total, 0, out=total)
         if len(group) == 1:
             return total, 0.0
         if self.simulator.notes:
             self.simulator.notes.has_cancellation = True
         return total, _TERM_ROUNDING * len(group)
+
+    def _term(self, term: Term, batch: Batch, magnification: float) -> np.ndarray:
+        if not term.network.wires:
+            return np.ones(batch.size)
+        return try_in_turn(self.choices[term], partial(self._overlap, term, batch, magnification))
 
     def _overlap(
         self, term: Term, batch: Batch, magnification: float, choice: Choice

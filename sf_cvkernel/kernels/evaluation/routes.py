@@ -104,11 +104,15 @@ def column_readout(
 
     if experiment.observed and (shots < math.inf or not experiment.terms):
         truth, is_symmetric = _observed(simulator, tables, experiment, statistics, is_reversible)
-        return Measurement(truth, not is_symmetric, statistics, shots, salt)
-    truth, is_symmetric = _summed(simulator, tables, experiment, is_reversible)
-    if experiment.observed:  # Its terms give the expectation itself, as they do for counts.
-        return Measurement(truth, not is_symmetric, Counts(), shots, salt)
-    return Measurement(truth, not is_symmetric, statistics, shots, salt)
+    else:
+        truth, is_symmetric = _summed(simulator, tables, experiment, is_reversible)
+        if experiment.observed:  # Its terms give the expectation itself, as they do for counts.
+            statistics = Counts()
+    measurement = Measurement(truth, not is_symmetric, statistics, shots, salt)
+    if simulator.notes is not None:
+        is_plain = experiment.observed is not None or measurement.is_unbiased
+        simulator.notes.has_exact_gradients &= bool(experiment.terms) and is_plain
+    return measurement
 
 
 def _observed(
