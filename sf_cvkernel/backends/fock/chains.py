@@ -15,7 +15,7 @@ from ... import limits
 from ...errors import LimitError
 from ...states.fock.basis import distinct_rows
 from .budget import SIZES, ErrorBudget, reserve_basis, too_many_levels, top_band
-from .loops import evolve_chains, powers
+from .loops import evolve_chains, multiply_chains, powers
 from .register import Register, positions_in_runs
 from .spectra import Generator, multiples, phases
 
@@ -26,6 +26,9 @@ _LONG_CHAIN = 1536
 """Beyond this many levels a gate is worth taking in two halves."""
 
 _PACKED_ENTRIES = 2**22
+
+_WORTH_MATRICES = 8
+"""A gate that all rows share is multiplied out, if they have this many times its entries."""
 
 
 @dataclass(frozen=True)
@@ -110,25 +113,45 @@ class Evolution:
         basis += positions_in_runs(sizes)[:, None] * chains.step
         members = np.full(count, -1)
         members[firsts[chains.chain] + chains.position] = np.arange(len(register.basis))
-        turns = powers(np.arange(sizes.max()), self.direction)
 
-        # Chains of one size, that start with the same photons on the gate's wires, share V.
+        # Chains of one size, that start with the same photons on the gate's wires, evolve alike.
         kinds, kind = distinct_rows(np.stack([chains.starts[:, chains.column], sizes], axis=1))
-        packs = np.cumsum(kinds[:, 1] ** 2) // _PACKED_ENTRIES
-        layout = np.stack([firsts, sizes, chains.occupied], axis=1)
+        layout = np.stack([firsts, sizes, chains.occupied, kind], axis=1)
+        is_shared = len(self.time) == len(self.direction) == 1
+        matrix_entries = kinds[:, 1].sum() * sizes.max()
 
         def action(data: np.ndarray) -> np.ndarray:
             flat = np.ascontiguousarray(data).reshape(len(data), -1)
-            out = np.empty((count, flat.shape[1]), complex)
-            for pack in dict.fromkeys(packs.tolist()):
-                (chosen,) = np.nonzero(packs == pack)
-                offsets, *spectra = self._packed(kinds[chosen])
-                own = packs[kind] == pack
-                table = np.hstack([layout[own], offsets[kind[own] - chosen[0]]])
-                evolve_chains(flat, members, table, *spectra, turns, out)
+            if is_shared and _WORTH_MATRICES * matrix_entries < count * flat.shape[1]:
+                out = multiply_chains(flat, members, layout, *self._matrices(kinds))
+            else:
+                out = self._evolved(flat, members, layout, kinds)
             return out.reshape(count, -1, rows)
 
         return register.with_rows(rows, budget).mapped(basis, action)
+
+    def _evolved(
+        self, data: np.ndarray, members: np.ndarray, layout: np.ndarray, kinds: np.ndarray
+    ) -> np.ndarray:
+        """`evolve_chains`, for as many kinds at a time as their spectra can be held."""
+        out = np.empty((len(members), data.shape[1]), complex)
+        turns = powers(np.arange(kinds[:, 1].max()), self.direction)
+        packs, kind = np.cumsum(kinds[:, 1] ** 2) // _PACKED_ENTRIES, layout[:, 3]
+        for pack in dict.fromkeys(packs.tolist()):
+            (chosen,) = np.nonzero(packs == pack)
+            offsets, *spectra = self._packed(kinds[chosen])
+            own = packs[kind] == pack
+            table = np.hstack([layout[own, :3], offsets[kind[own] - chosen[0]]])
+            evolve_chains(data, members, table, *spectra, turns, out)
+        return out
+
+    def _matrices(self, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gate's matrix for each kind of chain, one below another, and where each starts."""
+        sizes = kinds[:, 1]
+        firsts = np.cumsum(sizes) - sizes
+        layout = np.stack([firsts, sizes, sizes, np.arange(len(kinds))], axis=1)
+        identity = np.eye(sizes.max(), dtype=complex)
+        return self._evolved(identity, positions_in_runs(sizes), layout, kinds), firsts
 
     def _packed(self, kinds: np.ndarray) -> tuple[np.ndarray, ...]:
         """Where each kind's V and λ start; all V; and a table of e^{itλ} with each λ's place."""
@@ -145,9 +168,8 @@ class Evolution:
         spins = np.concatenate([rising, rising.conj()])
         places = np.empty(len(values), np.int64)
         places[values > 0] = np.arange(len(rising))
-        mirrored = np.repeat(2 * offsets[:, 1] + kinds[:, 1] - 1, kinds[:, 1]) - np.arange(
-            len(values)
-        )
+        first_plus_last = np.repeat(2 * offsets[:, 1] + kinds[:, 1] - 1, kinds[:, 1])
+        mirrored = first_plus_last - np.arange(len(values))  # Where each λ's -λ is.
         places[values < 0] = places[mirrored[values < 0]] + len(rising)
         return offsets, vectors, spins, places
 

@@ -10,7 +10,8 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,16 +99,38 @@ class Footprint:
         widest = np.maximum(self.width[first], self.width[second])
         self.width[first] = self.width[second] = widest
 
-    def photons(self, wires: Collection[int], depth: float) -> float:
-        """The most photons that these wires hold together, down to amplitudes of e^{-depth}."""
+    def spot(self, wires: Collection[int]) -> "Spot":
+        """These wires together, in the row where each measure is largest."""
         brightness = sum(self.brightness[wire] for wire in wires)
         quanta = sum(self.quanta[wire] for wire in wires)
-        width = np.max([np.max(self.width[wire]) for wire in wires], initial=1)
+        width = _largest(reduce(np.maximum, [self.width[wire] for wire in wires], 1.0))
         radius = np.sqrt(brightness) + np.sqrt(quanta * width)
-        poisson = 1.6 * depth / np.log1p(np.sqrt(depth / np.max(brightness)))
-        squeezed = 2 * depth / np.log1p(2 / (width - 1))
-        photons = np.max(radius) ** 2 + np.hypot(poisson, squeezed)
-        return float(np.fmin(np.maximum(photons, 0), limits.FOCK_LEVELS))
+        return Spot(_largest(radius), _largest(brightness), width)
+
+
+class Spot(NamedTuple):
+    """How far some wires' light is from the origin, and what sets its tails."""
+
+    radius: float
+    brightness: float
+    width: float
+
+    def photons(self, depth: float) -> float:
+        """The most photons that they hold together, down to amplitudes of e^{-depth}."""
+        poisson = 1.6 * depth * _tail(math.sqrt(self.brightness / depth))
+        squeezed = 2 * depth * _tail((self.width - 1) / 2)
+        return min(self.radius**2 + math.hypot(poisson, squeezed), limits.FOCK_LEVELS)
+
+
+def _tail(mean: float) -> float:
+    """The levels over which a geometric distribution of this mean falls by a factor e."""
+    return 1 / math.log1p(1 / mean) if mean > 0 else 0.0
+
+
+def _largest(values: Any) -> float:
+    """Over the rows. Overflow counts as far beyond every limit."""
+    largest = float(np.asarray(values).max())
+    return largest if largest < 1e100 else 1e100
 
 
 def _largest_eigenvalue(matrices: np.ndarray) -> np.ndarray:
@@ -138,12 +161,9 @@ def size(network: Network, batch: Batch, tol: float) -> Size:
             else:
                 footprint.follow(step, batch)
                 wires.update(step.wires)
-        # What an overlap leaves out counts only in second order, so half the depth will do.
-        top, compared_top, core = (footprint.photons(wires, d) for d in (depth, depth / 2.3, 1e-9))
-        mixing, heat = np.max(footprint.mixing), np.max(footprint.heat)
-        exchanged = np.nan_to_num(
-            mixing + depth * (0.3 / np.log1p(1 / mixing) + 1 / np.log1p(1 / heat))
-        )
+        spot = footprint.spot(wires)
+    # What an overlap leaves out counts only in second order, so half the depth will do.
+    top, compared_top = spot.photons(depth), spot.photons(depth / 2.3)
     modes, outputs = len(wires), len(network.outputs)
     basis = simplex(top, modes)
     if top >= limits.FOCK_LEVELS or basis > 4 * limits.FOCK_BASIS:
@@ -153,10 +173,12 @@ def size(network: Network, batch: Batch, tol: float) -> Size:
         compared = 2 * simplex(compared_top, outputs)
         return Size(basis, compared, len(parts.varying) * basis * per_gate)
 
+    mixing, heat = _largest(footprint.mixing), _largest(footprint.heat)
+    exchanged = mixing + depth * (0.3 * _tail(mixing) + _tail(heat))
     rank = simplex(min(exchanged, limits.FOCK_LEVELS), modes)
     traced = max(modes - outputs - sum(gate.primitive.is_pure for gate in network.heralds), 0)
     entries = min(basis * min(rank * simplex(compared_top, traced), 2 * basis), limits.FOCK_ENTRIES)
-    compared = simplex(1.15 * compared_top + core, 2 * outputs)
+    compared = simplex(1.15 * compared_top + spot.radius**2, 2 * outputs)
     per_compared = _PER_ENTRY + _PER_PRODUCT * (entries / basis + 4 * compared_top)
     return Size(
         entries, compared, len(parts.varying) * entries * per_gate + compared * per_compared

@@ -96,6 +96,37 @@ def evolve_chains(
 
 
 @compiled
+def multiply_chains(
+    data: np.ndarray,
+    members: np.ndarray,
+    chains: np.ndarray,
+    matrices: np.ndarray,
+    matrix_starts: np.ndarray,
+) -> np.ndarray:
+    """The same from the gate's matrices, of which only the occupied states' columns are needed.
+
+    The last entry in each row of `chains` is here the number of the chain's matrix.
+    """
+    longest = matrices.shape[1]
+    out = np.empty((len(members), data.shape[1]), np.complex128)
+    kets = np.empty((longest, data.shape[1]), np.complex128)
+    columns = np.empty(longest * longest, np.complex128)
+    for chain in range(len(chains)):
+        start, size, occupied, kind = chains[chain]
+        count = 0
+        for k in range(occupied):
+            if members[start + k] >= 0:
+                for row in range(data.shape[1]):
+                    kets[count, row] = data[members[start + k], row]
+                for state in range(size):
+                    columns[count * size + state] = matrices[matrix_starts[kind] + state, k]
+                count += 1
+        matrix = columns[: count * size].reshape(count, size).T
+        np.dot(matrix, kets[:count], out[start : start + size])
+    return out
+
+
+@compiled
 def jump_kets(
     data: np.ndarray,
     jumps: np.ndarray,

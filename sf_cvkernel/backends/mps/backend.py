@@ -115,6 +115,6 @@ def _sizes(network: Network, batch: Batch, tol: float) -> tuple[np.ndarray, ...]
             crossings[min(sites) : max(sites)] += 1
         for site, count in enumerate(crossings.astype(int).tolist()):
             modes = min(count, site + 1, len(wires) - site - 1)
-            photons = footprint.photons(wires[site : site + 2], math.log(4 / tol))
+            photons = footprint.spot(wires[site : site + 2]).photons(math.log(4 / tol))
             bonds[site], levels[site] = simplex(photons / 2, modes), photons + 1
     return bonds, levels, crossings

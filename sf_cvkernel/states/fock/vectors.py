@@ -59,34 +59,65 @@ def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
     """
     left, right, faint = _common_part(rows, columns, tol)
     are_kets = np.iscomplexobj(left)
-    if are_kets and (left.imag.any() or right.imag.any()):
-        right = right.conj()
-    else:
-        left, right = np.ascontiguousarray(left.real), np.ascontiguousarray(right.real)
-    if 4 * faint < left.shape[1]:  # A second product would cost more than it saves.
+    is_complex = are_kets and bool(left.imag.any() or right.imag.any())
+    if 4 * faint < len(left):  # A second product would cost more than it saves.
         faint = 0
-    single = np.complex64 if np.iscomplexobj(left) else np.float32
-    faint_left, faint_right = left[:, :faint].astype(single), right[:, :faint].astype(single)
+    strong = _real_products(left[faint:], right[faint:], np.float64, is_complex)
+    weak = _real_products(left[:faint], right[:faint], np.float32, is_complex)
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
-        block = left[rows, faint:] @ right[columns, faint:].T
+        products = strong(rows, columns)
         if faint:
-            block += faint_left[rows] @ faint_right[columns].T
+            _add(products.ravel(), weak(rows, columns).ravel())
+        if is_complex:
+            return _squared_modulus(products)
         if are_kets:
-            return _squared(block)
-        return block
+            return products[0] ** 2
+        return products[0]
 
     return tile
 
 
+def _real_products(left: np.ndarray, right: np.ndarray, kind: type, is_complex: bool) -> Tile:
+    """The inner products of vectors (F, n), as one real block or as three.
+
+    By Gauss's trick, (a - ib)(c + id) follows from the three products ac, bd and (a - b)(c + d).
+    """
+    if is_complex:
+        bras, kets = np.empty((3, *left.shape), kind), np.empty((3, *right.shape), kind)
+        _three_parts(left, -1.0, bras)
+        _three_parts(right, 1.0, kets)
+    else:
+        bras = np.ascontiguousarray(left.real[None], kind)
+        kets = bras if right is left else np.ascontiguousarray(right.real[None], kind)
+    return lambda rows, columns: bras[..., rows].swapaxes(1, 2) @ kets[..., columns]
+
+
 @compiled
-def _squared(amplitudes: np.ndarray) -> np.ndarray:
-    """|amplitudes|², in one pass."""
-    result = np.empty(amplitudes.shape)
-    for row in range(amplitudes.shape[0]):
-        for column in range(amplitudes.shape[1]):
-            amplitude = amplitudes[row, column]
-            result[row, column] = amplitude.real * amplitude.real + amplitude.imag * amplitude.imag
+def _add(total: np.ndarray, part: np.ndarray) -> None:
+    for k in range(len(total)):
+        total[k] += part[k]
+
+
+@compiled
+def _three_parts(values: np.ndarray, sign: float, parts: np.ndarray) -> None:
+    """The real part, the imaginary part, and their sum or difference, in one pass."""
+    for entry in range(values.shape[0]):
+        for state in range(values.shape[1]):
+            real, imaginary = values[entry, state].real, values[entry, state].imag
+            parts[0, entry, state], parts[1, entry, state] = real, imaginary
+            parts[2, entry, state] = real + sign * imaginary
+
+
+@compiled
+def _squared_modulus(products: np.ndarray) -> np.ndarray:
+    """|(a - ib)(c + id)|² from those three products, in one pass."""
+    result = np.empty(products.shape[1:])
+    for row in range(result.shape[0]):
+        for column in range(result.shape[1]):
+            ac, bd = products[0, row, column], products[1, row, column]
+            real, imaginary = ac + bd, products[2, row, column] - ac + bd
+            result[row, column] = real * real + imaginary * imaginary
     return result
 
 
@@ -112,7 +143,7 @@ def pullback(rows: Vectors, columns: Vectors, tol: float) -> TilePullback:
         row_span: slice, column_span: slice, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         if are_kets:
-            weights = 2 * weights * (left[row_span] @ right[column_span].T)
+            weights = 2 * weights * (left[:, row_span].T @ right[:, column_span])
         by_rows = column_values[:, column_span] @ weights.T
         by_columns = row_values[:, row_span] @ weights.conj()
         return _cotangent(by_rows, mine, rows), _cotangent(by_columns, theirs, columns)
@@ -130,11 +161,11 @@ def _cotangent(slopes: np.ndarray, places: np.ndarray, side: Vectors) -> np.ndar
 
 
 def _common_part(rows: Vectors, columns: Vectors, tol: float) -> tuple[np.ndarray, np.ndarray, int]:
-    """Both sets of vectors (n, F) on the entries that matter, and how many of the first are faint.
+    """Both sets of vectors (F, n) on the entries that matter, and how many of the first are faint.
 
     By Cauchy-Schwarz, entries of total weight w and w′ add at most √(ww′) to an inner product,
-    and rounding each of its 2F terms by ε moves it by at most 2Fε√(ww′). An overlap moves by
-    twice as much at most, and the two are allowed 3/4 of `tol` together.
+    and rounding F terms by ε moves it by at most (F + 3)ε√(ww′), or √10 times that with Gauss's
+    trick. An overlap moves by twice as much at most, and the two are allowed 3/4 of `tol` together.
     """
     mine, theirs = shared_rows(rows.support, columns.support)
     counts, faint = (rows.values.shape[1], columns.values.shape[1]), 0
@@ -145,11 +176,13 @@ def _common_part(rows: Vectors, columns: Vectors, tol: float) -> tuple[np.ndarra
         order = np.argsort(my_weights * their_weights)
         added = np.sqrt(np.cumsum(my_weights[order]) * np.cumsum(their_weights[order]))
         kept, added = order[added > tol / 8], added[added > tol / 8]
-        rounding = (2 * np.arange(len(kept)) + 4) * _SINGLE_ROUNDING * added
+        rounding = (np.arange(len(kept)) + 4) * _SINGLE_ROUNDING * added
+        if np.iscomplexobj(rows.values):
+            rounding *= np.sqrt(10)
         mine, theirs, faint = mine[kept], theirs[kept], int((rounding <= tol / 4).sum())
-    size = (counts[0] + 2 * counts[1]) * len(mine) * rows.values.itemsize
+    size = 2 * sum(counts) * len(mine) * rows.values.itemsize
     require_memory(size, "Comparing the states", MEMORY_ADVICE)
-    left = rows.values[mine].T
+    left = rows.values[mine]
     if columns is rows:
         return left, left, faint
-    return left, columns.values[theirs].T, faint
+    return left, columns.values[theirs], faint
