@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ _BYTES_PER_STRING = 150
 _ROW_NAMES = re.compile(r"|Unnamed: 0(?:\.\d+)?|\.\.\.1")
 """The heading of the row names that pandas and R write, and its forms once read and saved again."""
 
-_GAPS = {"keep_default_na": False, "na_values": ["", "NA", "NaN", "nan", "?"]}
+_GAPS: dict[str, Any] = {"keep_default_na": False, "na_values": ["", "NA", "NaN", "nan", "?"]}
 """The commonest signs for no value. Any other makes its column text, which is only slower."""
 
 _PANDAS_VERSION = tuple(map(int, pandas.__version__.split(".")[:2]))
@@ -97,8 +98,12 @@ class TextTable(Table):
         return len(self.parsed), len(self.fields)
 
     def place(self, row: int) -> str:
-        later = islice(rows(self.content, self.body.separator), len(self.preamble) + row, None)
-        return f"{self.source}:{next(later).line}"
+        return f"{self.source}:{self._lines[len(self.preamble) + row]}"
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        """The line on which each row starts. Only messages need it."""
+        return [row.line for row in rows(self.content, self.body.separator)]
 
     def holds_text(self, position: int) -> bool:
         if _is_numeric(self.parsed[self.fields[position]]):
