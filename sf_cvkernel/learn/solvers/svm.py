@@ -70,8 +70,16 @@ def _machines_of_classes(classes: int) -> np.ndarray:
 
 
 def _fit(machine: SVC | SVR, gram: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
-    """Fit on K / size, since libsvm's single precision would lose a tiny K, and return the size."""
+    """Fit on (K - constant) / size, and return the size.
+
+    libsvm's single precision would lose a tiny K, or the small variations of a nearly constant one.
+    The constant has no effect on the machine, whose coefficients sum to zero.
+    """
     size = float(gram.diagonal().max())
+    least = float(gram[0].min())
+    if least > size / 2:
+        gram -= least
+        size -= least
     if size == 0 or 0.1 < size < 10:
         size = 1.0
     else:
