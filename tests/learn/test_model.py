@@ -135,6 +135,14 @@ def test_a_kernel_with_its_own_scaler_is_not_scaled_twice(wrap):
     )
 
 
+@pytest.mark.parametrize("scaler", [None, ColumnScaler()])
+def test_a_kernels_own_scaler_must_be_fitted(scaler):
+    kernel = ScaledKernel(CVKernel(), scaler)
+    for use in (kernel, lambda rows: CVKernelClassifier(kernel).fit(rows, y)):
+        with pytest.raises(SettingsError, match="needs a fitted ColumnScaler"):
+            use(X)
+
+
 def test_an_expression_of_scaled_and_unscaled_kernels_is_refused():
     kernel = ScaledKernel(CVKernel(), ColumnScaler().fit(X)) + CVKernel()
     with pytest.raises(SettingsError, match="scale their own columns"):
@@ -184,7 +192,7 @@ def test_a_bad_column_is_named(column, message):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"C": -1}, {"C": np.nan}, {"scale": None}, {"n_components": 0.5}]
+    "setting", [{"C": -1}, {"C": np.nan}, {"scale": None}, {"impute": "no"}, {"n_components": 0.5}]
 )
 def test_a_bad_setting_is_named_and_leaves_no_stale_fit(setting):
     model = CVKernelClassifier("coherent").fit(X, y).set_params(**setting)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ...errors import DataError
+from ...errors import DataError, SettingsError
 from ...limits import require_memory
 from .inputs import as_data_errors, check_columns, checked_weights, dense
 from .scaling import quartiles
@@ -56,6 +56,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the categories and the medians. Rows of zero weight do not count."""
+        if not isinstance(self.impute, bool | np.bool_):
+            raise SettingsError(f"impute must be True or False, but is {self.impute!r}.")
         table = self._table(X, reset=True)
         weights = checked_weights(sample_weight, len(table))
         self.categories_: list[np.ndarray | None] = [None] * table.shape[1]
@@ -97,8 +99,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """The data as a frame with the right columns, and with no gap unless it may be filled."""
         table = X
         if not isinstance(X, pd.DataFrame):
+            may_hold_text = not reset and any(known is not None for known in self.categories_)
+            dtype = object if may_hold_text else "numeric"
             with as_data_errors():
-                array = check_array(dense(X), ensure_all_finite=False)
+                array = check_array(dense(X), dtype=dtype, ensure_all_finite=False)
             table = pd.DataFrame(array).mask(np.broadcast_to(np.ma.getmask(X), array.shape))
         if table.empty:
             raise DataError(f"X needs a row and a column, but has the shape {table.shape}.")

@@ -94,11 +94,11 @@ def checked_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     encoder = LabelEncoder()
     try:
         codes = encoder.fit_transform(labels)
+        with as_data_errors():
+            # Numbers held as objects, as a mixed table's column has them, are judged as numbers.
+            check_classification_targets(np.array(encoder.classes_.tolist())[codes])
     except TypeError as error:
-        raise DataError(f"y must have labels of one type. {error}.") from None
-    with as_data_errors():
-        # Numbers held as objects, as a mixed table's column has them, are judged as numbers.
-        check_classification_targets(np.array(encoder.classes_.tolist())[codes])
+        raise DataError(f"y must have labels of one type, numbers or text. {error}") from None
     return encoder.classes_, codes
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...checks import as_gram, as_rows
 from ...errors import DataError
+from .inputs import dense
 
 PRECOMPUTED = "precomputed"
 
@@ -53,7 +54,7 @@ class FunctionKernel:
             return (gram + gram.T) / 2  # A noisy function gives two estimates of each entry.
         if not len(Y):
             return np.empty((len(X), 0))
-        values = np.asarray(self.function(X, Y))
+        values = np.asarray(dense(self.function(X, Y)))
         if values.shape != (len(X), len(Y)):
             raise DataError(
                 f"The kernel function must take tables of {len(X)} and {len(Y)} rows to a matrix "

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import SettingsError
 from ...kernels.base import BaseKernel
 from ...kernels.wrapper import Wrapper
 from .scaling import ColumnScaler
@@ -40,6 +41,9 @@ class ScaledKernel(Wrapper):
 
     @property
     def column_names(self) -> tuple[Any, ...] | None:  # type: ignore[override]
+        # Every use of the kernel on data begins here.
+        if not hasattr(self.scaler, "gain_"):
+            raise SettingsError(f"ScaledKernel needs a fitted ColumnScaler, but got {self.scaler}.")
         return self.scaler.column_names_ or self._inner().column_names
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:

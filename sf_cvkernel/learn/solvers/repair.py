@@ -68,8 +68,8 @@ def training_gram(kernel: classical.Kernel, rows: np.ndarray) -> RepairedGram:
     gram = kernel(rows)
     if gram.diagonal().max() < _VANISHING and gram.max() < _VANISHING:
         raise DataError(
-            f"The kernel vanishes for every pair of rows, over {rows.shape[1]} "
-            "column(s), so nothing can be learnt. Use fewer columns, less loss or more shots."
+            "The kernel vanishes for every pair of rows, so nothing can be learnt. "
+            "With a circuit, use fewer columns, less loss or more shots."
         )
     if is_sure_semidefinite(kernel):
         return RepairedGram(gram, np.empty((len(gram), 0)))

@@ -22,7 +22,7 @@ _LOG_NOISE_BOUNDS = np.log([NOISE_RATIOS[0], NOISE_RATIOS[-1] ** 2])
 
 
 @dataclass(frozen=True)
-class Step:
+class TrainingStep:
     """The objective, less any penalty, and the kernel's `theta`, after some iterations."""
 
     iteration: int
@@ -47,8 +47,8 @@ class Ascent:
     objective: Objective
     max_iter: int
     shrinkage: float = 0.0
-    progress: Callable[[Step], object] | None = None
-    history: list[Step] = field(default_factory=list)
+    progress: Callable[[TrainingStep], object] | None = None
+    history: list[TrainingStep] = field(default_factory=list)
     converged: bool = True
     is_stopped: bool = False
 
@@ -131,7 +131,7 @@ class Ascent:
         return score, replace(iterate, noise=noise)
 
     def _record(self, score: float, iterate: Iterate) -> None:
-        self.history.append(Step(len(self.history), float(score), iterate.theta))
+        self.history.append(TrainingStep(len(self.history), float(score), iterate.theta))
         if self.progress is None:
             return
         try:

@@ -25,7 +25,7 @@ from ..solvers.ridge import solve_ridge
 from ..tuning.leave_one_out import RIDGE_SEARCH, SVC_SEARCH
 from ..tuning.search import cautious_excess
 from ..tuning.validation import stratified_folds
-from .ascent import Ascent, Step
+from .ascent import Ascent, TrainingStep
 from .coordinates import Mixing, Theta
 from .iterate import Iterate
 from .objectives import Likelihood
@@ -51,7 +51,7 @@ class Trial:
         alternatives: Sequence[Iterate],
         max_iter: int,
         sample: TrainingSet,
-        progress: Callable[[Step], object] | None = None,
+        progress: Callable[[TrainingStep], object] | None = None,
     ) -> None:
         self._start, self._alternatives = start, alternatives
         self._reached: dict[str, Iterate] = {}

@@ -23,7 +23,7 @@ from ..data.scaled_kernel import ScaledKernel
 from ..data.scaling import ColumnScaler, scaled
 from ..data.training_set import TrainingSet, sampling_seed
 from ..data.user_kernel import check_scale, copy_kernel, with_scaler
-from .ascent import Ascent, Step
+from .ascent import Ascent, TrainingStep
 from .coordinates import Mixing, Theta
 from .iterate import Iterate, starting_points
 from .objectives import OBJECTIVES, Likelihood, Objective, UserObjective
@@ -49,7 +49,7 @@ class Training:
     kernel
         The trained kernel. It takes rows in the units of the training data.
     history
-        A `Step` for the start, and one for each iteration.
+        A `TrainingStep` for the start, and one for each iteration.
     converged
         False if `max_iter` or `progress` ended the search, or the line search gave up.
     noise
@@ -60,7 +60,7 @@ class Training:
     """
 
     kernel: BaseKernel
-    history: tuple[Step, ...]
+    history: tuple[TrainingStep, ...]
     converged: bool
     noise: float | None
     stage: str
@@ -100,7 +100,7 @@ def train_kernel(
     max_iter: int = 30,
     max_rows: int | None = 1000,
     random_state: Any = 0,
-    progress: Callable[[Step], Any] | None = None,
+    progress: Callable[[TrainingStep], Any] | None = None,
 ) -> Training:
     """Fit a kernel to labelled data, within the bounds of its `theta`.
 
@@ -135,7 +135,7 @@ def train_kernel(
         Larger data are sampled down to this many rows, since the cost grows as their square.
         None takes them all. The seed also deals the folds.
     progress
-        Called with each `Step` on all the rows, as ``print`` could be. It may raise
+        Called with each `TrainingStep` on all the rows, as ``print`` could be. It may raise
         `StopIteration`.
 
     Examples
@@ -148,6 +148,8 @@ def train_kernel(
     """
     max_iter = whole_number(max_iter, "max_iter")
     check_scale(scale)
+    if progress is not None and not callable(progress):
+        raise SettingsError(f"progress must be a function, such as print, but is {progress!r}.")
     seed = sampling_seed(random_state)
     if has_categories(X):
         raise DataError("X has categorical columns. Encode them first, with a ColumnEncoder.")

@@ -71,6 +71,12 @@ def test_a_category_is_known_whatever_else_its_column_holds(learnt):
     assert not among_text[1].any()
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_new_rows_with_categories_may_be_plain_lists(table):
+    encoder = ColumnEncoder(impute=True).fit(table)
+    assert encoder.transform([[0.5, "red"], [2, None]]).tolist() == [[0.5, 0, 0, 1], [2, 1, 0, 0]]
+
+
 def test_only_the_commonest_categories_get_a_column():
     table = pd.DataFrame({"name": pd.Categorical([*range(5000), 4000])})
     with pytest.warns(UnseenCategoryWarning):

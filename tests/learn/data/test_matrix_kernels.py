@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from sklearn.datasets import load_iris
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_predict
@@ -29,6 +30,19 @@ def test_a_precomputed_matrix_gives_probabilities_that_rise_with_the_decision_fu
     model = CVKernelClassifier("precomputed").fit(gram[::2, ::2], y[50::2])
     order = model.decision_function(gram[1::2, ::2]).argsort()
     assert (np.diff(model.predict_proba(gram[1::2, ::2])[order, 1]) > 0).all()
+
+
+@pytest.mark.parametrize(
+    "model", [CVKernelClassifier("precomputed"), CVKernelRegressor("precomputed", method="svr")]
+)
+def test_a_nearly_constant_matrix_gives_the_machine_of_its_variations(model):
+    gram, contrast = rbf_kernel(X), 1e-6
+    if hasattr(model, "epsilon"):
+        model.set_params(epsilon=0.1)
+    expected = outputs(model.set_params(C=10).fit(gram, y), gram)
+    faint = 1 + contrast * gram
+    found = outputs(model.set_params(C=10 / contrast).fit(faint, y), faint)
+    assert_allclose(found, expected, atol=5e-3)
 
 
 def test_a_precomputed_matrix_gives_scikit_learns_svc_in_cross_validation():
@@ -80,6 +94,11 @@ def test_a_precomputed_model_is_saved_without_its_matrix(estimator, landmarks, t
 def test_what_is_no_gram_matrix_is_refused(kernel, data, message):
     with pytest.raises(DataError, match=message):
         CVKernelClassifier(kernel).fit(data, y)
+
+
+def test_a_function_may_return_a_sparse_matrix():
+    sparse = CVKernelRegressor(lambda a, b: csr_array(rbf_kernel(a, b))).fit(X, y)
+    assert_allclose(sparse.predict(X), CVKernelRegressor(rbf_kernel).fit(X, y).predict(X))
 
 
 def test_a_function_is_code_and_cannot_be_saved(tmp_path):

@@ -233,6 +233,7 @@ def test_large_data_are_sampled_the_same_way_for_a_seed(rng):
         ({"mixing": True, "scale": False}, SettingsError, "mixing needs scale"),
         ({"scale": None}, SettingsError, "scale must be"),
         ({"X": pd.DataFrame({"kind": pd.Categorical([1, 2, 3] * 10)})}, DataError, "ColumnEncoder"),
+        ({"progress": True}, SettingsError, "progress must be"),
         ({"task": "ranking"}, SettingsError, "no task"),
         ({"max_iter": 0}, SettingsError, "max_iter"),
         ({"max_rows": 1}, SettingsError, "max_rows"),
