@@ -118,11 +118,18 @@ def test_a_pair_circuit_trains_what_keeps_it_semidefinite(lines, trained):
         ("Dgate(sqrt({a} + 0.25)*{x})", (-0.25, 3)),
         ("Dgate({x}/{a})", (1e-4, 3)),
         ("Dgate({a}*log({x}))", (-3, 3)),
+        ("Dgate(abs({x})**{a})", (0, 3)),
     ],
 )
 def test_default_bounds_are_where_the_argument_leaves_its_domain(line, expected):
     kernel = CVKernel(f"Coherent(1) | 0\n{line} | 0", {"a": 0.1})
     assert bounds(kernel)["a"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_parameter_named_as_the_column_scales_is_not_mistaken_for_them():
+    kernel = CVKernel("Dgate({column_scales}*{x}) | 0", {"column_scales": 2.0})
+    with pytest.raises(SettingsError, match="Rename it"):
+        kernel.clone_with_theta([1.0])
 
 
 def test_bounds_that_cannot_be_proved_are_asked_for():

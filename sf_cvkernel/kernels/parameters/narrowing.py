@@ -1,6 +1,7 @@
 """A box of parameter values, drawn in until a condition provably holds all over it."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -66,7 +67,7 @@ def conditions(requirements: Iterable[Requirement]) -> Iterator[Condition]:
             elif node.function is np.divide and not is_matrix:
                 yield Condition(absolute(node.args[1]), math.ulp(0), math.inf, demand)
             elif node.function is np.power:
-                yield from _of_power(node.args[0], node.args[1], demand)
+                yield from _of_power(node, demand)
         if is_matrix:
             matrix_function, _ = requirement.value.args
             if is_settled_by_corners(matrix_function.args):
@@ -75,11 +76,14 @@ def conditions(requirements: Iterable[Requirement]) -> Iterator[Condition]:
             yield Condition(requirement.value, interval.low, interval.high, demand)
 
 
-def _of_power(base: Value, exponent: Value, demand: str) -> Iterator[Condition]:
+def _of_power(power: Expression, demand: str) -> Iterator[Condition]:
+    base, exponent = power.args
     is_fixed = not isinstance(exponent, Expression)
     if not is_fixed or exponent % 1:
         yield Condition(base, 0, math.inf, demand)
-    if is_fixed and exponent < 0:
+    if not is_fixed:  # Where the base reaches 0, the exponent must not turn negative.
+        yield Condition(power, 0, sys.float_info.max, demand)
+    elif exponent < 0:
         yield Condition(absolute(base), math.ulp(0), math.inf, demand)
 
 

@@ -39,6 +39,11 @@ def trainables(
     backend: Any = None,
 ) -> list[Trainable]:
     """The hyperparameters in `chosen`: None for all, a list of names, or names with bounds."""
+    if COLUMN_SCALES in circuit.parameters:
+        raise SettingsError(
+            f"{circuit.source}: {COLUMN_SCALES!r} is a setting of the kernel, so a parameter of "
+            "that name cannot be trained. Rename it."
+        )
     ranges = _Ranges(circuit.sized(values), circuit.settle(values), scales, backend)
     if chosen is None:
         asked = dict.fromkeys(ranges.trained_by_default())
