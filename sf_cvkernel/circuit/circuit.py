@@ -190,8 +190,10 @@ class Circuit:
         sized = self.sized(values)
         for stem in values.keys() & {"x", "xi", "xj"} - set(sized.placeholders):
             if np.ndim(checked_value(values[stem], stem, self.source)) == 1:
-                row = values.pop(stem)
-                values |= {f"{stem}{column}": value for column, value in enumerate(row)}
+                row = {f"{stem}{column}": value for column, value in enumerate(values.pop(stem))}
+                if row.keys() & values.keys():
+                    raise SettingsError(f"{self.source}: give {stem} or its columns, not both.")
+                values |= row
         checked = self._checked(values, self.placeholders + sized.placeholders, sized)
         numbers = {name: to_value(value) for name, value in checked.items()}
         fill = Substitution(replacements(sized.symbols, numbers, self.source))

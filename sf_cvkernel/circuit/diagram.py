@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from .expressions import Array, Uses, Value, outcome_mode, symbols
 from .instruction import Instruction
-from .operations import REQUIRED
 from .spelling import quote
 
 if TYPE_CHECKING:
@@ -68,15 +67,7 @@ def _cells(instruction: Instruction, modes: list[int]) -> dict[int, Cell]:
 
 def _call(instruction: Instruction) -> str:
     """The operation with the arguments that are not at their defaults."""
-    arguments = []
-    is_positional = True
-    for parameter, value in instruction.arguments:
-        if parameter.default is not REQUIRED and value == parameter.default:
-            is_positional = False
-        elif is_positional and parameter.name != "select":
-            arguments.append(_brief(value))
-        else:
-            arguments.append(f"{parameter.name}={_brief(value)}")
+    arguments = [name + _brief(value) for _, value, name in instruction.written_arguments()]
     return f"{instruction.name}({', '.join(arguments)})" if arguments else instruction.name
 
 

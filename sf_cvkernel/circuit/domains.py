@@ -146,7 +146,7 @@ class Matrix(Domain):
 
 
 @dataclass(frozen=True)
-class Choice(Domain):
+class OneOf(Domain):
     """One of a few fixed options."""
 
     options: tuple[Any, ...]
@@ -278,7 +278,7 @@ def _density_defect(tensor: np.ndarray) -> float:
 
 DEFECT = Interval("a defect", 0, MATRIX_TOLERANCE)
 OPTION = Domain("a fixed value")
-FLAG = Choice("True or False", (True, False))
+FLAG = OneOf("True or False", (True, False))
 REAL = Interval("a finite real number")
 COMPLEX = Interval("a finite number", complex=True)
 AMPLITUDE = Interval("a finite real amplitude")

@@ -358,10 +358,14 @@ class Substitution:
             if node.function is None:
                 done[node] = node
             else:
-                done[node] = apply(node.function, *map(self._known, node.args))
+                done[node] = self._apply(node.function, *map(self._known, node.args))
         if isinstance(value, Array):
             return Array(value.shape, tuple(map(self._known, value.entries)))
         return done[value]
+
+    def _apply(self, function: Callable[..., Any], *args: Value) -> Value:
+        """One step, on arguments that have been replaced already."""
+        return apply(function, *args)
 
     def _known(self, value: Value) -> Value:
         return self._done.get(value, value) if isinstance(value, Expression) else value

@@ -82,6 +82,18 @@ class Instruction:
                 return value
         return None
 
+    def written_arguments(self) -> Iterator[tuple[Parameter, Value, str]]:
+        """The arguments that are not at their defaults, each with its "name=" if it needs one."""
+        is_positional = True
+        for parameter, value in self.arguments:
+            # Stock Blackbird takes a list only after a keyword.
+            is_list = isinstance(value, Array) and not isinstance(parameter.domain, Matrix)
+            is_default = value == parameter.default
+            if is_default or is_list or parameter.name == "select":
+                is_positional = False
+            if not is_default:
+                yield parameter, value, "" if is_positional else f"{parameter.name}="
+
     def as_call(
         self, name: str, modes: Sequence[int], *args: Value, **keywords: Value
     ) -> Instruction:

@@ -18,16 +18,24 @@ CLICK = -1
 
 @dataclass(frozen=True, eq=False)
 class KernelForm:
-    """The part of a `Template` that the values of its symbols do not change."""
+    """The part of a `Template` that the values of its symbols do not change.
+
+    Attributes
+    ----------
+    lowered
+        The circuit's gates. Templates that differ only in those values share this object.
+    is_pair
+        Whether the circuit takes two rows and gives a probability.
+    columns
+        How many columns a row must have; None if the circuit takes one column at a time.
+    pattern
+        For a pair circuit, the photon number that each output must show, or `CLICK`.
+    """
 
     lowered: Lowered
     is_pair: bool
     columns: int | None
     pattern: tuple[int, ...]
-
-    def __post_init__(self) -> None:
-        if self.is_pair:
-            _refuse_early_readout(self.lowered)
 
 
 def kernel_form(circuit: Circuit, parameters: Substitution) -> KernelForm:
@@ -47,6 +55,8 @@ def kernel_form(circuit: Circuit, parameters: Substitution) -> KernelForm:
             f"{circuit.source}: every mode is measured, so no state is left to make a kernel of. "
             "Remove the closing measurements; the kernel's readout option stands for them."
         )
+    if is_pair:
+        _refuse_early_readout(lowered)
     return KernelForm(lowered, is_pair, columns, tuple(pattern[mode] for mode in lowered.modes))
 
 
@@ -57,7 +67,10 @@ def without_gates(form: KernelForm, positions: frozenset[int]) -> KernelForm:
         return form
     network = form.lowered.network
     gates = tuple(gate for position, gate in enumerate(network.gates) if position not in positions)
-    return replace(form, lowered=replace(form.lowered, network=Network(gates, network.outputs)))
+    lowered = replace(form.lowered, network=Network(gates, network.outputs))
+    if form.is_pair:
+        _refuse_early_readout(lowered)
+    return replace(form, lowered=lowered)
 
 
 def _data_layout(circuit: Circuit) -> tuple[bool, int | None]:

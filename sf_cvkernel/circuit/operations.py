@@ -356,7 +356,7 @@ def cat(wires: Wires, amplitude: Value, phi: Value, parity: Value, *_: Value) ->
     epsilon=(d.DAMPING, 0.2),
     ampl_cutoff=(d.OPTION, 1e-12),
     representation=(d.OPTION, "real"),
-    shape=(d.Choice('the shape "square"', ("square",)), "square"),
+    shape=(d.OneOf('the shape "square"', ("square",)), "square"),
 )
 def gkp(wires: Wires, angles: Array, damping: Value, *_: Value) -> Gates:
     yield gate("gkp", wires, *angles.entries, damping)

@@ -6,29 +6,24 @@ This is how a beam splitter's transmissivity follows from a squeezing level, and
 times quicker than the two functions. The sum does not cancel as long as s ≥ 0.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from .expressions import Expression, Uses, Value, apply, sqrt, walk
+from .expressions import Expression, Substitution, Uses, Value, apply, sqrt
 
 
-class Rewriting:
-    """Rewrites many values, sharing the work between them."""
+class Rewriting(Substitution):
+    """Replaces no symbol, but works out afresh whatever the data enter."""
 
     def __init__(self) -> None:
-        self._done: dict[Value, Value] = {}
+        super().__init__({}, also=Uses.DATA)
 
-    def __call__(self, value: Value) -> Value:
-        if not (isinstance(value, Expression) and value.uses & Uses.DATA):
-            return value
-        done = self._done
-        for node in walk([value], skip=lambda node: node in done or not node.uses & Uses.DATA):
-            args = tuple(done.get(arg, arg) for arg in node.args)
-            done[node] = node
-            if node.function is not None and args != node.args:
-                done[node] = apply(node.function, *args)
-            if node.function is np.exp:
-                done[node] = _without_arcsinh(*args) or done[node]
-        return done[value]
+    def _apply(self, function: Callable[..., Any], *args: Value) -> Value:
+        if function is np.exp:
+            return _without_arcsinh(*args) or apply(function, *args)
+        return apply(function, *args)
 
 
 def _without_arcsinh(exponent: Expression) -> Expression | None:

@@ -25,7 +25,6 @@ from .circuit import Circuit
 from .domains import check_all
 from .expressions import Expression, Substitution, Uses, Value, placeholder
 from .kernel_form import CLICK, KernelForm, kernel_form, without_gates
-from .lowering import Lowered
 from .network import Network
 from .operations import revision
 from .parameters import Layout, Values, checked_value, layout_of, replacements
@@ -37,21 +36,13 @@ _Folding = tuple[tuple[Expression, Value], ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
+class Template(KernelForm):
     """A circuit with its hyperparameters set. Make one with `as_template`.
 
     Attributes
     ----------
     circuit
         The circuit, at the size that the hyperparameters give it.
-    lowered
-        Its gates. Templates that differ only in `parameters` share this object.
-    is_pair
-        Whether the circuit takes two rows and gives a probability.
-    columns
-        How many columns a row must have; None if the circuit takes one column at a time.
-    pattern
-        For a pair circuit, the photon number that each output must show, or `CLICK`.
     values, parameters
         The hyperparameters by name, and by symbol.
     differentiable
@@ -59,10 +50,6 @@ class Template:
     """
 
     circuit: Circuit
-    lowered: Lowered
-    is_pair: bool
-    columns: int | None
-    pattern: tuple[int, ...]
     values: Values
     parameters: Parameters
     differentiable: frozenset[str] | None
@@ -223,14 +210,11 @@ def _template(request: _Request) -> Template:
         except CircuitError:  # A matrix has no decomposition. Lowering the numbers names its line.
             form = _form(circuit, layouts, tuple(numbers.items()))
     return Template(
-        circuit,
-        form.lowered,
-        form.is_pair,
-        form.columns,
-        form.pattern,
-        values,
-        constants.parameters,
-        request.differentiable,
+        **vars(form),
+        circuit=circuit,
+        values=values,
+        parameters=constants.parameters,
+        differentiable=request.differentiable,
     )
 
 

@@ -168,3 +168,8 @@ def test_an_amplitude_may_be_complex(name):
     for program in (plain.to_program(), sf.io.loads(plain.to_blackbird())):
         alpha = sf.Engine("gaussian").run(program).state.displacement()[0]
         assert alpha == pytest.approx(1j * (0.5 + 0.2j) * np.exp(0.3j))
+
+
+def test_a_column_cannot_be_bound_both_alone_and_with_its_row():
+    with pytest.raises(SettingsError, match="not both"):
+        load_circuit("Dgate({x0}, {x1}) | 0").bind(x=[1, 2], x0=5)

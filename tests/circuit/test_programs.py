@@ -43,9 +43,12 @@ def test_a_template_reads_back_from_its_text_and_its_pickle(name):
 
 
 @pytest.mark.parametrize("name", bundled_circuits())
-def test_every_bound_bundled_circuit_runs_on_the_stock_tools(name):
+def test_every_bound_bundled_circuit_runs_on_the_stock_tools(name, monkeypatch):
+    # The stock Fock backend would compile afresh for each number of modes, and for mixed states.
+    stock = sf.backends.fockbackend.circuit.Circuit
+    for loop in ("_apply_two_mode_passive", "_apply_S2"):
+        monkeypatch.setattr(stock, loop, staticmethod(getattr(stock, loop).py_func))
     circuit = load_circuit(name)
-    # The stock Fock backend compiles afresh for each number of modes, and for mixed states.
     small = {"modes": 2, "photons": 0}
     if "subtracted" in circuit.parameters:  # Its tap is the second mode.
         small = {"modes": 1, "subtracted": 1}

@@ -33,7 +33,7 @@ from ..spelling import quote
 from .blocks import Block, located, parse_blocks
 from .budget import Budget
 from .includes import inlined
-from .syntax import RULES, Arguments, Range
+from .syntax import RULES, Arguments, LoopRange
 
 _HEADER_RULES = ("name", "version", "target", "kind", "include")
 
@@ -224,9 +224,9 @@ class Interpreter:
         rows, columns = map(range, shape)
         return Array(shape, tuple(placeholder(f"{name}[{i}, {j}]") for i in rows for j in columns))
 
-    def loop(self, place: str, kind: str, name: str, over: Range | Array, body: Block) -> None:
+    def loop(self, place: str, kind: str, name: str, over: LoopRange | Array, body: Block) -> None:
         values: Sequence[Value]
-        if isinstance(over, Range):
+        if isinstance(over, LoopRange):
             bounds = self._whole_numbers(over.bounds, "a loop's range")
             if bounds[2:] == (0,):
                 raise CircuitError("a loop's step cannot be 0.")

@@ -31,7 +31,7 @@ class Arguments:
 
 
 @dataclass(frozen=True)
-class Range:
+class LoopRange:
     bounds: tuple[Value, ...]
 
 
@@ -146,8 +146,8 @@ class _Builder(lark.Transformer):
     def type(self, parts: list[str]) -> str:
         return str(parts[0])
 
-    def range(self, parts: list[Any]) -> Range:
-        return Range(tuple(map(_plain, parts)))
+    def range(self, parts: list[Any]) -> LoopRange:
+        return LoopRange(tuple(map(_plain, parts)))
 
     def keyword(self, parts: list[Any]) -> Arguments:
         return Arguments(keywords=((str(parts[0]), _plain(parts[1])),))

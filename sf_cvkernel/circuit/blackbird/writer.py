@@ -14,7 +14,7 @@ from ...errors import CircuitError
 from ..domains import Matrix, square_density
 from ..expressions import FUNCTIONS, Array, Expression, Uses, Value, entries, walk
 from ..instruction import Instruction
-from ..operations import REQUIRED, SHORTHANDS
+from ..operations import SHORTHANDS
 from ..spelling import spell
 from ..stock.portable import portable, state_tensor
 from ..stock.spelt_out import without_own_operations
@@ -97,19 +97,12 @@ class _Writer:
     def lines(self, instruction: Instruction) -> Iterator[str]:
         yield from self._variables(instruction.args)
         arguments: list[str] = []
-        positional = True
-        for parameter, value in instruction.arguments:
-            if parameter.default is not REQUIRED and value == parameter.default:
-                positional = False
-                continue
+        for parameter, value, name in instruction.written_arguments():
             if isinstance(parameter.domain, Matrix) and isinstance(value, Array):
                 yield from self._array(value, instruction.name == "DensityMatrix")
-                text = f"A{self._arrays}"
+                arguments.append(f"{name}A{self._arrays}")
             else:
-                text = self._spell(value)
-                # Stock Blackbird takes a list only after a keyword.
-                positional &= not isinstance(value, Array) and parameter.name != "select"
-            arguments.append(text if positional else f"{parameter.name}={text}")
+                arguments.append(name + self._spell(value))
         call = _MEASUREMENT_SHORTHANDS.get((instruction.name, instruction.args))
         modes = instruction.modes[0] if len(instruction.modes) == 1 else list(instruction.modes)
         yield f"{call or instruction.name + '(' + ', '.join(arguments) + ')'} | {modes}"

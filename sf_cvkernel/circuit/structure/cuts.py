@@ -11,7 +11,7 @@ from ..network import Network
 from ..primitives import Gate
 
 
-class Step(Protocol):
+class GateLike(Protocol):
     """A gate, or something that stands for several."""
 
     @property
@@ -21,10 +21,10 @@ class Step(Protocol):
     def uses(self) -> int: ...
 
 
-AnyStep = TypeVar("AnyStep", bound=Step)
+AnyGate = TypeVar("AnyGate", bound=GateLike)
 
 
-def cut(steps: Iterable[AnyStep], kind: int) -> tuple[tuple[AnyStep, ...], tuple[AnyStep, ...]]:
+def cut(steps: Iterable[AnyGate], kind: int) -> tuple[tuple[AnyGate, ...], tuple[AnyGate, ...]]:
     """The steps that no placeholder of this kind can influence, and those that it can."""
     early, late = [], []
     reached: set[int] = set()
