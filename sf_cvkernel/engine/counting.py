@@ -16,6 +16,8 @@ from .counting_loops import ROUNDED_AWAY, TOO_MANY_PHOTONS, draw_counts
 
 _SHOTS_AT_A_TIME = 32
 _ROUNDING = 1e-12
+_MOST_PHOTONS = 1e15
+"""Double precision counts no further in whole numbers."""
 
 
 def gaussian_counts(
@@ -26,7 +28,10 @@ def gaussian_counts(
     axes, spreads, _ = np.linalg.svd(root)
     if spreads.min() > 1 - _ROUNDING:  # With no squeezing, it is a mixture of coherent states.
         excess = np.sqrt(np.maximum(spreads**2 - 1, 0))
-        return generator.poisson(np.abs(_amplitudes(mean + axes * excess @ noise)) ** 2)
+        photons = np.abs(_amplitudes(mean + axes * excess @ noise)) ** 2
+        if photons.max() > _MOST_PHOTONS:
+            raise LimitError(f"A shot holds over {_MOST_PHOTONS:.0e} photons, too many to count.")
+        return generator.poisson(photons)
 
     # The singular values of rootᵀ Ω root are the symplectic eigenvalues ν, which are 1 if pure.
     twist = root[::2].T @ root[1::2]

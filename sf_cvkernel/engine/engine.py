@@ -10,21 +10,19 @@ import numpy as np
 
 from ..backends import Accuracy
 from ..backends.selection import FOCK, GAUSSIAN
-from ..checks import whole_number
+from ..checks import one_of, whole_number
 from ..circuit import CircuitLike
 from ..circuit.batch import Batch
 from ..circuit.expressions import Substitution
 from ..circuit.feedforward import NonlinearFeedforward
 from ..circuit.lowering import Lowered, lower
 from ..circuit.network import Network
-from ..errors import SettingsError, suggest
+from ..errors import SettingsError
 from ..readouts.draws import as_seed
 from .history import History, PastRun
 from .light import Light
 from .programs import Lines, Program, by_name
 from .shots import Readings, Sampler
-
-_BACKENDS = ("auto", "gaussian", "fock")
 
 
 class Engine:
@@ -60,17 +58,14 @@ class Engine:
         *,
         random_state: Any = None,
     ) -> None:
-        if backend not in _BACKENDS:
-            hint = suggest(str(backend), _BACKENDS)
-            raise SettingsError(f"Engine has no backend {backend!r}. {hint}")
-        self.backend = backend
+        self.backend = one_of(backend, "backend", ("auto", "gaussian", "fock"))
         self.backend_options: dict[str, Any] = {}
         self._generator = np.random.default_rng(as_seed(random_state))
         self.reset(backend_options)
 
     def reset(self, backend_options: Mapping[str, Any] | None = None) -> None:
         """Forget the earlier runs, so that nothing continues them, and update the options."""
-        options = {**self.backend_options, **(backend_options or {})}
+        options = {**self.backend_options, **_as_mapping(backend_options, "backend_options")}
         unknown = options.keys() - {"cutoff_dim"}
         if unknown:
             raise SettingsError(f"Engine takes only the option cutoff_dim, not {sorted(unknown)}.")
@@ -108,7 +103,7 @@ class Engine:
         from .result import AveragedResult
 
         programs = _read(program)
-        values = by_name(args or {}, programs)
+        values = by_name(_as_mapping(args, "args"), programs)
         parent = self._history.parent_of(programs[0].stock)
         lines = parent.settled() if parent else ()
         options: dict[str, Any] = {}
@@ -167,13 +162,19 @@ class Engine:
         return f"Engine({self.backend!r})"
 
 
+def _as_mapping(given: Any, name: str) -> Mapping[Any, Any]:
+    if not isinstance(given, Mapping | None):
+        raise SettingsError(f"{name} must map names to values, but is {given!r}.")
+    return given or {}
+
+
 def _read(given: CircuitLike | Sequence[CircuitLike]) -> list[Program]:
     """One program or a list, in which each must start with the modes that the last one left."""
     if not isinstance(given, list | tuple):
-        return [Program.read(given)]
+        return [Program(given)]
     if not given:
         raise SettingsError("The list of programs is empty.")
-    programs = [Program.read(each) for each in given]
+    programs = [Program(each) for each in given]
     for position, (earlier, later) in enumerate(pairwise(programs), 1):
         if earlier.stock is None or later.stock is None:
             continue
@@ -203,7 +204,7 @@ def _state_modes(modes: Sequence[int] | None, register: list[int]) -> list[int]:
     listed = np.ravel(modes).tolist()
     if len(set(register).intersection(listed)) < len(listed):
         raise SettingsError(f"modes must be different ones of {register}, but are {listed}.")
-    return listed
+    return list(map(int, listed))
 
 
 def _samples_by_mode(

@@ -136,7 +136,6 @@ class AveragedFockState(AveragedState, sf.backends.BaseFockState):  # type: igno
         kets = dense_kets(light.fock())
         return np.sum(np.abs(kets @ position_waves(kets.shape[1], q)) ** 2, axis=0)
 
-    @property
     def _default_cutoff(self) -> int:
         return self.cutoff_dim
 

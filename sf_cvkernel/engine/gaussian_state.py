@@ -4,27 +4,27 @@ Strawberry Fields lists all q and then all p. With ħ = 2, a state of mean μ an
 the purity 1/√det V, and the parity exp(-μᵀV⁻¹μ/2)/√det V.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..errors import RoundingError, SettingsError
+from ..errors import SettingsError
 from ..states.gaussian import GaussianStates
 from ..states.gaussian.fidelities import fidelities
 from ..strawberry import sf
+from .amplitudes import number_basis
 from .light import Light
 from .state import AveragedState, Modes
 
+_STOCK_CUTOFF = 10
+_UNCERTAINTY_SLACK = 1e-6
 _IMPURITY = 1e-10
 """A purity this close to 1 is that of a pure state."""
 
 
 class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # type: ignore[name-defined]
     """A Strawberry Fields Gaussian state whose methods hold at any ħ and any squeezing."""
-
-    _default_cutoff = 10  # As in Strawberry Fields.
 
     @cached_property
     def data(self) -> tuple[np.ndarray, np.ndarray]:
@@ -92,26 +92,25 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         """(tr √(√ρ σ √ρ))² between these modes and σ, given as (means, covariance) or a state."""
         light = self._of(mode)
         mean, covariance = self._moments_of(other_state, light.modes)
+        twist = np.kron([[0, 1j], [-1j, 0]], np.eye(light.modes))
+        if not np.linalg.eigvalsh(covariance + twist)[0] > -_UNCERTAINTY_SLACK:
+            raise SettingsError(f"other_state breaks the uncertainty relation at ħ = {self.hbar}.")
         order = np.arange(len(mean)).reshape(2, -1).T.ravel()
         other = GaussianStates.from_covariance(mean[None, order], covariance[order][None, :, order])
         return float(fidelities(light.gaussian(), other, tol=0)(slice(0, 1), slice(0, 1))[0, 0])
 
     def ket(self, **options: Any) -> np.ndarray | None:
         """The amplitudes below ``cutoff``, not normalised again. None for a mixed state."""
-        from thewalrus.quantum import state_vector
-
         if not self.is_pure:
             return None
         cutoff, *_ = self._shape(self.num_modes, options)
-        return _in_range(state_vector, *self.data, cutoff=cutoff, check_purity=False)
+        return number_basis(*self.data, cutoff, as_ket=True)
 
     def reduced_dm(self, modes: Modes, **options: Any) -> np.ndarray:
         """These modes' density matrix below ``cutoff``, not normalised again."""
-        from thewalrus.quantum import density_matrix
-
         light = self._of(modes)
         cutoff, *_ = self._shape(2 * light.modes, options)
-        return _in_range(density_matrix, *_stock_moments(light), cutoff=cutoff)
+        return number_basis(*_stock_moments(light), cutoff, as_ket=False)
 
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, sf.backends.BaseGaussianState):
@@ -132,6 +131,9 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         (mean, _), ((variance, _), _) = _stock_moments(light)
         return np.exp(-((q - mean) ** 2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 
+    def _default_cutoff(self) -> int:
+        return _STOCK_CUTOFF
+
     def _all_or(self, modes: Modes | None) -> list[int]:
         return self._checked(range(self.num_modes) if modes is None else modes)
 
@@ -140,7 +142,8 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         unit = self._unit
         if hasattr(other, "cov"):
             unit, other = np.sqrt(other.hbar / 2), (other.means(), other.cov())
-        if [np.shape(part) for part in other] != [(2 * modes,), (2 * modes, 2 * modes)]:
+        shapes = [(2 * modes,), (2 * modes, 2 * modes)]
+        if not np.iterable(other) or list(map(np.shape, other)) != shapes:
             raise SettingsError(f"other_state must be the means and covariance of {modes} mode(s).")
         mean, covariance = map(np.asarray, other)
         return mean / unit, covariance / unit**2
@@ -152,12 +155,3 @@ def _stock_moments(light: Light) -> tuple[np.ndarray, np.ndarray]:
     order = np.arange(2 * light.modes).reshape(-1, 2).T.ravel()
     root = state.root[order, :, 0]
     return state.mean[order, 0], root @ root.T
-
-
-def _in_range(function: Callable[..., np.ndarray], *moments: Any, **options: Any) -> np.ndarray:
-    """The Walrus's array in the number basis, unless its terms have overflowed."""
-    with np.errstate(all="ignore"):
-        entries = function(*moments, **options)
-    if not np.isfinite(entries).all():
-        raise RoundingError('The state is too bright for this array. Use Engine("fock").')
-    return entries

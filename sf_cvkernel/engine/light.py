@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..backends import Accuracy, Backend, Choice, first_that_works, simulate
+from ..backends import Accuracy, Backend, Choice, rank, simulate, try_in_turn
 from ..backends.selection import FOCK, GAUSSIAN
 from ..circuit.batch import Batch
 from ..circuit.network import Network
@@ -52,7 +52,7 @@ class Light:
         wires = [self.network.outputs[mode] for mode in modes]
         return replace(self, network=self.network.marginal(wires))
 
-    def after(self, name: str, *arguments: Sequence[float]) -> Light:
+    def after(self, name: str, *arguments: np.ndarray) -> Light:
         """The light after a one-mode primitive on every mode. Each argument has M values."""
         gates = list(self.network.gates)
         for wire, *values in zip(self.network.outputs, *arguments, strict=True):
@@ -77,8 +77,8 @@ class Light:
             simulation = simulate(choice.backend, self.network, self.batch, choice.accuracy)
             return question(simulation.states)
 
-        side = self.network, self.batch
-        return first_that_works(self.backend, [side], self.batch.size, self.accuracy, answer)
+        choices = rank(self.backend, [(self.network, self.batch)], self.batch.size, self.accuracy)
+        return try_in_turn(choices, answer)
 
     def probabilities(self, patterns: np.ndarray) -> np.ndarray:
         """The chance of each pattern of photon numbers (P, M), as (n, P)."""

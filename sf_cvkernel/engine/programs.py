@@ -1,10 +1,9 @@
 """The programs that `Engine` is given, as instructions with every value filled in and ħ = 2."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from ..circuit import Circuit, CircuitLike, Instruction, load_circuit
+from ..circuit import Circuit, Instruction, load_circuit
 from ..circuit.stock.hbar import in_our_units, in_stock_units
 from ..circuit.stock.programs import read_program
 from ..errors import CircuitError, SettingsError, suggest
@@ -12,7 +11,6 @@ from ..errors import CircuitError, SettingsError, suggest
 Lines = tuple[Instruction, ...]
 
 
-@dataclass(frozen=True)
 class Program:
     """One program of a run: an ``sf.Program``, or else a `Circuit`.
 
@@ -26,22 +24,18 @@ class Program:
         Its own run options, such as ``shots``.
     """
 
-    source: str
-    defaults: Mapping[str, Any]
-    options: Mapping[str, Any]
-    stock: Any = None
-    circuit: Circuit | None = None
-
-    @classmethod
-    def read(cls, given: CircuitLike) -> "Program":
-        if not hasattr(given, "reg_refs"):
-            circuit = load_circuit(given)
-            defaults = {**dict.fromkeys(circuit.placeholders), **circuit.defaults}
-            return cls(circuit.source, defaults, dict(circuit.target_options), circuit=circuit)
-        defaults = {}
-        for name, parameter in given.free_params.items():
-            defaults[name] = parameter.default if parameter.val is None else parameter.val
-        return cls(f"<{given.name or 'program'}>", defaults, given.run_options, stock=given)
+    def __init__(self, given: Any) -> None:
+        self.stock = self.circuit = None
+        if hasattr(given, "reg_refs"):
+            self.stock, self.source = given, f"<{given.name or 'program'}>"
+            self.options = given.run_options
+            self.defaults = {}
+            for name, parameter in given.free_params.items():
+                self.defaults[name] = parameter.default if parameter.val is None else parameter.val
+        else:
+            self.circuit = load_circuit(given)
+            self.source, self.options = self.circuit.source, self.circuit.target_options
+            self.defaults = {**dict.fromkeys(self.circuit.placeholders), **self.circuit.defaults}
 
     def parameters(self, args: Mapping[str, Any]) -> tuple[str, ...]:
         """The names that `args` may have. A circuit's size can depend on their values."""

@@ -23,8 +23,6 @@ Modes: TypeAlias = int | Sequence[int]
 class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
     """The state at the end of a program, in the units of the ``sf.hbar`` that it ran with."""
 
-    _default_cutoff: int
-
     def __init__(self, light: Light, hbar: float, names: Sequence[str] | None = None) -> None:
         sf.backends.BaseState.__init__(self, light.modes, names)
         self._light = light
@@ -37,16 +35,18 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
 
     def fock_prob(self, n: Sequence[int], **_: Any) -> float:
         """The probability of the photon numbers `n`, however high they are."""
-        pattern = [whole_number(count, "A photon number", 0) for count in self._each_mode(n, "n")]
+        pattern = [
+            whole_number(count, "A photon number", 0) for count in self._each_mode(n, "n").tolist()
+        ]
         return float(self._light.probabilities(np.array([pattern]))[0, 0])
 
     def all_fock_probs(self, **options: Any) -> np.ndarray:
         """The probability of every pattern below ``cutoff``, with an axis for each mode."""
         chances = np.ones(self._shape(self.num_modes, options))
-        axes = range(self.num_modes)
         for modes, part in self._light.groups():
             joint = type(self)(part, self._hbar)._joint_probabilities(len(chances))
-            chances = np.einsum(chances, axes, joint, modes, axes)
+            others = [mode for mode in range(self.num_modes) if mode not in modes]
+            chances *= np.expand_dims(joint.transpose(np.argsort(modes)), others)
         return chances
 
     def dm(self, **options: Any) -> np.ndarray:
@@ -96,9 +96,12 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
         """The probability density of one mode's q, with ħ = 2."""
         raise NotImplementedError
 
+    def _default_cutoff(self) -> int:
+        raise NotImplementedError
+
     def _quadrature(self, mode: int, phi: float) -> Light:
         """One mode, turned so that its q is the quadrature at the angle φ."""
-        return self._of([mode]).after("rotate", [-phi])
+        return self._of([mode]).after("rotate", -_finite(phi, "phi"))
 
     def _of(self, modes: Modes) -> Light:
         return self._light.of(self._checked(modes))
@@ -116,14 +119,14 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
                 f"{name} needs a value for each of {self.num_modes} mode(s), "
                 f"but has {np.size(values)}."
             )
-        return np.ravel(values)
+        return _finite(values, name)
 
     def _in_our_units(self, quadratures: Any) -> np.ndarray:
-        return np.ravel(quadratures) / self._unit
+        return _finite(quadratures, "The grid") / self._unit
 
     def _shape(self, axes: int, options: dict[str, Any]) -> tuple[int, ...]:
         """The shape of a dense array in the number basis, if there is room for its copies."""
-        cutoff = whole_number(options.get("cutoff") or self._default_cutoff, "cutoff")
+        cutoff = whole_number(options.get("cutoff") or self._default_cutoff(), "cutoff")
         require_memory(
             48 * min(cutoff**axes, 10**100),
             f"An array with {axes} axes of {cutoff} levels",
@@ -146,3 +149,11 @@ class AveragedState(sf.backends.BaseState):  # type: ignore[name-defined]
         return f"<{kind}: num_modes={self.num_modes}, pure={self.is_pure}, hbar={self.hbar}>"
 
     __str__ = __repr__
+
+
+def _finite(values: Any, name: str) -> np.ndarray:
+    """The values as a vector of finite numbers."""
+    vector = np.ravel(values)
+    if vector.dtype.kind not in "iufc" or not np.isfinite(vector).all():
+        raise SettingsError(f"{name} must hold finite numbers, but is {values!r}.")
+    return vector

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.stock.states import is_fock, with_vacuum
+from ..backends.stock.states import vacuum_chance
 from ..errors import DataError
 from ..readouts.tomogram import tomography
 from .shots import is_drawn
@@ -61,11 +61,7 @@ def _of_state(state: Any) -> float:
 
     if isinstance(state, AveragedState):
         return state.fidelity_vacuum()
-    if is_fock(state):  # One entry of what may be gigabytes.
-        corner = np.asarray(state.data).flat[0]
-        return float(abs(corner) ** 2 if np.ndim(state.data) == state.num_modes else corner.real)
-    states, vacuum = with_vacuum(state)
-    return float(states.overlaps(vacuum, 0)(slice(0, 1), slice(0, 1))[0, 0])
+    return vacuum_chance(state)
 
 
 def _of_counts(samples: Any) -> float:

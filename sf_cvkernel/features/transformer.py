@@ -1,7 +1,6 @@
 """The scikit-learn transformer."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +8,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ..checks import as_rows, whole_number
+from ..checks import as_data_errors, as_rows, one_of, whole_number
 from ..circuit import CircuitLike
 from ..engine.light import Light
-from ..errors import CircuitError, DataError, SettingsError, suggest
+from ..errors import CircuitError
 from ..kernels import CVKernel
 from ..limits import PHOTONS, SHOTS, require_memory
 from ..readouts.draws import as_seed, row_keys
@@ -131,7 +130,7 @@ class CVFeatures(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as "cov(q0,p1)" or "P(1,0)", behind the column's if each has its own state."""
         check_is_fitted(self, "kernel_")
-        with _as_data_error():  # The mixin gives the columns' own names, checked.
+        with as_data_errors():  # The mixin gives the columns' own names, checked.
             columns = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         names = self._observable.names
         if self.kernel_.template.columns is None:
@@ -144,30 +143,19 @@ class CVFeatures(TransformerMixin, BaseEstimator):
         return tags
 
     def _find_observable(self, modes: tuple[int, ...]) -> MeansAndCovariances | Outcomes:
-        kinds = [*_MOMENTS, *OUTCOMES]
-        if self.features not in kinds:
-            hint = suggest(str(self.features), kinds)
-            raise SettingsError(f"There are no features {self.features!r}. {hint}")
-        if self.features in _MOMENTS:
-            return _MOMENTS[self.features](modes)
+        kind = one_of(self.features, "kind of features", [*_MOMENTS, *OUTCOMES])
+        if kind in _MOMENTS:
+            return _MOMENTS[kind](modes)
         max_photons = max_per_mode = whole_number(self.max_photons, "max_photons", 0, PHOTONS)
         if self.max_per_mode is not None:
             max_per_mode = whole_number(self.max_per_mode, "max_per_mode")
-        return Outcomes(self.features, len(modes), max_photons, max_per_mode)
+        return Outcomes(kind, len(modes), max_photons, max_per_mode)
 
     def _checked_rows(self, X: Any, reset: bool) -> np.ndarray:
-        with _as_data_error():
+        with as_data_errors():
             check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=self)
             validate_data(self, X, reset=reset, skip_check_array=True)
         return as_rows(X, "X")
-
-
-@contextmanager
-def _as_data_error() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise DataError(str(error)) from None
 
 
 def _generators(seed: int, blocks: list[np.ndarray]) -> Iterator[np.random.Generator]:

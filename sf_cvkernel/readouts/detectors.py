@@ -12,8 +12,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import limits
+from ..checks import one_of
 from ..circuit.template import CLICK, Template
-from ..errors import LimitError, SettingsError, suggest
+from ..errors import LimitError, SettingsError
 from .base import Detector, Readout
 from .counting import PARITY, AllArrive, Coincidences, Corrected, undone
 from .experiment import (
@@ -203,9 +204,7 @@ class Parity(Detector):
         return 2 * super().estimate((1 + truth) / 2, shots, keys) - 1
 
     def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
-        efficiency = 1.0
-        if self.corrected:
-            efficiency = self.efficiency
+        efficiency = self.efficiency if self.corrected else 1.0
         return undone(counts.sum(axis=1), PARITY, efficiency)
 
 
@@ -218,9 +217,6 @@ def find_readout(readout: Any) -> Readout | None:
     """The readout that a user named or passed; None for "exact"."""
     if isinstance(readout, Readout):
         return readout
-    names = ["exact", *READOUTS]
-    if not (isinstance(readout, str) and readout in names):
-        raise SettingsError(f"There is no readout {readout!r}. {suggest(str(readout), names)}")
-    if readout == "exact":
+    if one_of(readout, "readout", ["exact", *READOUTS]) == "exact":
         return None
     return READOUTS[readout]()

@@ -36,8 +36,8 @@ def _tallied(choices: list[Iterable[tuple[int, ...]]], modes: int) -> np.ndarray
 
 
 def _require_few(patterns: int, modes: int, most: int) -> None:
-    if patterns > limits.FEATURE_PATTERNS:
+    if patterns > limits.PATTERNS:
         raise LimitError(
             f"Listing the outcomes of {most} photons in {modes} modes needs {patterns:,} patterns; "
-            f"the limit is {limits.FEATURE_PATTERNS:,}. Use fewer photons or fewer modes."
+            f"the limit is {limits.PATTERNS:,}. Use fewer photons or fewer modes."
         )

@@ -6,7 +6,7 @@ from references import blackbird, random_lines, stock_program
 from scipy import stats
 
 from sf_cvkernel import Engine, sf, vacuum_probability
-from sf_cvkernel.errors import BackendError, CircuitError, CutoffError, SettingsError
+from sf_cvkernel.errors import BackendError, CircuitError, CutoffError, LimitError, SettingsError
 
 ops = sf.ops
 
@@ -239,6 +239,8 @@ def test_modes_choose_the_state_and_results_can_be_pickled():
         (lambda: run("Sgate(1) | 0\nMeasureFock(select=1) | 0"), CircuitError, "never happens"),
         (lambda: run("Photon(g2=0.1) | 0\nMeasureX | 0"), BackendError, "number basis"),
         (lambda: run("Dgate(40) | 0").state.ket(cutoff=2000), BackendError, "too bright"),
+        (lambda: run("Dgate(1e10) | 0\nMeasureFock() | 0"), LimitError, "too many to count"),
+        (lambda: run("Dgate({a}) | 0", args=[1]), SettingsError, "args must map"),
         (lambda: run("squeezing_phase"), SettingsError, "args="),
         (lambda: run(squeezer(), shots=0), SettingsError, "shots"),
         (lambda: run(squeezer(), modes=[2]), SettingsError, "modes"),

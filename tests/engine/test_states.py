@@ -65,6 +65,14 @@ def test_the_kets_of_both_forms_agree_and_are_not_normalised_again():
     assert abs(state_of("Sgate(1.5) | 0").ket()[0]) ** 2 == pytest.approx(1 / np.cosh(1.5))
 
 
+def test_the_ket_of_two_strong_squeezers_keeps_its_digits_at_hundreds_of_photons():
+    state = state_of("Sgate(1.9) | 0\nSgate(-1.9) | 1\nBSgate(0.4, 0) | [0, 1]")
+    chances = state.all_fock_probs(cutoff=400)
+    pairs = np.arange(200)
+    totals = [np.fliplr(chances).trace(399 - 2 * n) for n in pairs]
+    assert totals == pytest.approx(np.tanh(1.9) ** (2 * pairs) / np.cosh(1.9) ** 2, rel=1e-9)
+
+
 def test_a_gaussian_photon_number_has_the_thermal_mean_and_variance(monkeypatch):
     monkeypatch.setattr(sf, "hbar", 0.5)
     state = state_of("Thermal(0.4) | 1")
@@ -139,6 +147,11 @@ def test_squeezing_is_read_back_at_any_angle_and_strength(r, phi, monkeypatch):
     assert np.array_equal(state.cov(), before)
 
 
+def test_a_covariance_in_the_wrong_unit_has_no_fidelity():
+    with pytest.raises(SettingsError, match="uncertainty relation"):
+        state_of(JOINED).fidelity(([0, 0], np.eye(2) / 2), 0)
+
+
 def test_a_thermal_state_is_not_squeezed():
     state = state_of("Thermal(1) | 0\nDgate(0.5, 1) | 0")
     assert not state.is_squeezed(0)
@@ -168,6 +181,11 @@ def test_a_state_keeps_the_hbar_that_it_ran_with(monkeypatch):
         lambda state: state.parity_expectation([0, 0]),
         lambda state: state.poly_quad_expectation(np.eye(2)),
         lambda state: state.fidelity(np.eye(3), 0),
+        lambda state: state.fidelity(None, 0),
+        lambda state: state.fidelity(state_of("Fock(1) | 1"), 0),
+        lambda state: state.wigner(0, [np.nan], [0]),
+        lambda state: state.quad_expectation(0, "p"),
+        lambda state: state.fidelity_coherent([np.inf, 0]),
     ],
 )
 def test_a_malformed_question_gets_our_error(backend, question):

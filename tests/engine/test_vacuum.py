@@ -45,6 +45,11 @@ def test_states_and_results_of_each_stock_backend_are_taken(backend):
     assert vacuum_probability(result) == vacuum_probability(result.state) == pytest.approx(expected)
 
 
+def test_a_bosonic_cat_has_its_closed_form():
+    state = sf.Engine("bosonic").run(program("Catstate(1.2) | 0")).state
+    assert vacuum_probability(state) == pytest.approx(1 / np.cosh(1.2**2))
+
+
 def test_a_stock_result_with_homodyne_samples_is_refused_but_ours_is_the_average():
     gate = load_circuit("measurement_induced").bind(xi=0, xj=np.pi)
     with pytest.raises(DataError, match=r"conditional.*sf_cvkernel\.Engine"):

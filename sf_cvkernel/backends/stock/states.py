@@ -7,14 +7,10 @@ import numpy as np
 
 from ...circuit.domains import square_density
 from ...errors import BackendError
-from ...states import GaussianStates, States
+from ...states import GaussianStates
 from ...states.sums import Gaussians, from_gaussians
 from ..fock.preparations import grid
 from ..fock.register import Register
-
-
-def is_fock(state: Any) -> bool:
-    return hasattr(state, "cutoff_dim")
 
 
 def fock_register(state: Any) -> Register:
@@ -51,11 +47,12 @@ def gaussian_states(members: Sequence[Gaussians]) -> GaussianStates:
     return GaussianStates.from_covariance(means, covariances)
 
 
-def with_vacuum(state: Any) -> tuple[States, States]:
-    """A Gaussian or bosonic state as a batch of one, and the vacuum in the same form."""
-    size = 2 * state.num_modes
-    member = gaussians(state, range(size))
-    if len(member.weights) == 1:
-        return gaussian_states([member]), GaussianStates.vacuum(state.num_modes)
-    vacuum = Gaussians(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
-    return from_gaussians([member]), from_gaussians([vacuum])
+def vacuum_chance(state: Any) -> float:
+    """The probability that no mode of a Fock, Gaussian or bosonic state holds a photon."""
+    if hasattr(state, "cutoff_dim"):  # One entry of what may be gigabytes.
+        corner = np.asarray(state.data).flat[0]
+        return float(abs(corner) ** 2 if np.ndim(state.data) == state.num_modes else corner.real)
+    member = gaussians(state, range(2 * state.num_modes))
+    ours = gaussian_states([member]) if len(member.weights) == 1 else from_gaussians([member])
+    overlaps = ours.overlaps(GaussianStates.vacuum(state.num_modes), tol=0)
+    return float(overlaps(slice(0, 1), slice(0, 1))[0, 0])

@@ -71,8 +71,8 @@ class Fidelities(Overlaps):
 
     def _tile(self, left: Encoded, right: Encoded, tol: float) -> Tile:
         mine, theirs = left.states[0].states, right.states[0].states
-        if isinstance(mine, GaussianStates):
+        if isinstance(mine, GaussianStates) and isinstance(theirs, GaussianStates):
             return gaussian_fidelities(mine, theirs, tol)
-        if isinstance(mine, FockStates):
+        if isinstance(mine, FockStates) and isinstance(theirs, FockStates):
             return fock_fidelities(mine, theirs, tol)
         raise UnsupportedError(f'{type(mine).__name__} give no fidelities. Use backend="auto".')
