@@ -24,7 +24,7 @@ from ...readouts import Clicks
 from ...readouts.draws import as_seed
 from ..listing import require_empty
 from ..pairs import MeasuredPairs, pair_columns, with_new_points
-from .program import DEVICE_NOISE, JobProgram
+from .program import JobProgram
 from .shots import miss_value, shot_values, spell_pattern
 
 JOBS_FILE = "jobs.csv"
@@ -103,9 +103,8 @@ def simulate_jobs(
     jobs = _Jobs.of(kernel, X, Y, measured)
     seed = kernel.random_state if random_state is None else random_state
     generator = np.random.default_rng(as_seed(seed))
-    has_device_noise = not kernel.template.network.names.isdisjoint(DEVICE_NOISE)
     with writing_folder(folder) as draft:
-        if totals or has_device_noise:
+        if totals or jobs.program.leaves_out_noise:
             jobs.table["hits"] = _draw_hits(jobs, kernel, generator)
         else:
             for name, values in jobs.each().items():

@@ -21,18 +21,18 @@ import numpy as np
 
 from ...circuit import Circuit
 from ...circuit.batch import Batch
-from ...circuit.expressions import Substitution, apply, entries, outcome
+from ...circuit.expressions import Substitution, entries, outcome
 from ...circuit.instruction import Instruction
-from ...circuit.primitives import without_shifts
+from ...circuit.stock.spelt_out import as_operations
 from ...circuit.template import CLICK, Template, as_template
-from ...errors import CircuitError, SettingsError
+from ...errors import SettingsError
 from ...kernels import CVKernel
 from ...readouts import Clicks, Counts, Parity
 from ...readouts.experiment import as_pair_circuit
 from .shots import ANY, EVEN, counting_readout
 
-DEVICE_NOISE = {"imperfect", "dephase"}
-"""Primitives that describe a device's faults. It brings its own, and stock Blackbird has none."""
+_DEVICE_NOISE = ("Photon", "PhaseNoise")
+"""Operations that describe a device's faults. It brings its own, and stock Blackbird has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +47,15 @@ class JobProgram:
         For each of those, what it must show: a photon number, `CLICK`, `EVEN` or `ANY`.
     has_two_orders
         Whether (xi, xj) and (xj, xi) can differ. The kernel is then their mean.
+    leaves_out_noise
+        Whether the kernel's circuit describes faults of the device, which the program lacks.
     """
 
     circuit: Circuit
     readout: Counts | Clicks | Parity
     pattern: tuple[int, ...]
     has_two_orders: bool
+    leaves_out_noise: bool
 
     @classmethod
     def of(cls, kernel: CVKernel) -> JobProgram:
@@ -72,7 +75,7 @@ class JobProgram:
             if template.is_pair:
                 lines = _without_readout(circuit, modes)
             else:
-                lines = list(_inversion_test(pair))
+                lines = list(_inversion_test(pair, circuit.instructions[0]))
             terms = [term for _, term in experiment.terms] or [pair]
             has_two_orders = not all(term.is_overlap or term.is_symmetric for term in terms)
 
@@ -80,8 +83,9 @@ class JobProgram:
         if isinstance(readout, Clicks):
             detector, pattern = "MeasureThreshold", tuple(CLICK * bool(n) for n in pattern)
         closing = Instruction.call(detector, (), {}, modes, circuit.source)
-        circuit = replace(circuit, instructions=(*_as_built(lines), closing), script=None)
-        return cls(circuit, readout, pattern, has_two_orders)
+        program = replace(circuit, instructions=(*_as_built(lines), closing), script=None)
+        has_noise = any(line.name in _DEVICE_NOISE for line in circuit.instructions)
+        return cls(program, readout, pattern, has_two_orders, has_noise)
 
     @cached_property
     def template(self) -> Template:
@@ -119,22 +123,13 @@ def _without_readout(circuit: Circuit, modes: list[int]) -> list[Instruction]:
     return lines[::-1]
 
 
-def _inversion_test(pair: Template) -> Iterator[Instruction]:
+def _inversion_test(pair: Template, line: Instruction) -> Iterator[Instruction]:
     """The primitives of U†(xi) U(xj) as stock operations, since Blackbird has no dagger."""
     mode_of = dict(zip(pair.network.outputs, pair.lowered.modes, strict=True))
-    for step in without_shifts(pair.network.gates):
-        name, args = step.primitive.stock, step.args
-        if step.name in DEVICE_NOISE:
-            continue
-        if step.name == "displace":
-            q, p = args
-            name, args = "Dgate", (apply(np.hypot, q, p) / 2, apply(np.arctan2, p, q))
-        elif step.name == "cubic":
-            name = "Vgate"
-        elif name is None:
-            raise CircuitError(f"{step.origin} has no stock operation, so it cannot be in a job.")
-        modes = [mode_of[wire] for wire in step.wires]
-        yield Instruction.call(name, args, {}, modes, pair.circuit.source)
+    for step in pair.network.gates:
+        if not step.is_mixing:  # What mixes here is a source's imperfection.
+            modes = tuple(mode_of[wire] for wire in step.wires)
+            yield from as_operations(line, replace(step, wires=modes))
 
 
 def _swap_test(circuit: Circuit, template: Template) -> tuple[list[Instruction], list[int]]:
@@ -162,5 +157,5 @@ def _as_built(lines: list[Instruction]) -> Iterator[Instruction]:
     for line in lines:
         if line.name == "Photon":
             yield line.as_call("Fock", line.modes, 1)
-        elif line.name != "PhaseNoise":
+        elif line.name not in _DEVICE_NOISE:
             yield line
