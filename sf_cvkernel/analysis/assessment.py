@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import resample
 
 from ..checks import as_rows, whole_number
 from ..errors import BackendError, DataError, LimitError
 from ..kernels import CVKernel
 from ..kernels.base import BaseKernel
-from ..learn import ColumnScaler, CVKernelClassifier
+from ..learn import CVKernelClassifier
+from ..learn.data.inputs import checked_labels
 from ..learn.data.scaling import scaled
+from ..learn.data.user_kernel import adopt_kernel, with_scaler
 from ..parallel import serial_blas
 from .accuracy import HeldOutAccuracy, cross_validated
 from .diagnostics import Concentration, Spectrum, alignment, concentration, spectrum
 from .findings import findings
 from .geometry import centre_of_mass, generalisation_term
-from .inputs import as_kernel, encode_labels
+from .inputs import as_kernel
 from .nonclassicality.probe import NoWitness
 from .nonclassicality.summary import Nonclassicality, nonclassicality
 from .rbf import GeometricDifference, geometric_difference
@@ -41,6 +44,8 @@ class Assessment:
 
     Attributes
     ----------
+    kernel
+        The kernel that comes after the scaling.
     X, y
         The rows that were cross-validated, in random order, out of `total_rows`.
     model
@@ -113,9 +118,7 @@ def assess(
     >>> found.geometric_difference.is_negligible, found.nonclassicality.is_nonclassical
     (True, False)
     """
-    kernel, data = as_kernel(kernel), as_rows(X, "X")
-    if isinstance(kernel, BaseKernel):
-        kernel = kernel.frozen()
+    kernel, data = adopt_kernel(as_kernel(kernel)), as_rows(X, "X")
     classes, codes = _classes(y, len(data))
     speed = _entries_per_second(kernel, data[:_USUAL_ROWS], scale)
     if rows is None:
@@ -123,14 +126,16 @@ def assess(
     chosen = _sample(codes, whole_number(rows, "rows", least=4), random_state)
     sample, codes = data[chosen], codes[chosen]
 
-    classifier = partial(CVKernelClassifier, scale=scale, random_state=random_state)
-    model = classifier(kernel).fit(sample, classes[codes])
-    inputs = scaled(model.scaler_, sample)
+    model = CVKernelClassifier(kernel, scale=scale, random_state=random_state)
+    model.fit(sample, classes[codes])
+    # A trained kernel brings its own scaler, which the model has taken off it.
+    kernel, inputs = model.kernel_, scaled(model.scaler_, sample)
 
     few, few_codes = inputs[:_DIAGNOSED_ROWS], codes[:_DIAGNOSED_ROWS]
     gram = noiseless = kernel(few)
     difference = geometric_difference(gram, few)
-    twin = classifier(CVKernel("coherent", {"scale": math.sqrt(difference.gamma)}))
+    rbf = CVKernel("coherent", {"scale": math.sqrt(difference.gamma)})
+    twin = make_pipeline(model.scaler_, clone(model).set_params(kernel=rbf, scale=False))
     terms = [generalisation_term(gram, np.where(few_codes == k, 1, -1)) for k in set(few_codes)]
 
     shots = found = None
@@ -165,7 +170,7 @@ def assess(
 
 
 def _classes(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    classes, codes = encode_labels(y, rows)
+    classes, codes = checked_labels(y, rows)
     if len(classes) > _MOST_CLASSES or np.sum(np.bincount(codes) > 1) < 2:
         raise DataError(
             f"The labels need two classes with two rows each, and {_MOST_CLASSES} classes at most, "
@@ -178,9 +183,8 @@ def _entries_per_second(kernel: Any, rows: np.ndarray, scale: bool) -> float:
     """From the backends' estimates and not from a clock, so that results repeat."""
     if not isinstance(kernel, BaseKernel):
         return _FASTEST
-    if scale:
-        rows = ColumnScaler().fit_transform(rows)
-    return 1 / max(kernel.plan(rows).evaluator.seconds, 1 / _FASTEST)
+    scaler, kernel = with_scaler(kernel, scale, rows)
+    return 1 / max(kernel.plan(scaled(scaler, rows)).evaluator.seconds, 1 / _FASTEST)
 
 
 def _sample(codes: np.ndarray, count: int, seed: int) -> np.ndarray:

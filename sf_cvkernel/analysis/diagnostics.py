@@ -10,8 +10,8 @@ from scipy.special import entr
 
 from ..checks import as_gram
 from ..errors import DataError
+from ..learn.data.inputs import checked_labels
 from ..learn.training.objectives import centred_alignment
-from .inputs import encode_labels
 
 _LEAST_CONTRAST = 0.05
 
@@ -58,7 +58,7 @@ def alignment(gram: Any, y: Any) -> float:
     1.0
     """
     matrix = with_unit_trace(gram)
-    classes, codes = encode_labels(y, len(matrix))
+    classes, codes = checked_labels(y, len(matrix))
     if len(classes) < 2:
         raise DataError("Alignment needs two classes or more, but y has one.")
     members = codes[:, None] == np.arange(len(classes))

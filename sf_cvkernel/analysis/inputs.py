@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import as_rows
-from ..errors import DataError, SettingsError
+from ..errors import SettingsError
 from ..kernels import CVKernel
 
 
@@ -21,7 +21,8 @@ def as_circuit_kernel(kernel: Any) -> CVKernel:
     kernel = as_kernel(kernel)
     if not isinstance(kernel, CVKernel):
         raise SettingsError(
-            f"This analysis reads a circuit, so it needs a CVKernel, not a {type(kernel).__name__}."
+            f"This analysis needs a CVKernel to read, not a {type(kernel).__name__}. "
+            "A trained kernel has its own as .kernel, and that takes rows from .scaler."
         )
     return kernel
 
@@ -33,11 +34,3 @@ def as_point(kernel: Any, at: Any) -> np.ndarray:
     if not isinstance(kernel, CVKernel):
         return np.zeros((1, 1))
     return np.zeros((1, kernel.template.columns or np.size(kernel.column_scales)))
-
-
-def encode_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The classes in order, and each row's place among them."""
-    labels = np.asarray(y)
-    if labels.shape != (rows,):
-        raise DataError(f"y must hold one label for each of {rows} rows, not {labels.shape}.")
-    return np.unique(labels, return_inverse=True)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backends import Accuracy, Choice, first_that_works
+from ..backends import Accuracy, Choice, rank, try_in_turn
 from ..checks import whole_number
 from ..circuit.batch import Batch
 from ..circuit.structure import factors
@@ -75,7 +75,7 @@ def wigner_function(
     def on_backend(choice: Choice) -> WignerFunction:
         return _framed(choice.backend.simulate(network, batch, choice.accuracy).states, points)
 
-    return first_that_works(None, [(network, batch)], 1, Accuracy(), on_backend)
+    return try_in_turn(rank(None, [(network, batch)], 1, Accuracy()), on_backend)
 
 
 def _setting(template: Template, row: np.ndarray, other: np.ndarray) -> Batch:

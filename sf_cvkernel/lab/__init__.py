@@ -24,7 +24,8 @@ from .lattice import Lattice
 from .levels import infer_loss
 from .measured import MeasuredKernel
 from .pairs import MeasuredPairs
-from .records import RecordFormat, read_record
+from .records import read_record
+from .roles import RecordFormat
 from .states import MeasuredStates, read_states
 from .storage import load_measured
 from .traces import ModeFunction

@@ -21,6 +21,7 @@ from ..kernels import CVKernel
 from ..readouts import READOUTS
 from .measured import MeasuredKernel
 from .pairs import MeasuredPairs
+from .tabulated import require_kind
 
 _POOR_FIT = 1e-3
 
@@ -93,9 +94,11 @@ def fit_kernel(
     >>> round(fit.values["r"], 2)
     0.5
     """
+    require_kind(kernel, CVKernel, "kernel")
     model = clone(kernel).set_params(column_scales=None)
     if isinstance(measured, MeasuredKernel):
         return _fit_lattice(measured, model, free)
+    require_kind(measured, MeasuredPairs, "Unless it is a MeasuredKernel, measured")
     return _fit_pairs(measured, model, free)
 
 

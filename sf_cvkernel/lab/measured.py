@@ -15,7 +15,7 @@ from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
 from ..kernels.kernel import CVKernel
 from ..states.base import Tile, product
 from .lattice import Lattice, distances
-from .tabulated import KIND, VERSION, TabulatedKernel
+from .tabulated import KIND, VERSION, TabulatedKernel, require_kind
 
 
 @dataclass(eq=False, repr=False)
@@ -68,6 +68,7 @@ class MeasuredKernel(TabulatedKernel):
         >>> MeasuredKernel.from_kernel(simulated).values[[0, 25]].round(2)
         array([1.  , 0.27])
         """
+        require_kind(kernel, CVKernel, "kernel")
         lattice = lattice or Lattice()
         grid, name = lattice.grid[:, None], kernel.loaded_circuit.name
         lattice.require_stationary(kernel.expectation(grid), name, max(10 * kernel.tol, 1e-9))

@@ -20,7 +20,8 @@ from ..files.table import plain_name
 from ..readouts.tomogram import Tomogram, state_overlaps, tomography
 from .listing import Listing
 from .pairs import MeasuredPairs
-from .records import Record, RecordFiles, RecordFormat, read_record
+from .records import Record, RecordFiles, read_record
+from .roles import RecordFormat
 from .vacuum import Vacuum, require_separate_shots
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..errors import SettingsError
 from ..files import Archive, PathLike, interpreting, write_archive
 from ..kernels.base import BaseKernel
 from ..kernels.explanation import Explanation, Method
@@ -12,6 +13,12 @@ from ..kernels.matrix import TiledMatrix
 from ..states.base import Tile
 
 KIND, VERSION = "measured kernel", 2
+
+
+def require_kind(value: Any, kind: type, name: str) -> None:
+    """Refuse, say, a circuit's name in place of its kernel."""
+    if not isinstance(value, kind):
+        raise SettingsError(f"{name} must be a {kind.__name__}, but is {value!r:.80}.")
 
 
 class TabulatedKernel(BaseKernel):

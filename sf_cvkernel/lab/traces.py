@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,8 @@ class ModeFunction:
     def __post_init__(self) -> None:
         positive_number(self.rate, "The mode's rate")
         positive_number(self.half_width, "The mode's half_width")
-        if self.centre is not None and not math.isfinite(self.centre):
+        is_time = isinstance(self.centre, Real) and math.isfinite(self.centre)
+        if not (is_time or self.centre is None):
             raise SettingsError(f"The mode's centre must be a time, but is {self.centre!r}.")
 
     @classmethod

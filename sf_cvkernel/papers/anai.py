@@ -19,7 +19,7 @@ from ..readouts import tomography
 from ..readouts.tomogram import ANGLES, vacuum_overlap
 from ..units import db_to_r
 from .anai_protocol import FOLDS, GENERATORS, LATTICE, RBF, Case, Protocol, decisions
-from .tables import Table, stacked
+from .tables import ResultTable, stacked
 
 __all__ = ["Protocol", "reproduce"]
 
@@ -32,7 +32,7 @@ _LEVELS = ("squeezing_db", "antisqueezing_db", "squeezing_deviation", "antisquee
 _T_ERRORS = (-0.2, -0.1, -0.03, 0.0, 0.03, 0.1, 0.2)
 
 
-def reproduce(protocol: Protocol | None = None) -> dict[str, Table]:
+def reproduce(protocol: Protocol | None = None) -> dict[str, ResultTable]:
     """Every table, by name. Each maps its columns' names to arrays."""
     protocol = protocol or Protocol()
     levels, values = output_states(protocol)
@@ -58,7 +58,7 @@ def reproduce(protocol: Protocol | None = None) -> dict[str, Table]:
     }
 
 
-def output_states(protocol: Protocol) -> tuple[Table, Table]:
+def output_states(protocol: Protocol) -> tuple[ResultTable, ResultTable]:
     """Figure 2: the output's squeezing and antisqueezing levels in dB, and the kernel."""
     generator = np.random.default_rng(protocol.seed)
     levels, values = [], []
@@ -84,7 +84,7 @@ def output_states(protocol: Protocol) -> tuple[Table, Table]:
     return stacked(levels), stacked(values)
 
 
-def boundaries(protocol: Protocol, cases: list[Case]) -> tuple[Table, Table]:
+def boundaries(protocol: Protocol, cases: list[Case]) -> tuple[ResultTable, ResultTable]:
     """Figure 3: one data set of each kind, and the decision function at each lattice point."""
     lattice = np.array(list(product(LATTICE.grid, repeat=2)))
     is_test = np.arange(protocol.rows) < protocol.rows // FOLDS  # The generators shuffle.
@@ -101,7 +101,7 @@ def boundaries(protocol: Protocol, cases: list[Case]) -> tuple[Table, Table]:
     return stacked(points), stacked(borders)
 
 
-def high_squeezing(protocol: Protocol) -> Table:
+def high_squeezing(protocol: Protocol) -> ResultTable:
     """The ideal kernel's accuracy, which falls once its peak is narrower than the data's gaps."""
     cases: list[Case] = []
     for level in _HIGH_DB:
@@ -110,7 +110,7 @@ def high_squeezing(protocol: Protocol) -> Table:
     return protocol.accuracies(cases, protocol.divisions)
 
 
-def squeezing_study(protocol: Protocol) -> Table:
+def squeezing_study(protocol: Protocol) -> ResultTable:
     """Accuracy over the gate's and the ancilla's squeezing, with the paper's losses."""
     cases: list[Case] = []
     for level, ancilla in product(_STUDY_GATE_DB, _STUDY_ANCILLA_DB):
@@ -119,14 +119,14 @@ def squeezing_study(protocol: Protocol) -> Table:
     return protocol.accuracies(cases, protocol.study_divisions)
 
 
-def best_rows(study: Table) -> Table:
+def best_rows(study: ResultTable) -> ResultTable:
     """For each kind of data, the most accurate row; of equal ones, the first."""
     accuracies = study["accuracy"].round(9)
     best = [np.argmax(accuracies * (study["data"] == kind)) for kind in GENERATORS]
     return {name: column[best] for name, column in study.items()}
 
 
-def transmissivity_study(protocol: Protocol) -> dict[str, Table]:
+def transmissivity_study(protocol: Protocol) -> dict[str, ResultTable]:
     """The kernel and the accuracy when the beam splitter is set wrong and the gain is not.
 
     The beam splitter's angle is off by a constant, as from a bias on its modulator. The error

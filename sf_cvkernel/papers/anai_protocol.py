@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 from ..lab import Lattice
 from ..parallel import thread_map
-from .tables import Table, stacked
+from .tables import ResultTable, stacked
 
 Kernel = Callable[..., np.ndarray]
 Case = tuple[dict[str, Any], Kernel]
@@ -71,7 +71,7 @@ class Protocol:
             data[kind] = [_on_lattice(*generate(self.rows, random_state=seed)) for seed in seeds]
         return data
 
-    def accuracies(self, cases: list[Case], divisions: int) -> Table:
+    def accuracies(self, cases: list[Case], divisions: int) -> ResultTable:
         """Each kernel's accuracy on each kind of data, with its deviation over the data sets."""
         splitter = RepeatedKFold(n_splits=FOLDS, n_repeats=divisions, random_state=self.seed)
         folds = list(splitter.split(np.arange(self.rows)))

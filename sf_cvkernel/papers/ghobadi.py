@@ -8,7 +8,7 @@ import numpy as np
 
 from ..analysis import loss_threshold, sensitivity, witness
 from ..kernels import CVKernel
-from .tables import Table, stacked
+from .tables import ResultTable, stacked
 
 SQUEEZING = 0.5
 TRANSMISSIVITIES = (1.0, 0.8, 0.6, 0.4)
@@ -18,12 +18,8 @@ _DISTANCES = np.arange(151) / 50
 _SWEEP = np.arange(101) / 100
 
 
-def reproduce() -> dict[str, Table]:
-    """The tables behind both figures, and the loss that each probe's witness survives.
-
-    >>> reproduce()["thresholds"]["least_transmissivity"].round(6)
-    array([0. , 0.5])
-    """
+def reproduce() -> dict[str, ResultTable]:
+    """The tables behind both figures, and the loss that each probe's witness survives."""
     probes = {
         SQUEEZED: CVKernel("displaced_squeezed", {"r": SQUEEZING}),
         PHOTON: CVKernel("displaced_photon"),

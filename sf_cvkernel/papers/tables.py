@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-Table = dict[str, np.ndarray]
+ResultTable = dict[str, np.ndarray]
 """Columns of equal length, by name."""
 
 
-def stacked(blocks: Iterable[Mapping[str, Any]]) -> Table:
+def stacked(blocks: Iterable[Mapping[str, Any]]) -> ResultTable:
     """One table from blocks of rows. In a block, a single value stands for a whole column.
 
     >>> stacked([{"level": 2, "x": [0.0, 0.5]}, {"level": 4, "x": 1.0}])

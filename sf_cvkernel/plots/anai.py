@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from ..lab import MeasuredKernel
 from ..papers.anai import CLASSICAL, GATE_DB, IDEAL, LOSSY, SIMULATED
-from ..papers.tables import Table
+from ..papers.tables import ResultTable
 
 _LEVEL_COLOURS = dict(zip(GATE_DB, ["tab:red", "m", "tab:green", "tab:blue"], strict=True))
 _STYLES: dict[str, dict[str, Any]] = {
@@ -25,7 +25,7 @@ _DIFFERENCE = "$|x_{i,k} - x_{j,k}|$"
 _GATE_LEVEL = "Gate squeezing (dB)"
 
 
-def figures(tables: Mapping[str, Table]) -> dict[str, Figure]:
+def figures(tables: Mapping[str, ResultTable]) -> dict[str, Figure]:
     """Every picture, by name."""
     levels = [(f"{axis}_db", f"{axis}_deviation") for axis in ("squeezing", "antisqueezing")]
     return {
@@ -62,7 +62,7 @@ def measured_figure(kernels: Mapping[str, MeasuredKernel]) -> Figure:
     return figure
 
 
-def _where(table: Table, **wanted: Any) -> Table:
+def _where(table: ResultTable, **wanted: Any) -> ResultTable:
     """The rows that have these values."""
     chosen = np.all([table[name] == value for name, value in wanted.items()], axis=0)
     return {name: column[chosen] for name, column in table.items()}
@@ -83,7 +83,7 @@ def _difference_axis(ax: Axes) -> None:
     ax.set_xlabel(_DIFFERENCE)
 
 
-def _by_difference(table: Table, columns: list[tuple[str, str]], label: str) -> Figure:
+def _by_difference(table: ResultTable, columns: list[tuple[str, str]], label: str) -> Figure:
     """Figure 2. `columns` names each quantity to draw, and its deviation."""
     figure, ax = _panels(7.5, 4.2)
     for level, colour in _LEVEL_COLOURS.items():
@@ -103,7 +103,7 @@ def _by_difference(table: Table, columns: list[tuple[str, str]], label: str) -> 
     return figure
 
 
-def _boundaries(borders: Table, points: Table) -> Figure:
+def _boundaries(borders: ResultTable, points: ResultTable) -> Figure:
     """Figure 3: a row of panels for each kind of data, and a column for each kernel."""
     kinds = _distinct(points["data"])
     columns = [*((SIMULATED, level) for level in GATE_DB), (CLASSICAL, 0)]
@@ -125,19 +125,21 @@ def _boundaries(borders: Table, points: Table) -> Figure:
     return figure
 
 
-def _scatter(ax: Axes, points: Table) -> None:
+def _scatter(ax: Axes, points: ResultTable) -> None:
     for (part, label), marker in _MARKERS.items():
         rows = _where(points, part=part, label=label)
         colour, name = "tab:red" if label > 0 else "tab:blue", f"{part}, y = {label:+}"
         ax.plot(rows["x1"], rows["x2"], marker, ms=3.5, mew=0.7, mfc="none", c=colour, label=name)
 
 
-def _accuracy_line(ax: Axes, rows: Table, along: str, shift: float = 0, *, label: str) -> None:
+def _accuracy_line(
+    ax: Axes, rows: ResultTable, along: str, shift: float = 0, *, label: str
+) -> None:
     places, accuracy = rows[along] + shift, rows["accuracy"]
     ax.errorbar(places, accuracy, rows["deviation"], fmt="o-", ms=4, capsize=2, lw=1, label=label)
 
 
-def _accuracies(table: Table) -> Figure:
+def _accuracies(table: ResultTable) -> Figure:
     """Figure 4."""
     kinds = _distinct(table["data"])
     figure, axes = _panels(11, 3.6, 1, len(kinds), sharey=True)
@@ -153,7 +155,7 @@ def _accuracies(table: Table) -> Figure:
     return figure
 
 
-def _high_squeezing(table: Table) -> Figure:
+def _high_squeezing(table: ResultTable) -> Figure:
     figure, ax = _panels(6, 4)
     for kind in _distinct(table["data"]):
         _accuracy_line(ax, _where(table, data=kind), "gate_db", label=kind)
@@ -162,7 +164,7 @@ def _high_squeezing(table: Table) -> Figure:
     return figure
 
 
-def _squeezing(table: Table, best: Table) -> Figure:
+def _squeezing(table: ResultTable, best: ResultTable) -> Figure:
     """A map of the accuracy over gate and ancilla squeezing, for each kind of data."""
     kinds, gates, ancillas = (_distinct(table[name]) for name in ("data", "gate_db", "ancilla_db"))
     figure, axes = _panels(13, 3.8, 1, len(kinds), sharey=True)
@@ -182,7 +184,7 @@ def _squeezing(table: Table, best: Table) -> Figure:
     return figure
 
 
-def _transmissivity(kernels: Table, study: Table) -> Figure:
+def _transmissivity(kernels: ResultTable, study: ResultTable) -> Figure:
     """For each gate level, the kernel with an error in T, and below it the accuracy."""
     levels, errors = _distinct(study["gate_db"]), _distinct(study["T_error"])
     figure, axes = _panels(10, 7, 2, len(levels), sharey="row")

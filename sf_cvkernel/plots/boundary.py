@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..analysis.inputs import encode_labels
 from ..checks import as_rows
+from ..learn.data.inputs import checked_labels
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption, column_names, literal_legend
 
 _MARKERS = "o^sDv"
@@ -65,7 +65,7 @@ def decision_boundary(
     'a'
     """
     rows = as_rows(X, "X")
-    classes, codes = encode_labels(y, len(rows))
+    classes, codes = checked_labels(y, len(rows))
     if names is None:
         names = getattr(X, "columns", None)
     plane = _plane(rows, column_names(names, rows.shape[1]))

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from ..papers.ghobadi import COHERENT, PHOTON, SQUEEZED, SQUEEZING, TRANSMISSIVITIES, Table
+from ..papers.ghobadi import COHERENT, PHOTON, SQUEEZED, SQUEEZING, TRANSMISSIVITIES
+from ..papers.tables import ResultTable
 
 _NOTE = (
     f"The text gives no settings, so these are ours: squeezing r = {SQUEEZING}, η and the ranges."
 )
 
 
-def figures(tables: Mapping[str, Table]) -> dict[str, Figure]:
+def figures(tables: Mapping[str, ResultTable]) -> dict[str, Figure]:
     """Every picture, by name."""
     drawn = {"figure_1": _profiles(tables["figure_1"]), "figure_2": _sensing(tables["figure_2"])}
     for figure in drawn.values():
@@ -19,7 +20,7 @@ def figures(tables: Mapping[str, Table]) -> dict[str, Figure]:
     return drawn
 
 
-def _profiles(table: Table) -> Figure:
+def _profiles(table: ResultTable) -> Figure:
     figure = Figure((8, 6), layout="constrained")
     columns = figure.subplots(2, 2, sharex=True, sharey="row", squeeze=False).T
     for probe, (upper, lower) in zip((SQUEEZED, PHOTON), columns, strict=True):
@@ -36,7 +37,7 @@ def _profiles(table: Table) -> Figure:
     return figure
 
 
-def _sensing(table: Table) -> Figure:
+def _sensing(table: ResultTable) -> Figure:
     figure = Figure((6.4, 4.2), layout="constrained")
     ax = figure.subplots()
     for probe, style in {SQUEEZED: "C0-", PHOTON: "C1-", COHERENT: "k--"}.items():

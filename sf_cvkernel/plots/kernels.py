@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analysis.inputs import as_kernel, as_point, encode_labels
+from ..analysis.inputs import as_kernel, as_point
 from ..checks import as_gram, whole_number
 from ..errors import DataError, SettingsError
 from ..lab.tabulated import TabulatedKernel
+from ..learn.data.inputs import checked_labels
 from .canvas import LITERAL, MOST_NAMED_CLASSES, axes_or_new, caption
 
 Span = float | tuple[float, float]
@@ -116,7 +117,7 @@ def gram_matrix(gram: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     ['a', 'b']
     """
     matrix = as_gram(gram)
-    classes, codes = encode_labels(np.zeros(len(matrix)) if y is None else y, len(matrix))
+    classes, codes = checked_labels(np.zeros(len(matrix)) if y is None else y, len(matrix))
     order = np.argsort(codes, kind="stable")
 
     ax = axes_or_new(ax)

@@ -7,10 +7,11 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.dummy import DummyClassifier
 from sklearn.gaussian_process.kernels import RBF
 
-from sf_cvkernel import CVKernel
+from sf_cvkernel import CVKernel, MeasuredKernel
 from sf_cvkernel.analysis import GeometricDifference, assess
 from sf_cvkernel.analysis.accuracy import cross_validated
 from sf_cvkernel.errors import DataError
+from sf_cvkernel.learn import ColumnScaler, ScaledKernel
 
 X, Y = make_moons(60, noise=0.1, random_state=0)
 
@@ -73,8 +74,9 @@ def test_the_p_value_is_that_of_the_rows_on_which_the_models_differ():
 
 
 @pytest.mark.parametrize("labels", [np.zeros(60), np.arange(60), X[:, 0]])
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_labels_that_are_no_classes_are_refused(labels):
-    with pytest.raises(DataError, match="two classes with two rows each"):
+    with pytest.raises(DataError, match=r"two classes with two rows each|continuous values"):
         assess("coherent", X, labels)
 
 
@@ -88,3 +90,19 @@ def test_a_model_that_only_guesses_the_largest_class_is_said_to():
     found = assess(CVKernel("coherent", {"scale": 1e-4}), X, np.arange(60) % 20 == 0)
     assert (found.accuracy.kernel, found.accuracy.balanced) == (0.95, 0.5)
     assert "no better than guessing" in str(found)
+
+
+def test_a_kernel_with_its_own_scaler_is_assessed_on_rows_scaled_once():
+    raw = 50 * X + 300
+    trained = ScaledKernel(CVKernel("coherent", {"scale": 2}), ColumnScaler().fit(raw))
+    found = assess(trained, raw, Y)
+    assert found.gram == pytest.approx(trained(found.X))
+    assert found.geometric_difference.gamma == pytest.approx(4, rel=1e-3)
+    assert not found.nonclassicality.is_nonclassical
+
+
+def test_the_nearest_rbf_kernel_shares_a_measured_kernels_range():
+    gaussian = MeasuredKernel(np.exp(-20 * np.linspace(0, 1, 501) ** 2), low=0, high=1)
+    found = assess(gaussian, X, Y)
+    assert found.geometric_difference.gamma == pytest.approx(20, rel=0.1)
+    assert found.accuracy.nearest_rbf == found.accuracy.kernel

@@ -43,3 +43,8 @@ def test_figure_2_holds_the_papers_sensitivities(folder):
 @pytest.mark.parametrize("name", ["figure_1.png", "figure_2.png"])
 def test_each_picture_has_coloured_curves(folder, name):
     assert np.ptp(imread(folder / name)[..., :3], axis=-1).max() > 0.5
+
+
+def test_the_squeezed_probe_survives_any_loss_and_the_photon_half(folder):
+    thresholds = pd.read_csv(folder / "thresholds.csv").least_transmissivity
+    np.testing.assert_allclose(thresholds, [0, 0.5], atol=1e-6, rtol=0)

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..records import RecordFormat, read_record
+from ..records import read_record
+from ..roles import RecordFormat
 from ..vacuum import Vacuum
 from . import wiring
 from .delay import find_delay

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import DataError
-from ..records import Record, RecordFormat
+from ..records import Record
+from ..roles import RecordFormat
 from ..vacuum import Vacuum
 from .moments import ANCILLA, OUTPUT
 from .settings import Setting

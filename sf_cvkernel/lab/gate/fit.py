@@ -17,7 +17,8 @@ from ...circuit import CircuitLike
 from ...files import PathLike
 from ...kernels import CVKernel
 from ..fitting import CircuitFit, fit_parameters
-from ..records import RecordFiles, RecordFormat
+from ..records import RecordFiles
+from ..roles import RecordFormat
 from .calibration import calibrate
 from .induced_gate import InducedGate
 from .settings import GateRun

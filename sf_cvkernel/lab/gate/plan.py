@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...checks import whole_number
+from ...checks import one_of, whole_number
 from ...circuit import CircuitLike, load_circuit
 from ...circuit.template import as_template
-from ...errors import DataError, SettingsError
+from ...errors import DataError
 from ...files import PathLike, write_table, writing_folder
 from ...readouts.draws import as_seed
 from ...readouts.tomogram import middle_slope
@@ -86,8 +86,7 @@ def simulate_run(
     file_type
         "npz", "npy" or "csv".
     """
-    if file_type not in FILE_TYPES:
-        raise SettingsError(f"file_type must be one of {FILE_TYPES}, but is {file_type!r}.")
+    one_of(file_type, "file_type", FILE_TYPES)
     require_empty(folder)
     gate, lattice = _gate(circuit, params), lattice or Lattice()
     table = _plan(gate, X, lattice, shots)

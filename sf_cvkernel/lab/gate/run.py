@@ -7,7 +7,8 @@ import numpy as np
 from ...errors import DataError
 from ...files import PathLike
 from ..measured import MeasuredKernel
-from ..records import RecordFiles, RecordFormat
+from ..records import RecordFiles
+from ..roles import RecordFormat
 from .calibration import RunCalibration, calibrate
 from .moments import DetectorMoments
 from .settings import GateRun

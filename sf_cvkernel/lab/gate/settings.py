@@ -14,7 +14,8 @@ from ...files import PathLike
 from ...readouts.tomogram import LARGEST_ANGLE, require_three_angles
 from ..lattice import Lattice
 from ..listing import Listing
-from ..records import Record, RecordFiles, RecordFormat, read_record
+from ..records import Record, RecordFiles, read_record
+from ..roles import RecordFormat
 
 AS_RECORDED = "as_recorded"
 """The column that marks a gate with other optics than the tests of the records assume."""

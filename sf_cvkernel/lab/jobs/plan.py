@@ -24,6 +24,7 @@ from ...readouts import Clicks
 from ...readouts.draws import as_seed
 from ..listing import require_empty
 from ..pairs import MeasuredPairs, pair_columns, with_new_points
+from ..tabulated import require_kind
 from .program import JobProgram
 from .shots import miss_value, shot_values, spell_pattern
 
@@ -129,11 +130,8 @@ class _Jobs:
         shots = program.readout.checked_shots(kernel.shots)
         if not 2 <= shots < math.inf:
             raise SettingsError(f"A job needs a finite number of shots from 2, not {shots:g}.")
-        if measured is not None and measured.circuit_id not in ("", program.fingerprint):
-            raise SettingsError(
-                f"{measured.source} was measured with another circuit, parameters or detector: "
-                f"{measured.circuit_id}, where these jobs have {program.fingerprint}."
-            )
+        if measured is not None:
+            _require_same_circuit(measured, program)
         first, second = _needed_pairs(kernel, X, Y, measured, program.has_two_orders)
         columns = pair_columns(first, second, by_column)
         table = {
@@ -162,6 +160,15 @@ class _Jobs:
         write_table(folder / JOBS_FILE, self.table)
         for name, values in self.each().items():
             (folder / f"{name}.xbb").write_text(self.program.text(name, values), encoding="utf-8")
+
+
+def _require_same_circuit(measured: MeasuredPairs, program: JobProgram) -> None:
+    require_kind(measured, MeasuredPairs, "measured")
+    if measured.circuit_id not in ("", program.fingerprint):
+        raise SettingsError(
+            f"{measured.source} was measured with another circuit, parameters or detector: "
+            f"{measured.circuit_id}, where these jobs have {program.fingerprint}."
+        )
 
 
 def _needed_pairs(

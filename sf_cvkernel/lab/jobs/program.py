@@ -29,6 +29,7 @@ from ...errors import SettingsError
 from ...kernels import CVKernel
 from ...readouts import Clicks, Counts, Parity
 from ...readouts.experiment import as_pair_circuit
+from ..tabulated import require_kind
 from .shots import ANY, EVEN, counting_readout
 
 _DEVICE_NOISE = ("Photon", "PhaseNoise")
@@ -59,6 +60,7 @@ class JobProgram:
 
     @classmethod
     def of(cls, kernel: CVKernel) -> JobProgram:
+        require_kind(kernel, CVKernel, "kernel")
         readout, template = counting_readout(kernel.readout), kernel.template.folded
         if kernel.normalize:
             raise SettingsError("A device measures the plain kernel. Leave normalize off.")

@@ -17,6 +17,7 @@ from ...files import PathLike, Table, read_table
 from ...readouts import Readout
 from ..listing import Listing
 from ..pairs import MeasuredPairs, with_new_points
+from ..tabulated import require_kind
 from .shots import Estimate, Shots, counting_readout, parse_pattern, whole_numbers
 
 _SURPRISE = 50.0
@@ -247,6 +248,7 @@ def _scales(listing: Listing) -> np.ndarray | None:
 
 def _joined(earlier: MeasuredPairs, later: MeasuredPairs) -> MeasuredPairs:
     """Both runs' pairs in one kernel."""
+    require_kind(earlier, MeasuredPairs, "measured")
     for name in ("circuit_id", "readout", "by_column", "column_scales"):
         if not np.array_equal(getattr(earlier, name), getattr(later, name)):
             raise DataError(

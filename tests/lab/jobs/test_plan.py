@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sf_cvkernel import CVKernel, sf
+from sf_cvkernel import CVKernel, MeasuredKernel, sf
 from sf_cvkernel.errors import CircuitError, LimitError, SettingsError
 from sf_cvkernel.lab import plan_jobs, read_jobs, simulate_jobs, write_jobs
 from sf_cvkernel.readouts import Clicks, Counts, Parity
@@ -120,3 +120,11 @@ def test_the_table_carries_a_readout_that_undoes_loss(readout, tmp_path):
     error = measured.standard_error(X)[0, 1]
     assert abs(measured(X)[0, 1] - np.cos(0.8) ** 2) < 4 * error
     assert error == pytest.approx(kernel.standard_error(X)[0, 1], rel=0.1)
+
+
+def test_a_circuits_name_or_a_lattice_in_the_wrong_place_is_refused():
+    with pytest.raises(SettingsError, match="kernel must be a CVKernel, but is 'coherent'"):
+        plan_jobs("coherent", [[0.0]])
+    kernel = CVKernel("coherent", readout="counts", shots=10)
+    with pytest.raises(SettingsError, match="measured must be a MeasuredPairs"):
+        plan_jobs(kernel, [[0.0]], measured=MeasuredKernel([1, 0.5]))
