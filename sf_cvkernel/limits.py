@@ -59,12 +59,6 @@ COUNT_TABLE = 2**26
 PATTERNS = 100_000
 """Patterns of counts or clicks that are listed: for features, readouts and imperfect photons."""
 
-FEATURE_PATTERNS = 100_000
-"""Patterns of counts or clicks behind one state's features."""
-
-READOUT_PATTERNS = 20_000
-"""Patterns of one photon total, for coincidences or a corrected non-Gaussian readout."""
-
 FILE_BYTES = 4_000_000_000
 """A table, a saved model or a measured kernel."""
 

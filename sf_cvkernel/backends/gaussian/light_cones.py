@@ -13,8 +13,11 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from ...circuit.network import Network
 from ...states.gaussian import Band
 
-_FEWEST_MODES = 12
+_FEWEST_MODES = 8
 """With fewer, the whole matrix is as quick."""
+
+_WIDEST_PURE, _WIDEST_MIXED = 1 / 3, 2 / 3
+"""The share of a row up to which a band pays. Pure states have their quicker wave functions."""
 
 
 @lru_cache(maxsize=256)
@@ -37,7 +40,8 @@ def narrow_band(network: Network) -> Band | None:
 
     graph = csr_array((np.ones(len(first)), (first, second)))
     order = min(np.arange(modes), reverse_cuthill_mckee(graph, symmetric_mode=True), key=width)
-    if 3 * width(order) > 2 * modes:
+    widest = _WIDEST_PURE if network.is_pure else _WIDEST_MIXED
+    if width(order) > widest * 2 * modes:
         return None
     quadratures = 2 * order[:, None] + [0, 1]
     return Band(tuple(map(int, quadratures.ravel())), width(order))
