@@ -73,7 +73,7 @@ class Readout:
         (shots,)
             NaN for a shot that is discarded.
         """
-        wanted = np.asarray(pattern)
+        counts, wanted = np.asarray(counts), np.asarray(pattern)
         is_right = np.where(wanted == CLICK, counts > 0, counts == wanted)
         return is_right.all(axis=1).astype(float)
 

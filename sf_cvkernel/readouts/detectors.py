@@ -90,11 +90,11 @@ class Counts(Detector):
 
     def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
         if self.corrected:
-            detectors = zip(counts.T, pattern, strict=True)
+            detectors = zip(np.transpose(counts), pattern, strict=True)
             return np.prod([undone(n, wanted, self.efficiency) for n, wanted in detectors], axis=0)
         values = super().shot_values(counts, pattern)
         if self.coincidences:
-            values[counts.sum(axis=1) != sum(pattern)] = np.nan
+            values[np.sum(counts, axis=1) != sum(pattern)] = np.nan
         return values
 
 
@@ -205,7 +205,7 @@ class Parity(Detector):
 
     def shot_values(self, counts: np.ndarray, pattern: Sequence[int]) -> np.ndarray:
         efficiency = self.efficiency if self.corrected else 1.0
-        return undone(counts.sum(axis=1), PARITY, efficiency)
+        return undone(np.sum(counts, axis=1), PARITY, efficiency)
 
 
 READOUTS: dict[str, type[Readout]] = {

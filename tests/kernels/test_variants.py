@@ -119,6 +119,14 @@ def test_squeezed_thermal_states_have_their_closed_form_fidelity(photons, r, is_
     assert_gives(FidelityKernel(CVKernel(circuit, {"n": photons, "r": r})), X, expected)
 
 
+@pytest.mark.parametrize("more", ["", "Sgate(0.5) | 1\nBSgate(0.7 + 0*{x}, 0.2) | [0, 1]"])
+def test_a_fidelity_keeps_its_digits_at_70_db(more):
+    n = np.array([[0.01], [0.3], [1.0]])
+    expected = (np.sqrt((n + 1) * (n.T + 1)) - np.sqrt(n * n.T)) ** -2
+    kernel = CVKernel("Thermal({x}) | 0\nSgate(8, 1 + 0*{x}) | 0\n" + more)
+    assert_gives(FidelityKernel(kernel), n, expected)
+
+
 def test_the_gaussian_fidelity_of_many_modes_is_that_of_the_walrus(rng):
     lines, X = random_lines(rng, 3, 12, loss=0.5), rng.uniform(-1, 1, (3, 2))
     lines += [("LossChannel", [0.8], [mode]) for mode in range(3)]

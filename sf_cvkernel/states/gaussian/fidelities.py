@@ -4,6 +4,8 @@
 
 With S = V + V′ and R = VΩV - Ω, which vanishes for a pure state, each wₖ² - 1 is twice an
 eigenvalue of -R S⁻¹ R′ S⁻¹. For one mode, w² - 1 = (det V - 1)(det V′ - 1) / det S.
+
+Rounding wipes the squeezed variances out of S, so all is found from the roots L of V = LLᵀ.
 """
 
 import numpy as np
@@ -25,26 +27,26 @@ def fidelities(left: GaussianStates, right: GaussianStates, tol: float) -> Tile:
 
 
 class _Mixing:
-    """States with V = LLᵀ, for the `root` L, and with R = L · `matrix` · Lᵀ.
+    """States with the `root` L, and with R = L · `matrix` · Lᵀ.
 
     The singular values of LᵀΩL are the symplectic eigenvalues ν. In `matrix` they are ν - 1/ν.
     """
 
     def __init__(self, states: GaussianStates) -> None:
         self.root = spread(states.root, len(states)).transpose(2, 0, 1)
-        self.covariance = self.root @ self.root.swapaxes(1, 2)
         twist = self.root[:, ::2].swapaxes(1, 2) @ self.root[:, 1::2]
         left, nu, right = np.linalg.svd(twist - twist.swapaxes(1, 2))
-        rounding = _ROUNDING * np.einsum("naa->na", self.covariance).mean(axis=1, keepdims=True)
+        rounding = _ROUNDING * np.square(self.root).sum(axis=2).mean(axis=1, keepdims=True)
         excess = np.where(nu - 1 > rounding, nu - 1 / nu, 0)
         self.matrix = left * excess[:, None] @ right
         self.impurity = (excess * nu)[:, 0]  # ν² - 1, which for one mode is det V - 1.
 
 
 def _of_one_mode(mine: _Mixing, theirs: _Mixing, rows: slice, columns: slice) -> np.ndarray:
-    """w + √(w² - 1)."""
-    total = mine.covariance[rows, None] + theirs.covariance[columns]
-    determinant = total[..., 0, 0] * total[..., 1, 1] - total[..., 0, 1] ** 2
+    """w + √(w² - 1). det S is the sum of the squared 2 × 2 minors of the roots, side by side."""
+    (a, _), (b, c) = mine.root[rows].transpose(1, 2, 0)[..., None]
+    (d, _), (e, f) = theirs.root[columns].transpose(1, 2, 0)
+    determinant = (a**2 + d**2) * (c**2 + f**2) + (a * e - b * d) ** 2
     squares = np.outer(mine.impurity[rows], theirs.impurity[columns]) / determinant
     return np.sqrt(1 + squares) + np.sqrt(squares)
 
@@ -53,8 +55,10 @@ def _of_many_modes(mine: _Mixing, theirs: _Mixing, rows: slice, columns: slice) 
     """Πₖ (wₖ + √(wₖ² - 1)), which is exp Σₖ arcsinh √(wₖ² - 1)."""
     logarithms = []
     for row in range(rows.start, rows.stop):
-        total = mine.covariance[row] + theirs.covariance[columns]
-        link = mine.root[row].T @ np.linalg.solve(total, theirs.root[columns])
+        # If the stack of Lᵀ on L′ᵀ is QR, then Lᵀ S⁻¹ L′ is the product of Q's two halves.
+        roots = np.concatenate(np.broadcast_arrays(mine.root[row], theirs.root[columns]), axis=2)
+        upper, lower = np.split(np.linalg.qr(roots.swapaxes(1, 2))[0], 2, axis=1)
+        link = upper @ lower.swapaxes(1, 2)
         product = -mine.matrix[row] @ link @ theirs.matrix[columns] @ link.swapaxes(1, 2)
         squares = np.linalg.eigvals(product).real
         is_real = squares > _ROUNDING / 10 * squares.max(axis=1, keepdims=True)
