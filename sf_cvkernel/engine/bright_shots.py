@@ -1,6 +1,6 @@
 """The counts of a shot so bright that the quick loops lose their digits.
 
-Each mode's ket comes from the stable recurrence in `amplitudes`, which is many times slower.
+Each mode's ket comes from the stable recurrence of `amplitudes_by_level`, many times more slowly.
 """
 
 import math
@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from ..errors import RoundingError
-from .amplitudes import amplitudes_by_level
+from ..states.gaussian.amplitudes import amplitudes_by_level
 
 _TAIL = 1e-12
 _TOLERANCE = 1e-4

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..errors import SettingsError
 from ..states.gaussian import GaussianStates
+from ..states.gaussian.counts import number_basis
 from ..states.gaussian.fidelities import fidelities
 from ..strawberry import sf
-from .amplitudes import number_basis
 from .light import Light
 from .state import AveragedState, Modes
 
@@ -104,13 +104,13 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         if not self.is_pure:
             return None
         cutoff, *_ = self._shape(self.num_modes, options)
-        return number_basis(*self.data, cutoff, as_ket=True)
+        return number_basis(self._light.gaussian(), cutoff, as_ket=True)
 
     def reduced_dm(self, modes: Modes, **options: Any) -> np.ndarray:
         """These modes' density matrix below ``cutoff``, not normalised again."""
         light = self._of(modes)
         cutoff, *_ = self._shape(2 * light.modes, options)
-        return number_basis(*_stock_moments(light), cutoff, as_ket=False)
+        return number_basis(light.gaussian(), cutoff, as_ket=False)
 
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, sf.backends.BaseGaussianState):

@@ -71,6 +71,7 @@ def test_the_ket_of_two_strong_squeezers_keeps_its_digits_at_hundreds_of_photons
     pairs = np.arange(200)
     totals = [np.fliplr(chances).trace(399 - 2 * n) for n in pairs]
     assert totals == pytest.approx(np.tanh(1.9) ** (2 * pairs) / np.cosh(1.9) ** 2, rel=1e-9)
+    assert state.fock_prob([150, 150]) == pytest.approx(chances[150, 150], rel=1e-9)
 
 
 def test_a_gaussian_photon_number_has_the_thermal_mean_and_variance(monkeypatch):

@@ -15,41 +15,24 @@ from itertools import count
 
 import numpy as np
 
-from ..compiling import compiled
-from ..errors import RoundingError
+from ...compiling import compiled
 
 
-def number_basis(mean: np.ndarray, covariance: np.ndarray, cutoff: int, as_ket: bool) -> np.ndarray:
-    """The ket, or the density matrix, of a state whose moments list all q before all p.
-
-    With β = (α, ᾱ), and Q the covariance of the Husimi function, γ = β - Bβ̄ and
-    T[0] = exp(-β†γ/2)/√det Q. A ket takes the first half of B and β, and the root of √det Q.
-    """
-    from thewalrus.quantum import Amat, Qmat, complex_to_real_displacements
-
-    modes = len(mean) // 2
-    # Each mode's row comes before its column.
-    axes = np.arange(modes) if as_ket else np.arange(2 * modes).reshape(2, -1).T.ravel()
-    axes = axes[::-1]  # In the table, the first axis runs fastest.
-    beta = complex_to_real_displacements(mean)[axes]
-    couplings = Amat(covariance).conj()[np.ix_(axes, axes)]
-    drive = beta - couplings @ beta.conj()
-    log_determinant = np.linalg.slogdet(Qmat(covariance))[1] * len(axes) / len(mean)
-
-    entries = np.empty((cutoff,) * len(axes), complex)
-    levels = amplitudes_by_level(couplings, drive, np.full(len(axes) - 1, cutoff - 1))
-    for row, table in zip(entries.reshape(cutoff, -1), levels, strict=False):
-        row[:] = table
-    if not np.isfinite(entries).all():
-        raise RoundingError('The state is too bright for this array. Use Engine("fock").')
-    entries *= np.exp(-(np.vdot(beta, drive) + log_determinant) / 2)
-    return entries
+def amplitude_table(couplings: np.ndarray, drive: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """T[m] / T[0] for all m up to `highest`, with an axis for each mode."""
+    table = np.empty(highest + 1, complex)
+    # In a level, the first mode runs fastest. In the table, the last does.
+    levels = amplitudes_by_level(np.flip(couplings), np.flip(drive), highest[:0:-1])
+    for row, level in zip(table.reshape(len(table), -1), levels, strict=False):
+        row[:] = level
+    return table
 
 
 def amplitudes_by_level(
     couplings: np.ndarray, drive: np.ndarray, counts: np.ndarray
 ) -> Iterator[np.ndarray]:
     """T[m, n] / T[0] for n = 0, 1, ... and all m up to `counts`. Each overwrites the last."""
+    couplings, drive, counts = map(np.ascontiguousarray, (couplings, drive, counts))
     strides = np.cumprod(np.append(1, counts + 1))
     size = strides[-1]
     table = np.zeros(3 * size, complex)  # At the levels n - 2, n - 1 and n.
