@@ -80,6 +80,9 @@ class TableReader:
         """The features of a table, which must all be numbers, and those of any `other`."""
         table = self._table(data)
         columns = self._columns(table, has_label)
+        if columns.label is not None and self.label is None:
+            name = table.describe(columns.label)
+            click.echo(f"{data}: {name} is left out as the label. --unlabelled keeps it.", err=True)
         X = self._features(table, columns, categorical=())
         if other is None:
             return X, None

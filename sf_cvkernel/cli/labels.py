@@ -1,5 +1,6 @@
 """A table's column of labels, as classes."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,11 @@ def read_classes_like(
         raise DataError(
             f"{table.source} has none of the training classes: it has {labels[0]!s:.40} where "
             f"they are such as {training[0]!s:.40}."
+        )
+    unknown = sorted(map(str, set(labels) - set(training)))
+    if unknown:
+        warnings.warn(
+            f"{table.source} has classes that training lacks: {unknown[:10]}", stacklevel=2
         )
     return labels
 

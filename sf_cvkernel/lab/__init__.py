@@ -22,12 +22,11 @@ from .jobs.results import read_jobs
 from .jobs.shots import read_shots
 from .lattice import Lattice
 from .levels import infer_loss
-from .measured import MeasuredKernel
+from .measured import MeasuredKernel, load_measured
 from .pairs import MeasuredPairs
 from .records import read_record
 from .roles import RecordFormat
 from .states import MeasuredStates, read_states
-from .storage import load_measured
 from .traces import ModeFunction
 
 __all__ = [

@@ -20,7 +20,7 @@ from ..errors import SettingsError
 from ..kernels import CVKernel
 from ..readouts import READOUTS
 from .measured import MeasuredKernel
-from .pairs import MeasuredPairs
+from .pairs import MeasuredPairs, at_pairs
 from .tabulated import require_kind
 
 _POOR_FIT = 1e-3
@@ -127,20 +127,20 @@ def _fit_pairs(measured: MeasuredPairs, model: CVKernel, free: Any) -> CircuitFi
         )
     arrays = measured.arrays()
     _, used = np.unique(arrays["groups"], return_index=True)
-    points, pairs = arrays["points"], tuple(arrays["pairs"][used].T)
+    points, pairs = arrays["points"], arrays["pairs"][used]
     values, errors, shots = (arrays[name][used] for name in ("values", "errors", "shots"))
     if not errors.all():
         raise SettingsError(f"{measured.source} lacks error bars, which a fit needs.")
 
     def residuals(trial: CVKernel, _: np.ndarray) -> np.ndarray:
-        return (trial.expectation(points)[pairs] - values) / errors
+        return (at_pairs(trial.expectation, points, pairs) - values) / errors
 
     fit = fit_parameters(model, free, residuals)
     if model.readout == "exact" or not shots.all():
         return fit
     # A count that came out low has a small error bar too, and would pull the fit down. So the
     # second fit takes the errors that the first one predicts.
-    one_shot = clone(fit.kernel).set_params(shots=1).standard_error(points)[pairs]
+    one_shot = at_pairs(clone(fit.kernel).set_params(shots=1).standard_error, points, pairs)
     errors = np.maximum(one_shot / np.sqrt(shots), 1 / shots)
     return fit_parameters(fit.kernel, free, residuals)
 

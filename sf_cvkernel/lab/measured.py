@@ -10,11 +10,12 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from ..errors import DataError, SettingsError
-from ..files import PathLike, read_archive
+from ..files import PathLike, interpreting, read_archive
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
 from ..kernels.kernel import CVKernel
 from ..states.base import Tile, product
 from .lattice import Lattice, distances
+from .pairs import MeasuredPairs
 from .tabulated import KIND, VERSION, TabulatedKernel, require_kind
 
 
@@ -78,10 +79,10 @@ class MeasuredKernel(TabulatedKernel):
     @classmethod
     def load(cls, path: PathLike) -> MeasuredKernel:
         """Read what `save` wrote."""
-        archive = read_archive(path, KIND, VERSION)
-        if "pairs" in archive.arrays:
+        kernel = load_measured(path)
+        if not isinstance(kernel, MeasuredKernel):
             raise DataError(f"{path} holds measured pairs, not a lattice. Use load_measured.")
-        return cls.from_archive(archive, path)
+        return kernel
 
     def header(self) -> dict[str, Any]:
         corrections = list(self.corrections)
@@ -188,6 +189,19 @@ class MeasuredKernel(TabulatedKernel):
         if not np.all(np.abs(arrays["correlations"]) <= 1 + 1e-9):
             raise DataError(f"{self.source}: the correlations must be in [-1, 1].")
         return arrays
+
+
+def load_measured(path: PathLike) -> MeasuredKernel | MeasuredPairs:
+    """Read what either's `save` wrote. Version 1 lacks only what has a default."""
+    archive = read_archive(path, KIND, VERSION)
+    kind = MeasuredPairs if "pairs" in archive.arrays else MeasuredKernel
+    with interpreting(path, KIND):
+        kernel = kind(**(archive.header | archive.arrays), source=str(path))
+        kernel.arrays()
+        missing = kernel.header().keys() - archive.header.keys() - {"corrections"}
+        if missing:
+            raise KeyError(min(missing))
+    return kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import combinations
@@ -13,12 +14,15 @@ from scipy.spatial import KDTree
 from ..checks import as_rows
 from ..errors import DataError
 from ..kernels.evaluation.evaluator import Evaluator, Plan, Rows, Tables
+from ..kernels.matrix import spans
 from ..states.base import Tile
 from .tabulated import TabulatedKernel
 
 _SAME, _SAME_SPREAD, _ROUNDING = 1e-8, 1e-5, 1e-14
 """Files drop some digits, so two values are one if they are this close relative to their column's
 largest, and to its spread. Rounding alone never parts them."""
+
+_PAIRS_AT_ONCE = 4096
 
 
 @dataclass(eq=False, repr=False)
@@ -100,8 +104,7 @@ class MeasuredPairs(TabulatedKernel):
     def table(self) -> dict[str, np.ndarray]:
         """A row for each measured pair."""
         arrays = self.arrays()
-        first, second = arrays["points"][arrays["pairs"].T]
-        columns = pair_columns(first, second, self.by_column)
+        columns = pair_columns(arrays["points"], arrays["pairs"], self.by_column)
         return {**columns, "kernel": arrays["values"], "standard_error": arrays["errors"]}
 
     def known_rows(self) -> np.ndarray:
@@ -228,8 +231,19 @@ def with_new_points(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, n
     return np.vstack([points, new]), indices
 
 
-def pair_columns(first: np.ndarray, second: np.ndarray, by_column: bool) -> dict[str, np.ndarray]:
-    """Two sets of points as the columns of a table, named as a pair circuit's placeholders are."""
+def at_pairs(matrix_of: Callable[..., Any], points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The entries of ``matrix_of(points, points)`` at (pairs, 2) indices, without all the rest."""
+    order, entries = np.argsort(pairs[:, 0], kind="stable"), np.empty(len(pairs))
+    for block in spans(len(pairs), _PAIRS_AT_ONCE):
+        rows, row_of = np.unique(pairs[order[block], 0], return_inverse=True)
+        columns, column_of = np.unique(pairs[order[block], 1], return_inverse=True)
+        entries[order[block]] = matrix_of(points[rows], points[columns])[row_of, column_of]
+    return entries
+
+
+def pair_columns(points: np.ndarray, pairs: np.ndarray, by_column: bool) -> dict[str, np.ndarray]:
+    """Pairs of points as the columns of a table, named as a pair circuit's placeholders are."""
+    first, second = points[pairs.T]
     if by_column:
         return {"xi": first[:, 0], "xj": second[:, 0]}
     columns = {f"xi{k}": column for k, column in enumerate(first.T)}

@@ -128,8 +128,8 @@ def _read_file(path: PathLike, form: RecordFormat, detectors: list[str]) -> Reco
     roles = find_roles(read_columns(path), form, detectors, source)
     signals = [roles[role] for role in detectors if role in roles]
     traces = [signal.read() * _VOLTS.get(signal.unit, 1) for signal in signals]
-    if traces[0].shape != traces[-1].shape:
-        shapes = " and ".join(str(trace.shape) for trace in traces)
+    shapes = [trace.shape for trace in traces]
+    if len(set(shapes)) > 1:
         raise DataError(f"{source} is truncated: its detectors have the shapes {shapes}.")
 
     length, step, start = traces[0].shape[-1], 0.0, 0.0

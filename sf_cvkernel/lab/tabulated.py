@@ -1,12 +1,12 @@
 """What the kernels of measured values share: they are a few arrays, and are saved as those."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ..errors import SettingsError
-from ..files import Archive, PathLike, interpreting, write_archive
+from ..files import PathLike, write_archive
 from ..kernels.base import BaseKernel
 from ..kernels.explanation import Explanation, Method
 from ..kernels.matrix import TiledMatrix
@@ -60,17 +60,6 @@ class TabulatedKernel(BaseKernel):
     def snap(self, X: np.ndarray) -> np.ndarray:
         """The rows whose values are looked up for these."""
         return X
-
-    @classmethod
-    def from_archive(cls, archive: Archive, path: PathLike) -> Self:
-        """From the contents of the file at `path`. Version 1 lacks only what has a default."""
-        with interpreting(path, KIND):
-            kernel = cls(**(archive.header | archive.arrays), source=str(path))  # type: ignore[call-arg]
-            kernel.arrays()
-            missing = kernel.header().keys() - archive.header.keys() - {"corrections"}
-            if missing:
-                raise KeyError(min(missing))
-        return kernel
 
     def save(self, path: PathLike) -> None:
         """Write a ``.npz`` file for `load_measured`, with a JSON header and no pickle."""

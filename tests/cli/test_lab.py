@@ -115,7 +115,8 @@ def test_states_reads_records_with_a_mode_from_a_file(run, rng):
 
 def test_a_plan_takes_a_table_whose_target_is_a_number(run):
     Path("data.csv").write_text("size,y\n" + "".join(f"{k % 2},{k / 7}\n" for k in range(30)))
-    assert len(pd.read_csv(io.StringIO(run("lab plan data.csv")))) == 6
+    assert "column 'y' is left out as the label" in run("lab plan data.csv -o settings.csv")
+    assert len(pd.read_csv("settings.csv")) == 6
 
 
 def test_read_never_writes_over_the_mode_file(run):

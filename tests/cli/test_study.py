@@ -169,3 +169,11 @@ def test_a_mistake_is_named(run, line, message):
     TRAIN[:10].to_csv("one.csv", index=False)
     Path("first.csv").write_text("label,a,b\n1,2,3\n0,2,4\n")
     assert message in run(line, fails=True)
+
+
+def test_a_class_that_only_the_test_table_has_is_reported(run):
+    Path("train.csv").write_text("x,kind\n0,rose\n0.1,rose\n1,iris\n1.1,iris\n")
+    Path("test.csv").write_text("x,kind\n0,rosa\n1,iris\n")
+    assert "training lacks: ['rosa']" in run(
+        "classify train.csv --circuit coherent --test test.csv"
+    )

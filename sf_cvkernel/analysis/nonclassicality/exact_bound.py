@@ -25,7 +25,19 @@ _MOST_TERMS = 3e5
 
 
 class _Family(NamedTuple):
-    """V^(-½), the centred M, Q, the weight, and the polynomial's amplitudes."""
+    """The terms of the Wigner function that share a covariance V.
+
+    Attributes
+    ----------
+    whiten : (2M, 2M)
+        V^(-½).
+    columns : (2M, variables + 1)
+        The mean about the probe's centre, as a linear function of the variables and 1.
+    exponent : (variables + 1, variables + 1)
+        The quadratic form in those, in the exponent of the terms' size.
+    amplitudes
+        The polynomial's coefficients.
+    """
 
     whiten: np.ndarray
     columns: np.ndarray

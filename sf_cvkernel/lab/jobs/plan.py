@@ -23,7 +23,7 @@ from ...kernels import CVKernel
 from ...readouts import Clicks
 from ...readouts.draws import as_seed
 from ..listing import require_empty
-from ..pairs import MeasuredPairs, pair_columns, with_new_points
+from ..pairs import MeasuredPairs, at_pairs, pair_columns, with_new_points
 from ..tabulated import require_kind
 from .program import JobProgram
 from .shots import miss_value, shot_values, spell_pattern
@@ -117,11 +117,11 @@ def simulate_jobs(
 
 @dataclass(frozen=True, eq=False)
 class _Jobs:
-    """A table of jobs. `first` and `second` are each row's points, as (rows, columns)."""
+    """A table of jobs. Each of its rows has two indices into `points`, in `pairs`."""
 
     program: JobProgram
-    first: np.ndarray
-    second: np.ndarray
+    points: np.ndarray
+    pairs: np.ndarray
     table: dict[str, np.ndarray]
 
     @classmethod
@@ -132,8 +132,8 @@ class _Jobs:
             raise SettingsError(f"A job needs a finite number of shots from 2, not {shots:g}.")
         if measured is not None:
             _require_same_circuit(measured, program)
-        first, second = _needed_pairs(kernel, X, Y, measured, program.has_two_orders)
-        columns = pair_columns(first, second, by_column)
+        points, pairs = _needed_pairs(kernel, X, Y, measured, program.has_two_orders)
+        columns = pair_columns(points, pairs, by_column)
         table = {
             "job": _job_names(program, columns),
             **columns,
@@ -145,7 +145,7 @@ class _Jobs:
         }
         if kernel.column_scales is not None:
             table["column_scales"] = " ".join(map(repr, np.ravel(kernel.column_scales).tolist()))
-        return cls(program, first, second, {k: np.full(len(first), v) for k, v in table.items()})
+        return cls(program, points, pairs, {k: np.full(len(pairs), v) for k, v in table.items()})
 
     def each(self) -> dict[str, dict[str, float]]:
         """For each job, the values of its program's placeholders."""
@@ -174,7 +174,7 @@ def _require_same_circuit(measured: MeasuredPairs, program: JobProgram) -> None:
 def _needed_pairs(
     kernel: CVKernel, X: Any, Y: Any, measured: MeasuredPairs | None, has_two_orders: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the second point of each pair that is still to be measured."""
+    """The distinct points, and the indices (pairs, 2) of the pairs still to be measured."""
     template, tables = kernel.template, kernel.tables(*as_pair(X, Y))
     if not tables.pairs:
         raise DataError("The data must have a row to plan for.")
@@ -201,7 +201,7 @@ def _needed_pairs(
         raise DataError("Every pair of these data is measured already, so no job is needed.")
     if has_two_orders:
         pairs = np.unique(np.vstack([pairs, pairs[:, ::-1]]), axis=0)
-    return points[pairs[:, 0]], points[pairs[:, 1]]
+    return points, pairs
 
 
 def _require_few(pairs: int) -> None:
@@ -254,9 +254,8 @@ def _draw_hits(jobs: _Jobs, kernel: CVKernel, generator: np.random.Generator) ->
     """For each row, how many of its job's shots show the pattern. Both orders share a chance."""
     if getattr(jobs.program.readout, "corrected", False):
         raise SettingsError("Totals of hits cannot be corrected for loss. Simulate it uncorrected.")
-    points, indices = np.unique(np.vstack([jobs.first, jobs.second]), axis=0, return_inverse=True)
     unscaled = clone(kernel).set_params(column_scales=None)
-    means = unscaled.expectation(points)[tuple(indices.reshape(2, -1))]
+    means = at_pairs(unscaled.expectation, jobs.points, jobs.pairs)
     miss = miss_value(jobs.program.pattern)
     chances = (means - miss) / (1 - miss)
     _, firsts, places = np.unique(jobs.table["job"], return_index=True, return_inverse=True)

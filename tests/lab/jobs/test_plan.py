@@ -5,6 +5,7 @@ import pytest
 from sf_cvkernel import CVKernel, MeasuredKernel, sf
 from sf_cvkernel.errors import CircuitError, LimitError, SettingsError
 from sf_cvkernel.lab import plan_jobs, read_jobs, simulate_jobs, write_jobs
+from sf_cvkernel.lab.pairs import at_pairs
 from sf_cvkernel.readouts import Clicks, Counts, Parity
 
 CHIP = """
@@ -128,3 +129,19 @@ def test_a_circuits_name_or_a_lattice_in_the_wrong_place_is_refused():
     kernel = CVKernel("coherent", readout="counts", shots=10)
     with pytest.raises(SettingsError, match="measured must be a MeasuredPairs"):
         plan_jobs(kernel, [[0.0]], measured=MeasuredKernel([1, 0.5]))
+
+
+def test_one_new_row_against_many_costs_only_its_own_pairs():
+    X = np.linspace(-2, 2, 5000)[:, None]
+    kernel = CVKernel("coherent", readout="counts", shots=10**9)
+    jobs = plan_jobs(kernel, [[0.3]], X)
+    points, indices = np.unique([jobs["xi"], jobs["xj"]], return_inverse=True)
+    entries = []
+
+    def counted(rows, columns):
+        entries.append(len(rows) * len(columns))
+        return kernel.expectation(rows, columns)
+
+    values = at_pairs(counted, points[:, None], indices.reshape(2, -1).T)
+    assert values == pytest.approx(np.exp(-((jobs["xi"] - jobs["xj"]) ** 2)))
+    assert sum(entries) < 5000**2 / 5
