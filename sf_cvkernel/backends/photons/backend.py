@@ -14,7 +14,7 @@ from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ...errors import LimitError, RoundingError, UnsupportedError
 from ...states import GaussianSums
-from ...states.sums.plans import Extent, OverlapPlan, plan, slots_alone
+from ...states.sums.plans import Extent, OverlapPlan, check_length, plan
 from ...states.sums.rounding import EPSILON, check_rounding
 from ..base import Accuracy, Backend, Side, Simulation
 from .dephasing import Angles, mixed_term, with_rotations
@@ -23,6 +23,8 @@ from .imperfect import MARKS, routes_photons
 from .recipe import recipe
 from .run import ExactRun
 from .sources import COMBS, FAINTEST, branches, fadings
+
+_HERALDS = frozenset({"herald_q", "herald_count", "herald_click"})
 
 _QUICK_TERMS = 20_000
 """A state of fewer terms is made even if it could not meet its like, since it may meet another."""
@@ -36,12 +38,11 @@ class PhotonBackend(Backend):
     """Sums of Gaussians times polynomials: exact, with no cutoff."""
 
     name = "photons"
-    primitives = COMBS | MARKS | {"fock", "ket", "dephase"}
+    primitives = COMBS | MARKS | _HERALDS | {"fock", "ket", "dephase"}
     is_costly = False
 
     def runs(self, gate: Gate) -> bool:
-        is_herald = gate.name in ("herald_q", "herald_count", "herald_click")
-        return gate.is_gaussian or is_herald or gate.name in self.primitives
+        return gate.is_gaussian or gate.name in self.primitives
 
     def can_run(self, network: Network) -> bool:
         return super().can_run(network) and _conflict(network) is None
@@ -64,17 +65,18 @@ class PhotonBackend(Backend):
 
         extent = _extent(network, batch, accuracy)
         chosen = plan(extent, extent)
-        check_rounding(EPSILON * chosen.growth, accuracy.tol / 2)
-        if not recipe(network).outline.is_normalised:
-            slots_alone(extent.term)
         if extent.families * extent.branches**2 > _QUICK_TERMS:
             chosen.check(chosen.terms * _share_kept(network, chosen, accuracy))
-        run = ExactRun(recipe(network), batch)
-        rounding = run.states.rounding
+        run = None
         try:
+            check_rounding(EPSILON * chosen.growth, accuracy.tol / 2)
+            run = ExactRun(recipe(network), batch)
+            rounding = run.states.rounding
             error, _ = rounding.least(rounding, chosen.growth, accuracy.tol / 2)
         except RoundingError as refusal:
-            raise RoundingError(f"{_suspects(network, batch, run.states)}{refusal}") from None
+            check_length(chosen.recorded)  # Too many photons round badly too, but say why.
+            suspects = _suspects(network, batch, run.states) if run else ""
+            raise RoundingError(f"{suspects}{refusal}") from None
         if chosen.products > chosen.recorded:  # Pairs of chunks that are too small are skipped.
             error += accuracy.tol / 4
         return Simulation(run.states, error=error, pullback=run.pullback)

@@ -124,7 +124,7 @@ class Angles:
 @lru_cache(maxsize=64)
 def mixed_term(term: GaussianTerm) -> GaussianTerm:
     """The term with a last row for its weight."""
-    weight = Number([(1.0, len(term.shared) + 1)])
+    weight = Number.of(len(term.shared) + 1)
     return replace(term, weight=weight, shared=(*term.shared, False), environment=None)
 
 

@@ -16,7 +16,7 @@ from functools import lru_cache
 from itertools import product
 
 from ...states.formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction, literal
-from ...states.sums.integrals import Cholesky
+from ...states.sums.integrals import Cholesky, coherent_exponent
 from ...states.sums.terms import GaussianTerm, Matrix, Order, Polynomial, identity, symmetric
 
 
@@ -130,7 +130,7 @@ def heralding(outline: Outline) -> tuple[GaussianTerm, StateFunction]:
     for column, whitened in zip(columns, white, strict=True):
         rows = zip(column[heralded:], gains, strict=True)
         conditioned.append(tuple(cholesky.less(entry, gain, whitened) for entry, gain in rows))
-    exponent = cholesky.reduced(_exponent(outline.combs, len(columns) // 2), white)
+    exponent = cholesky.reduced(coherent_exponent(len(columns) // 2, outline.combs), white)
     weight = ONE
     if outline.clicks:
         weight = formula.times(cholesky.scale, *[ONE - switch * 2 for switch in table.switches])
@@ -173,17 +173,6 @@ def _columns(outline: Outline, responses: list[list[Number]]) -> list[list[Numbe
     return kets + [[entry.conjugate() for entry in column] for column in kets]
 
 
-def _exponent(combs: int, variables: int) -> list[list[Number]]:
-    """Q before the heralds: zw for each pair of variables, less (z² + w²)/2 for a comb's."""
-    exponent = [[ZERO] * (2 * variables + 1) for _ in range(2 * variables + 1)]
-    for ket in range(variables):
-        bra = variables + ket
-        exponent[ket][bra] = exponent[bra][ket] = ONE
-        if ket < combs:
-            exponent[ket][ket] = exponent[bra][bra] = literal(-1)
-    return exponent
-
-
 def _masked(formula: Formula, vector: Sequence[Number], masks: list[Number]) -> list[Number]:
     """The heralded part of a vector, with zeros where a switch is off."""
     return [formula.times(entry, mask) for entry, mask in zip(vector, masks, strict=False)]
@@ -208,15 +197,14 @@ def _tabulated(
     formula: Formula, term: GaussianTerm, weight: Number | None
 ) -> tuple[GaussianTerm, StateFunction]:
     """Give each step that the term uses a row of a table. A `weight` to normalise gets its own."""
-    amplitudes = tuple(amplitude for _, amplitude in term.polynomial)
-    rows: Matrix = (*term.covariance, *term.columns, *term.exponent, amplitudes)
+    rows: Matrix = (*term.covariance, *term.columns, *term.exponent, term.amplitudes)
     rows += tuple((share, chance) for _, share, chance in term.imperfections)
     steps = sorted({step for row in rows for number in row for _, step in number} - {0})
-    outputs = [Number([(1.0, step)]) for step in steps]
+    outputs = [Number.of(step) for step in steps]
     shared = tuple(formula.is_shared(number) for number in outputs)
     term = replace(term.renamed({step: row for row, step in enumerate([0, *steps])}), shared=shared)
     if weight is not None:
         is_shared = term.has_fixed_trace and formula.is_shared(weight)
-        term = replace(term, weight=Number([(1.0, len(steps) + 1)]), shared=(*shared, is_shared))
+        term = replace(term, weight=Number.of(len(steps) + 1), shared=(*shared, is_shared))
         outputs.append(weight)
     return term, StateFunction(formula, outputs)

@@ -12,6 +12,7 @@ from ...circuit.expressions import Value
 from ...limits import require_memory
 from ...states import GaussianSums
 from ...states.packing import pack
+from ...states.sums.plans import slots_alone
 from ...states.sums.rounding import EPSILON, Rounding, branch_sizes, state_rounding
 from ...states.sums.traces import pull_back_traces, traces
 from ..gaussian.propagation import add_slopes, propagate, pull_back
@@ -29,6 +30,8 @@ class ExactRun:
     def __init__(self, recipe: Recipe, batch: Batch) -> None:
         self._recipe, self._batch = recipe, batch
         term, self._heralding = heralding(recipe.outline)
+        if not recipe.outline.is_normalised:
+            slots_alone(term)  # This refuses a trace that would take too long to record.
         teeth = branches(recipe.combs, fadings(recipe.combs, batch))
         by_comb = zip(*[tooth.points for tooth in teeth], strict=True)
         self._branch_values = [point for comb in by_comb for point in comb]

@@ -68,7 +68,7 @@ def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
     def tile(rows: slice, columns: slice) -> np.ndarray:
         products = strong(rows, columns)
         if faint:
-            _add(products.ravel(), weak(rows, columns).ravel())
+            products += weak(rows, columns)
         if is_complex:
             return _squared_modulus(products)
         if are_kets:
@@ -91,12 +91,6 @@ def _real_products(left: np.ndarray, right: np.ndarray, kind: type, is_complex: 
         bras = np.ascontiguousarray(left.real[None], kind)
         kets = bras if right is left else np.ascontiguousarray(right.real[None], kind)
     return lambda rows, columns: bras[..., rows].swapaxes(1, 2) @ kets[..., columns]
-
-
-@compiled
-def _add(total: np.ndarray, part: np.ndarray) -> None:
-    for k in range(len(total)):
-        total[k] += part[k]
 
 
 @compiled

@@ -28,6 +28,11 @@ class Number(tuple[tuple[complex, int], ...]):
 
     __slots__ = ()
 
+    @staticmethod
+    def of(step: int) -> Number:
+        """The value of one step."""
+        return Number([(1.0, step)])
+
     def __add__(self, other: Number) -> Number:  # type: ignore[override]
         return Number((*self, *other))
 
@@ -54,7 +59,7 @@ class Number(tuple[tuple[complex, int], ...]):
 
 
 ZERO = Number()
-ONE = Number([(1.0, UNIT)])
+ONE = Number.of(UNIT)
 
 
 def literal(value: complex) -> Number:
@@ -99,7 +104,7 @@ class Formula:
             step = self.unknown(SHARED if is_shared else table)
             self.origins[step] = table, self._rows[table]
             self._rows[table] += 1
-            numbers.append(Number([(1.0, step)]))
+            numbers.append(Number.of(step))
         return numbers
 
     def unknown(self, side: int) -> int:
@@ -139,7 +144,7 @@ class Formula:
         real, _ = _multiplied_out(pairs)
         if _is_literal(real):
             return literal(real[0][2] ** -0.5)
-        return Number([(1.0, self._record([(INVERSE_ROOT, real)]))])
+        return Number.of(self._record([(INVERSE_ROOT, real)]))
 
     def exponential(self, pairs: Iterable[tuple[Number, Number]]) -> Number:
         """exp(Σ a b)."""
@@ -148,7 +153,7 @@ class Formula:
             x, y = (sum(factor for _, _, factor in part) for part in (real, imaginary))
             return literal(cmath.exp(complex(x, y)))
         if not imaginary:
-            return Number([(1.0, self._record([(EXPONENTIAL, real)]))])
+            return Number.of(self._record([(EXPONENTIAL, real)]))
         step = self._record([(COSINE, real), (SINE, imaginary)])
         return Number([(1.0, step), (1j, step + 1)])
 

@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..loops.programs import spanned
+from ..loops import precise
+from ..loops.lanes import padded
+from ..loops.programs import LoopProgram, accumulate, fill, spanned
 from .formula import BOTH, INPUT, LEFT, RIGHT, SHARED, UNIT, Formula, Number
-from .programs import LoopProgram, Stage
+from .programs import Stage, loop_program
 
 
 class _Function:
@@ -41,7 +43,7 @@ class _Function:
             # Shared values start with the unit.
             first = int(side == SHARED)
             self._places |= {step: place for place, step in enumerate(given + wanted, first)}
-        self._programs = {side: LoopProgram.of(formula, s) for side, s in self._stages.items()}
+        self._programs = {side: loop_program(formula, s) for side, s in self._stages.items()}
         self._reads = {side: self._read_places(stage) for side, stage in self._stages.items()}
 
     def _side(self, step: int) -> int:
@@ -55,19 +57,36 @@ class _Function:
         scalars = np.array([self._places[step] for step in stage.scalars], int)
         return scalars, np.array([self._places[step] for step in stage.lanes], int)
 
-    def _reverse(self, side: int) -> LoopProgram:
+    def _reverse(
+        self,
+        side: int,
+        scalars: np.ndarray,
+        lanes: np.ndarray,
+        weights: np.ndarray,
+        is_triangular: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From weights (outputs, rows, columns) on a stage's results, the slopes by what it reads.
+
+        They are (rows, scalars - 1) and (lanes, columns).
+        """
         with self._lock:
             if side not in self._reversed:
                 stage = self._stages[side].reversed(self._formula)
-                self._reversed[side] = LoopProgram.of(self._formula, stage)
-            return self._reversed[side]
+                self._reversed[side] = loop_program(self._formula, stage)
+        program, (_, rows, columns) = self._reversed[side], weights.shape
+        wide = np.zeros((len(weights) * rows, spanned(columns)))
+        wide[:, :columns] = weights.reshape(-1, columns)
+        by_scalars = np.zeros((rows, scalars.shape[1] - 1))
+        by_lanes = np.zeros((len(lanes), spanned(columns)))
+        accumulate(
+            program, scalars, lanes, is_triangular, wide, program.memory(), by_scalars, by_lanes
+        )
+        return by_scalars, by_lanes[:, :columns]
 
     def _shared(self, tables: dict[int, np.ndarray]) -> np.ndarray:
         """The shared values, as one column."""
-        table_of, rows = self._given[SHARED].T
-        given = np.ones((1 + len(rows), 1))
-        for side, table in tables.items():
-            given[1:][table_of == side, 0] = table[rows[table_of == side], 0]
+        firsts = [tables[table][row, 0] for table, row in self._given[SHARED].tolist()]
+        given = np.array([1.0, *firsts])[:, None]
         return self._extended(SHARED, given, given)
 
     def _own(self, side: int, table: np.ndarray, shared: np.ndarray) -> np.ndarray:
@@ -81,7 +100,7 @@ class _Function:
             return given
         scalars, lanes = self._reads[side]
         results = np.empty((len(program.outputs), spanned(count)))
-        program.fill(shared[scalars].reshape(1, -1), given[lanes], 0, results)
+        fill(program, shared[scalars].T, given[lanes], 0, False, False, program.memory(), results)
         return np.concatenate([given, results[:, :count]])
 
     def _back(
@@ -92,8 +111,8 @@ class _Function:
         computed = len(self._programs[side].outputs)
         if computed:
             scalars, lanes = self._reads[side]
-            by_scalars, by_lanes = self._reverse(side).accumulate(
-                shared[scalars].reshape(1, -1), values[lanes], slopes[-computed:, None]
+            by_scalars, by_lanes = self._reverse(
+                side, shared[scalars].T, values[lanes], slopes[-computed:, None]
             )
             slopes[lanes] += by_lanes
             by_shared[scalars[1:]] = by_scalars.T
@@ -168,12 +187,11 @@ class PairFunction(_Function):
         def tile(rows: slice, columns: slice) -> np.ndarray:
             count, span = rows.stop - rows.start, columns.stop - columns.start
             block = np.empty((len(program.outputs) * count, spanned(span)))
+            is_diagonal, memory = is_symmetric and rows == columns, program.memory()
             for factor in range(factors):
                 first = factor * height + rows.start
-                start = factor * width + columns.start
-                is_diagonal = is_symmetric and rows == columns
-                mine = scalars[first : first + count]
-                program.fill(mine, lanes, start, block, is_diagonal, factor > 0)
+                mine, start = scalars[first : first + count], factor * width + columns.start
+                fill(program, mine, lanes, start, is_diagonal, factor > 0, memory, block)
             return block[:, :span]
 
         return tile
@@ -183,7 +201,11 @@ class PairFunction(_Function):
 
         Only the steps that depend on both states are taken in twice the precision.
         """
-        return self._programs[BOTH].precisely(*self._operands(self._values(left, right)))
+        scalars, lanes = self._operands(self._values(left, right))
+        program, rows, columns = self._programs[BOTH], left.shape[1], right.shape[1]
+        results = np.empty((2 * len(program.outputs) * rows, padded(columns)))
+        precise.fill(program, scalars, lanes, program.memory(), results)
+        return results[:, :columns].reshape(2, -1, rows, columns)
 
     def pull_back(
         self, left: np.ndarray, right: np.ndarray, weights: np.ndarray, is_triangular: bool = False
@@ -193,9 +215,7 @@ class PairFunction(_Function):
         `is_triangular` promises that the weights are zero below the diagonal.
         """
         values = self._values(left, right)
-        by_scalars, by_lanes = self._reverse(BOTH).accumulate(
-            *self._operands(values), weights, is_triangular
-        )
+        by_scalars, by_lanes = self._reverse(BOTH, *self._operands(values), weights, is_triangular)
         slopes = {side: np.zeros_like(array) for side, array in values.items()}
         scalars, lanes = self._reads[BOTH]
         from_left = self._from_left[1:]

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..loops import precise
-from ..loops import programs as loops
-from ..loops.lanes import padded, scratch
-from ..loops.programs import COSINE, EXPONENTIAL, INVERSE_ROOT, SINE, spanned
+from ..loops.programs import COSINE, EXPONENTIAL, INVERSE_ROOT, SINE, LoopProgram
 from .formula import INPUT, LEFT, ONE, SHARED, UNIT, ZERO, Formula, Number
 
 
@@ -59,15 +56,15 @@ class Stage:
         seeds = [formula.unknown(self.side) for _ in self.outputs]
         shares: dict[int, list[tuple[Number, Number]]] = defaultdict(list)
         for output, seed in zip(self.outputs, seeds, strict=True):
-            shares[output].append((_value(seed), ONE))
+            shares[output].append((Number.of(seed), ONE))
 
         for index in reversed(self.steps):
             slope = _slope_by_sum(formula, index, shares)
             for first, second, factor in formula.steps[index].products:
                 scaled = slope * factor
                 if first != UNIT:
-                    shares[first].append((scaled, _value(second)))
-                shares[second].append((scaled, _value(first)))
+                    shares[first].append((scaled, Number.of(second)))
+                shares[second].append((scaled, Number.of(first)))
 
         reads = [*self.scalars[1:], *self.lanes]
         outputs = [formula.result(formula.dot(shares[step]), self.side) for step in reads]
@@ -75,131 +72,60 @@ class Stage:
         return Stage(self.side, outputs, steps, self.scalars, self.lanes + seeds)
 
 
-def _value(step: int) -> Number:
-    return Number([(1.0, step)])
-
-
 def _slope_by_sum(
     formula: Formula, index: int, shares: dict[int, list[tuple[Number, Number]]]
 ) -> Number:
     """The slope by a step's sum of products, once `shares` holds all the slope by its value."""
-    operation, value = formula.steps[index].operation, _value(index)
+    operation, value = formula.steps[index].operation, Number.of(index)
     slope = formula.dot(shares[index])
     if operation == INVERSE_ROOT:
         return formula.times(slope * -0.5, value, value, value)
     if operation == EXPONENTIAL:
         return formula.times(slope, value)
     if operation == COSINE:
-        return formula.dot([(slope, value), (formula.dot(shares[index + 1]), _value(index + 1))])
+        return formula.dot([(slope, value), (formula.dot(shares[index + 1]), Number.of(index + 1))])
     if operation == SINE:
         by_cosine = formula.dot(shares[index - 1])
-        return formula.dot([(slope, _value(index - 1)), (ZERO - by_cosine, value)])
+        return formula.dot([(slope, Number.of(index - 1)), (ZERO - by_cosine, value)])
     return slope
 
 
-@dataclass(frozen=True)
-class LoopProgram:
-    """A stage as the tuned loop reads it.
-
-    Attributes
-    ----------
-    steps : (steps, 4)
-        The operation, the register to write, and where its two runs of products end.
-    operands : (products, 2)
-        In the first run a scalar and a register, and in the second two registers.
-    factors : (products,)
-    outputs
-        The registers that hold the results.
-    registers
-        How many it needs. One is used again as soon as its value has been read for the last time.
-    """
-
-    steps: np.ndarray
-    operands: np.ndarray
-    factors: np.ndarray
-    outputs: np.ndarray
-    registers: int
-
-    @classmethod
-    def of(cls, formula: Formula, stage: Stage) -> LoopProgram:
-        scalars = {step: place for place, step in enumerate(stage.scalars)}
-        places = {step: place for place, step in enumerate([UNIT, *stage.lanes])}
-        finished = _last_reads(formula, stage)
-        count = len(places)
-        free: list[int] = []
-        steps, operands, factors = [], [], []
-        for index in stage.steps:
-            operation, products, _ = formula.steps[index]
-            between_registers = []
-            for first, second, factor in products:
-                if second in scalars:
-                    first, second = second, first
-                if first in scalars:
-                    operands.append((scalars[first], places[second]))
-                    factors.append(factor)
-                else:
-                    between_registers.append((first, second, factor))
-            middle = len(factors)
-            for first, second, factor in between_registers:
-                operands.append((places[first], places[second]))
+def loop_program(formula: Formula, stage: Stage) -> LoopProgram:
+    """Give each step a register, and write the stage out for the tuned loop."""
+    scalars = {step: place for place, step in enumerate(stage.scalars)}
+    places = {step: place for place, step in enumerate([UNIT, *stage.lanes])}
+    finished = _last_reads(formula, stage)
+    count = len(places)
+    free: list[int] = []
+    steps, operands, factors = [], [], []
+    for index in stage.steps:
+        operation, products, _ = formula.steps[index]
+        between_registers = []
+        for first, second, factor in products:
+            if second in scalars:
+                first, second = second, first
+            if first in scalars:
+                operands.append((scalars[first], places[second]))
                 factors.append(factor)
-            if not free:
-                free.append(count)
-                count += 1
-            places[index] = free.pop()
-            free += [places[step] for step in finished[index]]
-            steps.append((operation, places[index], middle, len(factors)))
-        return cls(
-            np.array(steps, np.uint32).reshape(-1, 4),
-            np.array(operands, np.uint32).reshape(-1, 2),
-            np.array(factors, np.float64),
-            np.array([places[step] for step in stage.outputs], np.uint32),
-            count,
-        )
-
-    def fill(
-        self,
-        scalars: np.ndarray,
-        lanes: np.ndarray,
-        start: int,
-        results: np.ndarray,
-        is_symmetric: bool = False,
-        multiplies: bool = False,
-    ) -> None:
-        """See `loops.programs.fill`. The columns of `results` are padded."""
-        tables = self.steps, self.operands, self.factors, self.outputs
-        memory = scratch(2 * self.registers)
-        loops.fill(*tables, scalars, lanes, start, is_symmetric, multiplies, memory, results)
-
-    def precisely(self, scalars: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        """The results (2, outputs, rows, columns) as leading parts and errors, to 28 digits."""
-        rows, columns = len(scalars), lanes.shape[1]
-        results = np.empty((2 * len(self.outputs) * rows, padded(columns)))
-        tables = self.steps, self.operands, self.factors, self.outputs
-        memory = scratch(2 * self.registers)
-        precise.fill(*tables, scalars, lanes, self.registers, memory, results)
-        return results[:, :columns].reshape(2, -1, rows, columns)
-
-    def accumulate(
-        self,
-        scalars: np.ndarray,
-        lanes: np.ndarray,
-        weights: np.ndarray,
-        is_triangular: bool = False,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For a reversed stage and weights (outputs, rows, columns), the slopes by its inputs.
-
-        They are (rows, scalars - 1) and (lanes, columns).
-        """
-        _, rows, columns = weights.shape
-        wide = np.zeros((len(weights) * rows, spanned(columns)))
-        wide[:, :columns] = weights.reshape(-1, columns)
-        by_scalars = np.zeros((rows, scalars.shape[1] - 1))
-        by_lanes = np.zeros((len(lanes), spanned(columns)))
-        tables = self.steps, self.operands, self.factors, self.outputs
-        memory = scratch(2 * self.registers)
-        loops.accumulate(*tables, scalars, lanes, is_triangular, wide, memory, by_scalars, by_lanes)
-        return by_scalars, by_lanes[:, :columns]
+            else:
+                between_registers.append((first, second, factor))
+        middle = len(factors)
+        for first, second, factor in between_registers:
+            operands.append((places[first], places[second]))
+            factors.append(factor)
+        if not free:
+            free.append(count)
+            count += 1
+        places[index] = free.pop()
+        free += [places[step] for step in finished[index]]
+        steps.append((operation, places[index], middle, len(factors)))
+    return LoopProgram(
+        np.array(steps, np.uint32).reshape(-1, 4),
+        np.array(operands, np.uint32).reshape(-1, 2),
+        np.array(factors, np.float64),
+        np.array([places[step] for step in stage.outputs], np.uint32),
+        count,
+    )
 
 
 def _last_reads(formula: Formula, stage: Stage) -> dict[int, list[int]]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...compiling import compiled
 from .lanes import WIDTH, Lanes, Registers, clipped, fused, gather, registers, splat, sqrt, store
-from .programs import COSINE, EXPONENTIAL, INVERSE_ROOT, SUM
+from .programs import COSINE, EXPONENTIAL, INVERSE_ROOT, SUM, LoopProgram
 
 Pair: TypeAlias = tuple[Lanes, Lanes]
 
@@ -26,42 +26,30 @@ _TAYLOR = np.array([_FACTORIAL / math.factorial(n) for n in range(_DEGREE + 1)])
 
 @compiled
 def fill(
-    steps: np.ndarray,
-    operands: np.ndarray,
-    factors: np.ndarray,
-    outputs: np.ndarray,
+    program: LoopProgram,
     scalars: np.ndarray,
     lanes: np.ndarray,
-    count: int,
     memory: np.ndarray,
     results: np.ndarray,
 ) -> None:
-    """Fill `results` (2 · outputs · rows, columns) with the leading parts and then the errors.
-
-    `memory` has room for twice the program's `count` of registers.
-    """
-    high, low, rows = registers(memory, 0), registers(memory, count), len(scalars)
+    """Fill `results` (2 · outputs · rows, columns) with the leading parts and then the errors."""
+    high, low = registers(memory, 0), registers(memory, program.registers)
+    rows, outputs = len(scalars), program.outputs
     high[0] = splat(1.0)
     for k in range(1 + len(lanes)):
         low[k] = splat(0.0)
     for block in range(0, results.shape[1], WIDTH):
         gather(registers(memory, 1), lanes, block)
         for row in range(rows):
-            _run(steps, operands, factors, scalars[row], high, low)
+            _run(program, scalars[row], high, low)
             for k in range(len(outputs)):
                 store(results, k * rows + row, block, high[outputs[k]])
                 store(results, (len(outputs) + k) * rows + row, block, low[outputs[k]])
 
 
 @compiled
-def _run(
-    steps: np.ndarray,
-    operands: np.ndarray,
-    factors: np.ndarray,
-    scalars: np.ndarray,
-    high: Registers,
-    low: Registers,
-) -> None:
+def _run(program: LoopProgram, scalars: np.ndarray, high: Registers, low: Registers) -> None:
+    steps, operands, factors = program.steps, program.operands, program.factors
     begin = np.uint32(0)
     for step in range(len(steps)):
         operation, target = steps[step, 0], steps[step, 1]

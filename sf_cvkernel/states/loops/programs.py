@@ -1,12 +1,13 @@
 """The tuned loops that run a recorded formula on `SPAN` states or pairs at a time.
 
 A program reads `scalars`, which hold one row's numbers, and registers, which hold a number for
-each column. Register 0 holds ones, and the rows of `lanes` are loaded after it.
-`formulas.programs.LoopProgram` describes the tables. Every step is taken for two banks of
-registers, `near` and `far`, because looking its operands up costs as much as one bank's arithmetic.
+each column. Register 0 holds ones, and the rows of `lanes` are loaded after it. Every step is
+taken for two banks of registers, `near` and `far`, because looking its operands up costs as much
+as one bank's arithmetic.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from .lanes import (
     lane_sum,
     load,
     registers,
+    scratch,
     splat,
     sqrt,
     store,
@@ -36,6 +38,33 @@ _HALF_COSINE = np.array([(-0.25) ** n / math.factorial(2 * n) for n in range(11)
 _HALF_SINE = np.array([0.5 * (-0.25) ** n / math.factorial(2 * n + 1) for n in range(11)])
 
 
+class LoopProgram(NamedTuple):
+    """One stage of a formula, as tables.
+
+    Attributes
+    ----------
+    steps : (steps, 4)
+        The operation, the register to write, and where its two runs of products end.
+    operands : (products, 2)
+        In the first run a scalar and a register, and in the second two registers.
+    factors : (products,)
+    outputs
+        The registers that hold the results.
+    registers
+        How many it needs. One is used again as soon as its value has been read for the last time.
+    """
+
+    steps: np.ndarray
+    operands: np.ndarray
+    factors: np.ndarray
+    outputs: np.ndarray
+    registers: int
+
+    def memory(self) -> np.ndarray:
+        """Room for two banks of registers."""
+        return scratch(2 * self.registers)
+
+
 def spanned(count: int) -> int:
     """The least multiple of `SPAN` that holds `count`."""
     return -(-count // SPAN) * SPAN
@@ -43,10 +72,7 @@ def spanned(count: int) -> int:
 
 @compiled
 def fill(
-    steps: np.ndarray,
-    operands: np.ndarray,
-    factors: np.ndarray,
-    outputs: np.ndarray,
+    program: LoopProgram,
     scalars: np.ndarray,
     lanes: np.ndarray,
     start: int,
@@ -60,11 +86,11 @@ def fill(
     With `multiplies`, what is there is multiplied and not replaced. With `is_symmetric`, the
     one output's blocks below the diagonal are copied from those above it.
     """
-    rows = len(scalars)
+    rows, outputs = len(scalars), program.outputs
     for block in range(0, results.shape[1], SPAN):
         near, far = _banks(memory, lanes, start + block)
         for row in range(min(rows, block + SPAN) if is_symmetric else rows):
-            _run(steps, operands, factors, scalars, row, near, far)
+            _run(program, scalars, row, near, far)
             for k in range(len(outputs)):
                 first, second = near[outputs[k]], far[outputs[k]]
                 if multiplies:
@@ -79,10 +105,7 @@ def fill(
 
 @compiled
 def accumulate(
-    steps: np.ndarray,
-    operands: np.ndarray,
-    factors: np.ndarray,
-    outputs: np.ndarray,
+    program: LoopProgram,
     scalars: np.ndarray,
     lanes: np.ndarray,
     is_triangular: bool,
@@ -96,14 +119,14 @@ def accumulate(
     Its first outputs are summed over the columns into `by_scalars` (rows, k), and the others
     over the rows into `by_lanes` (l, columns). `is_triangular` skips blocks below the diagonal.
     """
-    rows, split = len(scalars), by_scalars.shape[1]
+    rows, split, outputs = len(scalars), by_scalars.shape[1], program.outputs
     for block in range(0, weights.shape[1], SPAN):
         near, far = _banks(memory, lanes, block)
         for row in range(min(rows, block + SPAN) if is_triangular else rows):
             for k in range(len(weights) // rows):
                 near[1 + len(lanes) + k] = load(weights, k * rows + row, block)
                 far[1 + len(lanes) + k] = load(weights, k * rows + row, block + WIDTH)
-            _run(steps, operands, factors, scalars, row, near, far)
+            _run(program, scalars, row, near, far)
             for k in range(split):
                 by_scalars[row, k] += lane_sum(near[outputs[k]] + far[outputs[k]])
             for k in range(len(by_lanes)):
@@ -124,15 +147,10 @@ def _banks(memory: np.ndarray, lanes: np.ndarray, start: int) -> tuple[Registers
 
 @compiled
 def _run(
-    steps: np.ndarray,
-    operands: np.ndarray,
-    factors: np.ndarray,
-    scalars: np.ndarray,
-    row: int,
-    near: Registers,
-    far: Registers,
+    program: LoopProgram, scalars: np.ndarray, row: int, near: Registers, far: Registers
 ) -> None:
     """Take every step, for one row of `scalars`."""
+    steps, operands, factors = program.steps, program.operands, program.factors
     begin = np.uint32(0)
     for step in range(len(steps)):
         operation, target = steps[step, 0], steps[step, 1]

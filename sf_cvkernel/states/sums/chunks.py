@@ -88,6 +88,10 @@ class Chunks:
         """Cut the states up. If only a `real_part` is wanted, |a⟩⟨b| stands for |b⟩⟨a| too."""
         sizes = states.sizes.max(axis=2)
         families, count = sizes.shape
+        if sizes.size == 1:  # A state of one term is its own chunk.
+            first = np.zeros((1, halves, 1), int)
+            chunk = Chunk(states.term, 1, halves, True)
+            return cls(chunk, first[0, 0], first, np.ones((1, 1)), sizes[0] ** halves)
         branches = np.indices((count,) * halves).reshape(halves, -1)
         counts = np.ones(branches.shape[1])
         if halves == 2 and real_part:
@@ -133,7 +137,8 @@ class Chunks:
         rows, _, count = by_states.entries.shape
         families = self.families[which]
         by_entries = by_table[:rows].reshape(rows, len(families), count)
-        np.add.at(by_states.entries.swapaxes(0, 1), families, by_entries.swapaxes(0, 1))
+        for chunk, family in enumerate(families):
+            by_states.entries[:, family] += by_entries[:, chunk]
         if by_states.term.combs:
             branches = self.branches[..., which]
             by_branches = by_table[rows:].reshape(*branches.shape[:2], -1, len(families), count)

@@ -77,15 +77,12 @@ def _log_norms(means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
 def _term(size: int) -> GaussianTerm:
     """The table's rows are V's lower triangle, the mean's two parts, Q's two, and the weight."""
     entries = size * (size + 1) // 2
-
-    def row(index: int) -> Number:
-        return Number([(1.0, index + 1)])
-
-    last = entries + 2 * size
+    rows = [Number.of(1 + row) for row in range(entries + 2 * size + 3)]
+    *parts, real, imaginary, weight = rows[entries:]
     return GaussianTerm(
-        covariance=symmetric([row(k) for k in range(entries)], size),
-        columns=(tuple(row(entries + a) + row(entries + size + a) * 1j for a in range(size)),),
-        exponent=((row(last) + row(last + 1) * 1j,),),
-        weight=row(last + 2),
-        shared=(False,) * (last + 3),
+        covariance=symmetric(rows[:entries], size),
+        columns=(tuple(parts[a] + parts[size + a] * 1j for a in range(size)),),
+        exponent=((real + imaginary * 1j,),),
+        weight=weight,
+        shared=(False,) * len(rows),
     )

@@ -16,6 +16,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from ... import limits
+from ...errors import LimitError
 from ..formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction
 from .terms import Order, symmetric
 
@@ -39,6 +41,7 @@ class Hafnian:
         self._formula, self._matrix, self._linear = formula, matrix, linear
         first, self._last = (ONE, start) if is_short else (start, ONE)
         self._known = {(0,) * len(linear): first}
+        self._products = 0
 
     def __call__(self, order: Order) -> Number:
         pending = [order]
@@ -53,7 +56,17 @@ class Hafnian:
             else:
                 products = [(entry, self._known[source]) for entry, source in sources]
                 self._known[pending.pop()] = self._formula.dot(products)
+                self._count(products)
         return self._formula.times(self._known[order], self._last)
+
+    def _count(self, products: list[tuple[Number, Number]]) -> None:
+        """Stop at the limit, which no estimate can foresee where many entries are zero."""
+        self._products += sum(len(entry) * len(source) for entry, source in products)
+        if self._products > limits.FORMULA_PRODUCTS:
+            raise LimitError(
+                "There are too many photons or patterns for the exact method: their hafnians "
+                f"would take over {limits.FORMULA_PRODUCTS:.2g} products, which is the limit."
+            )
 
     def _sources(self, order: Order) -> list[tuple[Number, Order]]:
         """The right side of the recurrence: each factor, and the order that it multiplies."""

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from ..formulas import ONE, ZERO, Formula, Number
+from ..formulas import ONE, ZERO, Formula, Number, literal
 from .hafnians import Hafnian
 from .terms import GaussianTerm, Matrix, Order, Polynomial, Vector
 
@@ -146,6 +146,17 @@ def integrated(
 
 def _added(first: Sequence[Number], second: Sequence[Number]) -> list[Number]:
     return [a + b for a, b in zip(first, second, strict=True)]
+
+
+def coherent_exponent(variables: int, combs: int = 0) -> list[list[Number]]:
+    """Q of coherent states: zw for each pair of variables, less (z² + w²)/2 for a comb's."""
+    exponent = [[ZERO] * (2 * variables + 1) for _ in range(2 * variables + 1)]
+    for ket in range(variables):
+        bra = variables + ket
+        exponent[ket][bra] = exponent[bra][ket] = ONE
+        if ket < combs:
+            exponent[ket][ket] = exponent[bra][bra] = literal(-1)
+    return exponent
 
 
 def side_by_side(left: Matrix, right: Matrix) -> list[list[Number]]:

@@ -47,9 +47,8 @@ def overlap_function(left: Chunk, right: Chunk, route: Route) -> PairFunction:
         second = Operand.whole(formula, theirs, their_branches)
         scale, form = integrated(formula, covariances, first, second)
         (total,) = expansion(formula, form, first, second, [second.polynomial])
-        return PairFunction(
-            formula, [formula.times(total.real, _scale(formula, scale, mine, theirs))]
-        )
+        scale = formula.times(scale, mine.weight, theirs.weight)
+        return PairFunction(formula, [formula.times(total.real, scale)])
 
     kets, others = Operand.kets(mine, my_branches), Operand.kets(theirs, their_branches)
     if route == "lossy":
@@ -57,7 +56,7 @@ def overlap_function(left: Chunk, right: Chunk, route: Route) -> PairFunction:
         others, their_losses = _without_environment(formula, theirs, others)
     bras = others.conjugate()
     scale, form = integrated(formula, covariances, kets, bras)
-    scale = _scale(formula, scale, mine, theirs)
+    scale = formula.times(scale, mine.weight, theirs.weight)
     # An amplitude takes half of the exponent's constant, and its conjugate the other half.
     form = (*form[:-1], (*form[-1][:-1], form[-1][-1] * 0.5))
 
@@ -72,10 +71,6 @@ def overlap_function(left: Chunk, right: Chunk, route: Route) -> PairFunction:
     inverse_root = formula.inverse_root([(scale + literal(_TINY), ONE)])
     amplitude = formula.times(scale, inverse_root, amplitude)
     return PairFunction(formula, [amplitude.real, amplitude.imag])
-
-
-def _scale(formula: Formula, scale: Number, mine: GaussianTerm, theirs: GaussianTerm) -> Number:
-    return formula.times(scale, mine.weight, theirs.weight)
 
 
 Losses: TypeAlias = dict[Component, dict[Component, Number]]

@@ -12,7 +12,7 @@ from ...parallel import thread_map
 from ..base import Tile
 from .chunks import Chunks
 from .overlaps import overlap_function
-from .plans import plan
+from .plans import check_length, plan
 
 if TYPE_CHECKING:
     from .states import GaussianSums
@@ -42,7 +42,7 @@ class Pairing:
     def __init__(self, left: GaussianSums, right: GaussianSums, tol: float) -> None:
         self._left, self._right = left, right
         self._plan = plan(left.extent, right.extent)
-        self._plan.check(0)
+        check_length(self._plan.recorded)
         _, self.is_precise = left.rounding.least(right.rounding, self._plan.growth, tol)
 
         halves = 2 if self._plan.route == "mixed" else 1
@@ -129,6 +129,8 @@ class Pairing:
 
 def _reach(mine: np.ndarray, theirs: np.ndarray, tol: float) -> np.ndarray:
     """For each left chunk, how many right chunks it must meet for the rest to add under `tol`."""
+    if len(mine) == len(theirs) == 1:
+        return np.ones(1, int)
     tails = np.cumsum(theirs[::-1])
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         reach = len(theirs) - np.searchsorted(tails, tol / len(mine) / mine)

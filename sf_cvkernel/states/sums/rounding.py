@@ -136,7 +136,7 @@ def branch_sizes(term: GaussianTerm, entries: np.ndarray, branches: np.ndarray) 
 
     orders = [ket + bra for (ket, _), (bra, _) in product(term.polynomial, repeat=2)]
     hafnians = loop_hafnians(form.reshape(*form.shape[:2], -1), orders).real
-    amplitudes = np.abs(values((tuple(c for _, c in term.polynomial),), entries))[0]
+    amplitudes = np.abs(values((term.amplitudes,), entries))[0]
     shape = len(amplitudes), len(amplitudes), 2, *gaussian.shape
     plain, raised = np.einsum(
         "klrfbn,kfn,lfn->rfbn", hafnians.reshape(shape), amplitudes, amplitudes

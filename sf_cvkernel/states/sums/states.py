@@ -22,6 +22,8 @@ from .wide import wide_overlaps
 _ANSWER_TOL = 1e-8
 """How closely moments, probabilities and Wigner functions must be known, which take no `tol`."""
 
+_ONLY_BRANCH = np.array([1.0, 0.0]).reshape(2, 1, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class GaussianSums(States):
@@ -49,7 +51,7 @@ class GaussianSums(States):
     def plain(cls, term: GaussianTerm, entries: np.ndarray, rounding: Rounding) -> GaussianSums:
         """States of one family and one branch, from their table (k, n)."""
         count = entries.shape[1]
-        branches = np.stack([np.ones((1, count)), np.zeros((1, count))])
+        branches = _ONLY_BRANCH.repeat(count, axis=2)
         return cls(term, entries[:, None], branches, np.ones((1, 1, count)), rounding)
 
     def __len__(self) -> int:
@@ -159,7 +161,7 @@ class GaussianSums(States):
     def wigner(self, q: np.ndarray, p: np.ndarray) -> np.ndarray:
         """W(r) is the overlap with a Gaussian of no width at r, over 4π."""
         self._check_rounding(photons=0)
-        mean = Number([(1.0, 1)]), Number([(1.0, 2)])
+        mean = Number.of(1), Number.of(2)
         nothing = ((ZERO, ZERO),) * 2
         point = GaussianTerm(
             nothing, (mean,), ((ZERO,),), literal(0.25 / math.pi), shared=(False, False)
@@ -186,12 +188,11 @@ def from_gaussians(
 ) -> GaussianSums:
     """The states, given that their leading quadratures were measured with these `outcomes` (n,)."""
     by_state = np.reshape(outcomes, (len(outcomes), len(members))).T
-    branches = np.array([1.0, 0.0]).reshape(2, 1, 1)
     states = []
     for member, values in zip(members, by_state, strict=True):
         term, entries, norms, rounding = tabulated(member, values)
         sizes = np.sqrt(norms)[:, None, None]
-        states.append(GaussianSums(term, entries[..., None], branches, sizes, rounding))
+        states.append(GaussianSums(term, entries[..., None], _ONLY_BRANCH, sizes, rounding))
     return GaussianSums.join(states)
 
 

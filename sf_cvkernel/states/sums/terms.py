@@ -79,7 +79,7 @@ class GaussianTerm:
     clicking: frozenset[int] = frozenset()
 
     def __hash__(self) -> int:
-        return hash((len(self.shared), self.variables, self.combs, self.highest))
+        return hash((len(self.shared), len(self.columns), self.combs, self.highest))
 
     @property
     def variables(self) -> int:
@@ -97,6 +97,11 @@ class GaussianTerm:
         """The most derivatives that the polynomial takes at once."""
         return max(sum(order) for order, _ in self.polynomial)
 
+    @property
+    def amplitudes(self) -> Vector:
+        """Those of the polynomial's orders."""
+        return tuple(amplitude for _, amplitude in self.polynomial)
+
     @cached_property
     def has_fixed_covariance(self) -> bool:
         return self.is_shared(self.covariance)
@@ -108,8 +113,7 @@ class GaussianTerm:
 
     @cached_property
     def has_fixed_trace(self) -> bool:
-        amplitudes = tuple(amplitude for _, amplitude in self.polynomial)
-        rows = (*self.exponent, amplitudes, (self.weight,))
+        rows = (*self.exponent, self.amplitudes, (self.weight,))
         return self.has_fixed_branches and self.is_shared(rows)
 
     @property

@@ -21,7 +21,7 @@ from ..base import Moments
 from ..formulas import LEFT, ONE, ZERO, Formula, Number, StateFunction, literal
 from .chunks import Chunk, Chunks
 from .counting import counting_products, pattern_probability
-from .integrals import Operand, expansion, integrated, side_by_side
+from .integrals import Operand, coherent_exponent, expansion, integrated, side_by_side
 from .plans import check_length, slots_alone
 from .terms import GaussianTerm, Order, identity, values
 
@@ -131,13 +131,10 @@ def _probability_function(chunk: Chunk, patterns: tuple[Order, ...]) -> StateFun
         chances = [pattern_probability(formula, term, identity(modes), k) for k in patterns]
         return StateFunction(formula, chances)
     columns = [[ZERO] * (2 * modes) for _ in range(2 * modes + 1)]
-    exponent = [[ZERO] * (2 * modes + 1) for _ in range(2 * modes + 1)]
     for mode in range(modes):
-        ket, bra = mode, modes + mode
-        columns[ket][2 * mode : 2 * mode + 2] = ONE, literal(-1j)
-        columns[bra][2 * mode : 2 * mode + 2] = ONE, literal(1j)
-        exponent[ket][bra] = exponent[bra][ket] = ONE
-    coherent = Operand(tuple(map(tuple, columns)), tuple(map(tuple, exponent)))
+        columns[mode][2 * mode : 2 * mode + 2] = ONE, literal(-1j)
+        columns[modes + mode][2 * mode : 2 * mode + 2] = ONE, literal(1j)
+    coherent = Operand(tuple(map(tuple, columns)), tuple(map(tuple, coherent_exponent(modes))))
     scale, form = integrated(formula, (term.covariance, identity(2 * modes)), state, coherent)
     orders = [pattern + pattern for pattern in patterns]
     results = _derivatives(formula, term, form, state, coherent, orders)

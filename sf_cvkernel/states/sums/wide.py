@@ -32,7 +32,7 @@ class _Arrays:
         self.columns = values(term.columns, entries)[kept].transpose(2, 3, 1, 0)
         self.exponent = values(term.exponent, entries)[np.ix_(kept, kept)].transpose(2, 3, 0, 1)
         self.weight = values(((term.weight,),), entries)[0, 0].real
-        amplitudes = values((tuple(c for _, c in term.polynomial),), entries)[0]
+        amplitudes = values((term.amplitudes,), entries)[0]
         kets = [(order, c[0]) for (order, _), c in zip(term.polynomial, amplitudes, strict=True)]
         bras = [(order, c.conj()) for order, c in kets]
         self.polynomial = [(a + b, c * d) for (a, c), (b, d) in product(kets, bras)]

@@ -282,7 +282,7 @@ def test_a_cat_passes_the_measurement_induced_gate_near_unit_gain(gain):
     ("text", "message"),
     [
         ("Fock(25) | 0\nDgate({x0}) | 0\n", "too many photons"),
-        (on_each("Fock(1)", 24), r"hafnians would take .*e\+0\d products"),
+        (on_each("Fock(1)", 24), r"hafnians would take .*e\+\d+ products"),
         (on_each("Catstate(1)", 9) + "Thermal(0.1) | 9\n", r"would have 3.4e\+10 terms"),
         (on_each("Catstate(1)", 20), "at least 1,048,576"),
         (on_each("GKP(epsilon=0.005)", 3), "coherent branches"),
@@ -292,7 +292,15 @@ def test_too_large_a_job_is_refused_with_its_size(rng, text, message):
     modes = max(text.count("\n"), 2)
     text += mesh(modes, 2, rng) + on_each("Rgate({x0})", modes)
     with pytest.raises((LimitError, RoundingError), match=message):
-        exact(text, [[0.0], [1.0]], tol=1e-3 if modes == 24 else 1e-6)
+        exact(text, [[0.0], [1.0]])
+
+
+@pytest.mark.parametrize("photons", [10, 12, 24])
+def test_too_many_unequally_lossy_photons_are_refused_with_their_count(rng, photons):
+    losses = "".join(f"LossChannel({0.9 - k / 100}) | {k}\n" for k in range(photons))
+    text = on_each("Fock(1)", photons) + mesh(photons, 2, rng) + losses
+    with pytest.raises(LimitError, match=r"hafnians would take .*e\+\d+ products"):
+        exact(text + on_each("Rgate({x0})", photons), [[0.0], [1.0]])
 
 
 @settings(max_examples=12, phases=[Phase.generate])

@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from thewalrus.reference import hafnian
 
+from sf_cvkernel import limits
+from sf_cvkernel.errors import LimitError
 from sf_cvkernel.states.sums import loop_hafnians
 
 
@@ -26,3 +28,9 @@ def test_an_order_of_a_thousand_gives_poissons_law():
     form = np.array([[0, 0, 20], [0, 0, 20], [20, 20, 0]])[..., None]
     found = loop_hafnians(form, [(500, 500)])[0, 0].real
     assert math.log(found) == pytest.approx(500 * math.log(400) - math.lgamma(501), abs=1e-10)
+
+
+def test_recording_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "FORMULA_PRODUCTS", 10_000)
+    with pytest.raises(LimitError, match=r"would take over 1e\+04 products"):
+        loop_hafnians(np.ones((9, 9, 1)), [(20,) * 8])
