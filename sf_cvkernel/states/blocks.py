@@ -19,7 +19,7 @@ from scipy.linalg import svd
 
 from ..errors import LimitError
 from ..limits import MPS_BOND, require_memory
-from .fock.basis import distinct_rows, peak_weights, significant
+from .fock.basis import distinct_rows, group_maxima, peak_weights, significant
 from .fock.vectors import Vectors, join_vectors
 from .loops.mps import product_entries
 from .packing import spread
@@ -137,9 +137,7 @@ def _by_bond(
     labels, places = distinct_rows(support[:, :2])
     vectors = np.zeros((len(labels), bond, values.shape[1]), complex)
     vectors[places, support[:, 2]] = values
-    ends = np.zeros(len(labels), np.int64)
-    np.maximum.at(ends, places, support[:, 2] + 1)
-    return labels, vectors, ends
+    return labels, vectors, group_maxima(support[:, 2] + 1, places, len(labels))
 
 
 def _entries(

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from .budget import ErrorBudget
 from .chunks import FEW_ROWS, in_chunks
 from .gradients import RecordedChunk, pull_back
 from .run import NAMES, FockRun
-from .stages import stages
+from .stages import FockChunk, stages
 
 _LARGEST_KEPT_START = 2**20
 
@@ -27,18 +26,7 @@ _RAREST_KET, _RAREST_DENSITY = 1e-16, 1e-10
 """Below these chances of a herald, the heralded state would be mostly rounding error."""
 
 
-class Finished(NamedTuple):
-    """The states of some consecutive rows, and the run that made them."""
-
-    states: FockStates
-    run: FockRun
-
-    @property
-    def entries(self) -> int:
-        return self.run.entries
-
-
-AnyFinished = TypeVar("AnyFinished", Finished, RecordedChunk)
+AnyChunk = TypeVar("AnyChunk", bound=FockChunk)
 
 
 class FockBackend(Backend):
@@ -61,7 +49,7 @@ class FockBackend(Backend):
 
     def simulate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         chunks = _in_chunks(network, batch, accuracy, partial(_forward, network, accuracy))
-        return _joined(chunks, batch, accuracy)
+        return Simulation(*_joined(chunks, batch, accuracy))
 
     def differentiate(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         def recorded(as_density: bool) -> list[RecordedChunk]:
@@ -74,12 +62,11 @@ class FockBackend(Backend):
                 chunks = recorded(as_density=True)
         except LimitError as error:  # The states alone may still fit, and give differences.
             raise UnsupportedError(f"Exact gradients take too much room: {error}") from None
-        simulation = _joined(chunks, batch, accuracy)
-        assert isinstance(simulation.states, FockStates)
-        return replace(simulation, pullback=partial(pull_back, chunks, simulation.states))
+        states, levels = _joined(chunks, batch, accuracy)
+        return Simulation(states, levels, pullback=partial(pull_back, chunks, states))
 
 
-def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: ErrorBudget) -> Finished:
+def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: ErrorBudget) -> FockChunk:
     parts = stages(network)
     track_tails = accuracy.cutoff is not None
     key = network, batch.settings_of(network), budget.remaining, budget.chance, track_tails
@@ -93,11 +80,8 @@ def _forward(network: Network, accuracy: Accuracy, batch: Batch, budget: ErrorBu
             starts.append(start)
     run = start.continued(batch)
     run.advance(parts.varying, parts.outputs)
-    states = parts.states(*parts.finish(run), run.budget.remaining / 2)
-    if len(states) < batch.size:
-        states = states.take(np.zeros(batch.size, int))
-    run.registers.clear()
-    return Finished(states, run)
+    register, waiting = parts.finish(run)
+    return FockChunk(parts.states(register, waiting, run.budget.remaining / 2), run)
 
 
 @lru_cache(maxsize=16)
@@ -110,46 +94,45 @@ def _in_chunks(
     network: Network,
     batch: Batch,
     accuracy: Accuracy,
-    work: Callable[[Batch, ErrorBudget], AnyFinished],
-) -> list[AnyFinished]:
+    work: Callable[[Batch, ErrorBudget], AnyChunk],
+) -> list[AnyChunk]:
+    """``work`` on all the rows, each chunk with a budget that allows for its heralds."""
+
+    def within_budget(rows: Batch) -> AnyChunk:
+        # Heralds magnify errors. So guess their chance, and run again if it turns out lower.
+        chance = 0.01 if network.heralds else 1.0
+        while True:
+            distance = accuracy.tol / 4 * math.sqrt(chance)
+            chunk = work(rows, ErrorBudget(distance, stages(network).truncations, chance))
+            run = chunk.run
+            if run.chance.min() >= chance:
+                return chunk
+            rarest = _RAREST_DENSITY if run.used_density else _RAREST_KET
+            if chance <= rarest:
+                where = f" for {rows.describe(int(run.chance.argmin()))}" if network.data else ""
+                raise CircuitError(
+                    f"{run.rarest_herald[1]} selects an outcome that never happens{where}: its "
+                    f"probability is below {rarest:g}, so there is no state to herald."
+                )
+            chance = max(run.chance.min() / 2, rarest)
+
     entries = 1.0
     if batch.size > FEW_ROWS and network.data:
         entries = cost.size(network, batch, accuracy.tol).entries
-    return in_chunks(partial(_with_heralds_allowed_for, network, accuracy, work), batch, entries)
+    return in_chunks(within_budget, batch, entries)
 
 
-def _with_heralds_allowed_for(
-    network: Network,
-    accuracy: Accuracy,
-    work: Callable[[Batch, ErrorBudget], AnyFinished],
-    batch: Batch,
-) -> AnyFinished:
-    """Heralds magnify errors. So guess their chance, and run again if it turns out lower."""
-    chance = 0.01 if network.heralds else 1.0
-    while True:
-        distance = accuracy.tol / 4 * math.sqrt(chance)
-        chunk = work(batch, ErrorBudget(distance, stages(network).truncations, chance))
-        run = chunk.run
-        if run.chance.min() >= chance:
-            return chunk
-        rarest = _RAREST_DENSITY if run.used_density else _RAREST_KET
-        if chance <= rarest:
-            where = f" for {batch.describe(int(run.chance.argmin()))}" if network.data else ""
-            raise CircuitError(
-                f"{run.rarest_herald[1]} selects an outcome that never happens{where}: its "
-                f"probability is below {rarest:g}, so there is no state to herald."
-            )
-        chance = max(run.chance.min() / 2, rarest)
-
-
-def _joined(chunks: Sequence[AnyFinished], batch: Batch, accuracy: Accuracy) -> Simulation:
+def _joined(
+    chunks: Sequence[FockChunk], batch: Batch, accuracy: Accuracy
+) -> tuple[FockStates, int]:
+    """All the states, and the most levels that any needed."""
     if accuracy.cutoff is not None:
         _check_cutoff(chunks, accuracy.cutoff, accuracy.tol, batch)
     states = LowRankStates.join([chunk.states for chunk in chunks])
-    return Simulation(states, max(chunk.run.levels for chunk in chunks))
+    return states, max(chunk.run.levels for chunk in chunks)
 
 
-def _check_cutoff(chunks: Sequence[AnyFinished], cutoff: int, tol: float, batch: Batch) -> None:
+def _check_cutoff(chunks: Sequence[FockChunk], cutoff: int, tol: float, batch: Batch) -> None:
     """Refuse a cutoff above which some mode ever holds a noticeable part of the state."""
     tails = [np.broadcast_to(c.run.tails, (len(c.run.tails), len(c.states))) for c in chunks]
     lost = np.concatenate([tail[cutoff : cutoff + 1].sum(axis=0) for tail in tails])

@@ -13,10 +13,10 @@ import numpy as np
 
 from ... import limits
 from ...errors import LimitError
-from ...states.fock.basis import distinct_rows
+from ...states.fock.basis import distinct_rows, group_maxima, positions_in_runs
 from .budget import SIZES, ErrorBudget, reserve_basis, too_many_levels, top_band
 from .loops import evolve_chains, multiply_chains, powers
-from .register import Register, positions_in_runs
+from .register import Register
 from .spectra import Generator, multiples, phases
 
 _ROUNDING = 1e-27
@@ -199,9 +199,7 @@ class Chains:
 
     def longest(self, values: np.ndarray) -> np.ndarray:
         """The largest of the basis states' values in each chain."""
-        result = np.zeros(len(self.starts), values.dtype)
-        np.maximum.at(result, self.chain, values)
-        return result
+        return group_maxima(values, self.chain, len(self.starts))
 
     def useful_sizes(self, budget: ErrorBudget) -> np.ndarray | float:
         """How many states of each endless chain lie under the budget's ceiling."""

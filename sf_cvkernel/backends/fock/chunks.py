@@ -23,11 +23,10 @@ _WORTH_THREADS, _GOOD_CHUNK = 2**17, 2**20
 class SimulatedRows(Protocol):
     """The `states` of consecutive rows, and the most `entries` that one of them has needed."""
 
-    @property
-    def states(self) -> States: ...
+    entries: int
 
     @property
-    def entries(self) -> int: ...
+    def states(self) -> States: ...
 
 
 AnyChunk = TypeVar("AnyChunk", bound=SimulatedRows)

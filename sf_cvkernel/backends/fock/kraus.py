@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...states.fock.basis import distinct_rows, peak_populations, significant
+from ...states.fock.basis import distinct_rows, peak_populations, positions_in_runs, significant
 from .budget import ErrorBudget, reserve_basis
 from .loops import jump_densities, jump_kets
-from .register import Register, positions_in_runs
+from .register import Register
 
 
 @dataclass(frozen=True)

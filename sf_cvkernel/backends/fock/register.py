@@ -7,7 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...states.fock.basis import distinct_rows, find_rows, peak_populations, significant
+from ...states.fock.basis import (
+    distinct_rows,
+    find_rows,
+    peak_populations,
+    positions_in_runs,
+    significant,
+)
 from .budget import ErrorBudget, reserve_basis
 
 _EIGENVALUE_ROUNDING = 1e-17
@@ -203,9 +209,3 @@ def _significant_products(
     budget.project(unlisted + dropped)
     reserve_basis(len(kept))
     return mine[kept], theirs[kept]
-
-
-def positions_in_runs(lengths: np.ndarray) -> np.ndarray:
-    """0, 1, ..., length - 1 for each of the lengths in turn."""
-    ends = np.cumsum(lengths)
-    return np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)

@@ -14,7 +14,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from ...circuit.batch import Batch
-from ...circuit.primitives import Gate, without_shifts
+from ...circuit.primitives import PRIMITIVES, Gate, without_shifts
 from ...errors import CircuitError, LimitError
 from . import channels
 from .budget import ChunkTooLarge, ErrorBudget
@@ -35,7 +35,6 @@ SMALL_BASIS = 48
 
 _FEW_KETS = 4
 _MOST_COMPRESSION = 4e9
-_IDENTITIES = {"loss": 1, "amplify": 1, "dephase": 0, "conjugate": math.nan}
 _NO_NOISE = 1e-14
 _NEVER = 1e-100
 
@@ -144,7 +143,7 @@ class FockRun:
         else:
             register = self.channel(self.joint(wires), name, wires[0], args)
         self.keep(register)
-        if name not in ("rotate", "kerr", "cross_kerr"):
+        if name not in PRIMITIVES or not PRIMITIVES[name].is_diagonal:
             for wire in wires:
                 self._watch(register, wire)
 
@@ -158,7 +157,7 @@ class FockRun:
                 return register
             blur = partial(channels.blurred, wire=wire, variance=strength, angle=args[1])
             return self.self_adjoint(self.as_density(register), blur)
-        if (strength == _IDENTITIES[name]).all():
+        if name != "conjugate" and (strength == PRIMITIVES[name].identity).all():
             return register
         self.budget.reserve((int(register.photons(wire).max()) + 1) ** 2, len(strength))
         if name == "loss":
@@ -250,6 +249,5 @@ class FockRun:
         return register.normalised(trace)
 
     def renamed(self, register: Register, old: int, new: int) -> Register:
-        return replace(
-            register, wires=tuple(new if wire == old else wire for wire in register.wires)
-        )
+        wires = tuple(new if wire == old else wire for wire in register.wires)
+        return replace(register, wires=wires)

@@ -10,12 +10,22 @@ from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ...circuit.structure import cut
 from ...states.fock import FockStates, LowRankStates
-from .folding import schedule
+from .folding import Fold, schedule
 from .register import Register, rows_first
 from .run import SMALL_BASIS, FockRun, GateOrFold, truncations
 
 _LEAST_WAITING = 1e-3
 """A lower transmissivity leaves so little of the state that it is better applied at once."""
+
+
+class FockChunk:
+    """The `states` of some consecutive rows, and the `run` that made them."""
+
+    def __init__(self, states: FockStates, run: FockRun) -> None:
+        if len(states) < run.batch.size:  # No data reached them.
+            states = states.take(np.zeros(run.batch.size, int))
+        run.registers.clear()
+        self.states, self.run, self.entries = states, run, run.entries
 
 
 @dataclass(frozen=True)
@@ -82,12 +92,11 @@ def stages(network: Network) -> Stages:
     losses: list[Gate] = []
     closing = set(network.outputs)
     for step in reversed(schedule(network)):
-        is_closing = isinstance(step, Gate) and step.wires[0] in closing
-        if isinstance(step, Gate) and is_closing and step.name == "loss":
+        if isinstance(step, Gate) and step.name == "loss" and step.wires[0] in closing:
             losses.append(step)
             continue
         steps.append(step)
-        if not (isinstance(step, Gate) and step.name == "rotate"):
+        if isinstance(step, Fold) or step.name != "rotate":
             closing.difference_update(step.wires)
     constant, varying = cut(reversed(steps), Uses.DATA)
     needed = frozenset(network.outputs).union(*(step.wires for step in varying))

@@ -17,7 +17,7 @@ from ..fock.chunks import in_chunks
 from ..fock.cost import Footprint, simplex
 from ..fock.gates import UNITARIES
 from ..fock.preparations import PREPARATIONS
-from .chain import Chain
+from .run import MatrixProductRun
 
 _FEWEST_MODES = 4
 
@@ -69,22 +69,22 @@ class MatrixProductBackend(Backend):
         if accuracy.cutoff is not None:
             raise UnsupportedError('The backend "mps" finds its own cutoff. Leave cutoff unset.')
         # Single rows come first, so that a hopeless job is refused after little work.
-        chains = in_chunks(partial(_run, network, accuracy.tol), batch, CHUNK_ENTRIES)
-        return Simulation.join([Simulation(chain.states, chain.levels) for chain in chains])
+        runs = in_chunks(partial(_run, network, accuracy.tol), batch, CHUNK_ENTRIES)
+        return Simulation.join([Simulation(run.states, run.levels) for run in runs])
 
 
-def _run(network: Network, tol: float, batch: Batch) -> Chain:
-    chain = Chain(len(network.outputs), batch.size, tol / 4)
+def _run(network: Network, tol: float, batch: Batch) -> MatrixProductRun:
+    run = MatrixProductRun(len(network.outputs), batch.size, tol / 4)
     for gate, sites in _in_order(network):
         args = [np.atleast_1d(batch[arg]) for arg in gate.args]
         try:
             if gate.is_preparation:
-                chain.prepare(PREPARATIONS[gate.name](sites, chain.budget(), *args))
+                run.prepare(PREPARATIONS[gate.name](sites, run.budget(), *args))
             else:
-                chain.apply(UNITARIES[gate.name](*args), sites)
+                run.apply(UNITARIES[gate.name](*args), sites)
         except (CircuitError, LimitError) as error:
             raise type(error)(f"{gate.origin}: {error}") from None
-    return chain
+    return run
 
 
 @lru_cache(maxsize=64)

@@ -67,19 +67,18 @@ class PhotonBackend(Backend):
         chosen = plan(extent, extent)
         if extent.families * extent.branches**2 > _QUICK_TERMS:
             chosen.check(chosen.terms * _share_kept(network, chosen, accuracy))
-        run = None
+        states = None
         try:
             check_rounding(EPSILON * chosen.growth, accuracy.tol / 2)
             run = ExactRun(recipe(network), batch)
-            rounding = run.states.rounding
-            error, _ = rounding.least(rounding, chosen.growth, accuracy.tol / 2)
+            states = run.states
+            error, _ = states.rounding.least(states.rounding, chosen.growth, accuracy.tol / 2)
         except RoundingError as refusal:
             check_length(chosen.recorded)  # Too many photons round badly too, but say why.
-            suspects = _suspects(network, batch, run.states) if run else ""
-            raise RoundingError(f"{suspects}{refusal}") from None
+            raise RoundingError(f"{_suspects(network, batch, states)}{refusal}") from None
         if chosen.products > chosen.recorded:  # Pairs of chunks that are too small are skipped.
             error += accuracy.tol / 4
-        return Simulation(run.states, error=error, pullback=run.pullback)
+        return Simulation(states, error=error, pullback=run.pullback)
 
     def _dephased(self, network: Network, batch: Batch, accuracy: Accuracy) -> Simulation:
         angles = Angles(network, batch, accuracy.tol / 8)
@@ -135,10 +134,10 @@ def _conflict(network: Network) -> str | None:
     return None
 
 
-def _suspects(network: Network, batch: Batch, states: GaussianSums) -> str:
+def _suspects(network: Network, batch: Batch, states: GaussianSums | None) -> str:
     """The lines whose terms can cancel, and the row in which they cancel most."""
     lines = [step.origin for step in network.gates if step.is_herald or step.name in COMBS]
-    if not lines:
+    if not lines or states is None:
         return ""
     row = batch.describe(int(states.sizes.sum(axis=(0, 1)).argmax()))
     return f"See {', '.join(dict.fromkeys(lines))}, for {row}. "

@@ -107,7 +107,7 @@ class ExactRun:
             self._pull_back_normalising(by_states)
         by_entries = by_states.entries.reshape(len(by_states.entries), self._table.shape[1])
         by_table = self._heralding.pull_back(self._table, by_entries)
-        by_table = by_table.reshape(len(by_table), -1, batch.size).sum(axis=1)
+        by_table = by_table.reshape(-1, 2**outline.clicks, batch.size).sum(axis=1)
 
         size = outline.heralded + 2 * outline.modes
         lower = np.tri(size, dtype=bool) & (not outline.is_passive)

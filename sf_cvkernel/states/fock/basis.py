@@ -63,6 +63,19 @@ def _number_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return firsts[:distinct], places
 
 
+def positions_in_runs(lengths: np.ndarray) -> np.ndarray:
+    """0, 1, ..., length - 1 for each of the lengths in turn."""
+    firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.arange(len(firsts)) - firsts
+
+
+def group_maxima(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """The largest value in each of so many numbered groups, and 0 at least."""
+    maxima = np.zeros(count, values.dtype)
+    np.maximum.at(maxima, groups, values)
+    return maxima
+
+
 def significant(weights: np.ndarray, allowed: float) -> tuple[np.ndarray, float]:
     """The indices left once the least weights, `allowed` in all, are dropped; and that total."""
     small = np.sort(weights[weights <= allowed])

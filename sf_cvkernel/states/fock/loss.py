@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ...compiling import compiled
-from .basis import distinct_rows
+from .basis import distinct_rows, group_maxima, positions_in_runs
 
 
 def binomial(trials: np.ndarray, hits: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -38,10 +38,9 @@ def with_lower_states(basis: np.ndarray, modes: np.ndarray) -> np.ndarray:
         emptied = basis.copy()
         emptied[:, mode] = 0
         bottoms, ladder = distinct_rows(emptied)
-        tops = np.zeros(len(bottoms), np.int64)
-        np.maximum.at(tops, ladder, basis[:, mode])
+        tops = group_maxima(basis[:, mode], ladder, len(bottoms))
         lower = np.repeat(bottoms, tops, axis=0)
-        lower[:, mode] = np.arange(len(lower)) - np.repeat(np.cumsum(tops) - tops, tops)
+        lower[:, mode] = positions_in_runs(tops)
         basis, _ = distinct_rows(np.concatenate([basis, lower]))
     return basis
 
@@ -62,20 +61,19 @@ def lose(
     """
     result = np.zeros_like(entries)
     for upper in range(len(entries)):
+        a, b = left[upper], right[upper]
         lower, lost = upper, 0
         while lower >= 0:
             source, target = upper, lower
             if is_adjoint:
                 source, target = lower, upper
             if amplitudes.shape[2] == 1:
-                factor = amplitudes[left[upper], lost, 0] * amplitudes[right[upper], lost, 0]
+                factor = amplitudes[a, lost, 0] * amplitudes[b, lost, 0]
                 for row in range(entries.shape[1]):
                     result[target, row] += factor * entries[source, row]
             else:
                 for row in range(entries.shape[1]):
-                    factor = (
-                        amplitudes[left[upper], lost, row] * amplitudes[right[upper], lost, row]
-                    )
+                    factor = amplitudes[a, lost, row] * amplitudes[b, lost, row]
                     result[target, row] += factor * entries[source, row]
             lower, lost = lowered[lower], lost + 1
     return result

@@ -84,7 +84,8 @@ def _real_products(left: np.ndarray, right: np.ndarray, kind: type, is_complex: 
     By Gauss's trick, (a - ib)(c + id) follows from the three products ac, bd and (a - b)(c + d).
     """
     if is_complex:
-        bras, kets = np.empty((3, *left.shape), kind), np.empty((3, *right.shape), kind)
+        bras: np.ndarray = np.empty((3, *left.shape), kind)
+        kets: np.ndarray = np.empty((3, *right.shape), kind)
         _three_parts(left, -1.0, bras)
         _three_parts(right, 1.0, kets)
     else:
@@ -106,9 +107,10 @@ def _three_parts(values: np.ndarray, sign: float, parts: np.ndarray) -> None:
 @compiled
 def _squared_modulus(products: np.ndarray) -> np.ndarray:
     """|(a - ib)(c + id)|² from those three products, in one pass."""
-    result = np.empty(products.shape[1:])
-    for row in range(result.shape[0]):
-        for column in range(result.shape[1]):
+    _, height, width = products.shape
+    result = np.empty((height, width))
+    for row in range(height):
+        for column in range(width):
             ac, bd = products[0, row, column], products[1, row, column]
             real, imaginary = ac + bd, products[2, row, column] - ac + bd
             result[row, column] = real * real + imaginary * imaginary

@@ -295,6 +295,11 @@ def test_too_large_a_job_is_refused_with_its_size(rng, text, message):
         exact(text, [[0.0], [1.0]])
 
 
+def test_a_mode_that_stays_in_vacuum_has_no_slopes():
+    _, pullback = CVKernel("Rgate({x}) | 0", backend="photons").vjp([[0.1], [0.7]])
+    assert not pullback(np.ones((2, 2))).X.any()
+
+
 @pytest.mark.parametrize("photons", [10, 12, 24])
 def test_too_many_unequally_lossy_photons_are_refused_with_their_count(rng, photons):
     losses = "".join(f"LossChannel({0.9 - k / 100}) | {k}\n" for k in range(photons))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,18 +15,20 @@ from ....states.fock.basis import find_rows, significant
 from ...base import Accuracy
 from ..budget import ErrorBudget
 from ..register import Register, rows_last
-from ..stages import stages
+from ..stages import FockChunk, stages
 from .pair import surroundings
 from .readings import RecordedRun
 from .tape import Found
 
 
-class RecordedChunk:
+class RecordedChunk(FockChunk):
     """Some rows' `states`, whose support includes all that their slopes can reach.
 
     A cotangent has a column only for each entry of the support. Without that room, a state in
     vacuum could not be told that it should start to squeeze.
     """
+
+    run: RecordedRun
 
     def __init__(
         self,
@@ -36,31 +39,25 @@ class RecordedChunk:
         budget: ErrorBudget,
     ) -> None:
         self._stages, self._tol = stages(network), accuracy.tol
-        self.run = RecordedRun(batch, budget, accuracy.cutoff is not None, _reach(network))
-        self.run.advance(self._stages.constant + self._stages.varying, network.outputs)
-        self._last, self._waiting = self._stages.finish(self.run, as_density)
-        self.run.registers.clear()
+        run = RecordedRun(batch, budget, accuracy.cutoff is not None, _reach(network))
+        run.advance(self._stages.constant + self._stages.varying, network.outputs)
+        self._last, self._waiting = self._stages.finish(run, as_density)
+        self.is_density = self._last.is_density
 
-        basis, nearby = surroundings(self._last, self.run.reach)
-        states = self._stages.states(self._last.on(basis), self._waiting, None)
-        if self._last.is_density:
-            kept, _ = significant(
-                np.outer(nearby, nearby).ravel() ** 2, self.run.budget.remaining**2
-            )
+        self._basis, nearby = surroundings(self._last, run.reach)
+        states = self._stages.states(self._last.on(self._basis), self._waiting, None)
+        if self.is_density:
+            kept, _ = significant(np.outer(nearby, nearby).ravel() ** 2, run.budget.remaining**2)
             states = replace(states, support=states.support[kept], values=states.values[:, kept])
-        self.states = states
-        if len(states) < batch.size:
-            self.states = states.take(np.zeros(batch.size, int))
-        self._basis, self._support = basis, states.support
-        self.entries, self.is_density = self.run.entries, self._last.is_density
+        super().__init__(states, run)
 
     def pull_back(self, joined: FockStates, cotangent: np.ndarray) -> Found:
         """From these rows of the cotangent of the states of all chunks."""
-        places = find_rows(joined.support, self._support)
+        places = find_rows(joined.support, self.states.support)
         last, found = self._last, []
         if last.is_density:
             order = np.argsort(last.columns(self._stages.outputs))
-            sides = np.split(self._support, 2, axis=1)
+            sides = np.split(self.states.support, 2, axis=1)
             rows, columns = (find_rows(self._basis, side[:, order]) for side in sides)
             halves = np.zeros((len(self._basis), len(self._basis), len(cotangent)))
             halves[rows, columns] = cotangent[:, places].T / 2
@@ -68,9 +65,8 @@ class RecordedChunk:
         else:
             width = 2 * joined.values[0].size
             kets = np.ascontiguousarray(cotangent[:, :width]).view(complex)
-            data = rows_last(
-                kets.reshape(len(kets), len(joined.support), -1)[:, places, : last.rank]
-            )
+            kets = kets.reshape(len(kets), len(joined.support), -1)
+            data = rows_last(kets[:, places, : last.rank])
             if self._waiting is not None:
                 found = self._by_waiting_losses(cotangent[:, width:] * self._waiting)
         by_last = Register(last.wires, self._basis, data, last.is_density)
@@ -96,10 +92,8 @@ def _reach(network: Network) -> int:
 
 def pull_back(chunks: Sequence[RecordedChunk], joined: FockStates, cotangent: np.ndarray) -> Slopes:
     """The slopes of all the chunks: side by side where data enter, and otherwise summed."""
-    ends = np.cumsum([chunk.run.batch.size for chunk in chunks])
-    spans = [
-        slice(end - chunk.run.batch.size, end) for chunk, end in zip(chunks, ends, strict=True)
-    ]
+    edges = np.cumsum([0, *(len(chunk.states) for chunk in chunks)])
+    spans = [slice(start, stop) for start, stop in pairwise(edges)]
 
     def pull(index: int) -> Found:
         return chunks[index].pull_back(joined, cotangent[spans[index]])

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from ....states.fock.basis import distinct_rows, find_rows, shared_rows
+from ....states.fock.basis import distinct_rows, find_rows, group_maxima, shared_rows
 from ..loops import bracket
 from ..register import Register, rows_first, rows_last
 
@@ -35,7 +35,7 @@ class Retraced:
         if cotangent.rows > state.rows:
             cotangent = replace(cotangent, data=cotangent.data.sum(axis=2, keepdims=True))
         basis, _ = distinct_rows(np.concatenate([state.basis, cotangent.basis]))
-        scale = np.sqrt(inner(cotangent.data, cotangent.data)) + 1e-150
+        scale = np.sqrt(real_inner(cotangent.data, cotangent.data)) + 1e-150
         data = np.concatenate([state.on(basis).data, cotangent.on(basis).data / scale], axis=2)
         return cls(replace(state, basis=basis, data=data), scale)
 
@@ -65,7 +65,7 @@ class Retraced:
         return replace(self, both=self.both.on(basis[(basis >= 0).all(axis=1)]))
 
 
-def inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def real_inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Re⟨first|second⟩ for each row."""
     return np.einsum("drb,drb->b", first.conj(), second).real
 
@@ -97,15 +97,14 @@ def surroundings(register: Register, steps: int) -> tuple[np.ndarray, np.ndarray
         exists = (reached >= 0).all(axis=1)
         amplitudes = np.concatenate([nearby, np.tile(nearby[bright], len(moves))[exists]])
         basis, places = distinct_rows(np.concatenate([basis, reached[exists]]))
-        nearby = np.zeros(len(basis))
-        np.maximum.at(nearby, places, amplitudes)
+        nearby = group_maxima(amplitudes, places, len(basis))
     return basis, nearby
 
 
 def before_normalising(pair: Retraced, trace: np.ndarray) -> Register:
     """The cotangent of the state that was divided by this trace: less its part along the state."""
     state, cotangent = pair.state, pair.cotangent
-    along = inner(cotangent.data, state.data)
+    along = real_inner(cotangent.data, state.data)
     if state.is_density:
         identity = np.eye(len(state.basis))[..., None]
         return replace(cotangent, data=(cotangent.data - along * identity) / trace)

@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from ....circuit.domains import square_density
+from ....states.packing import spread
 from ..chains import Evolution
 from ..gates import DiagonalGate
 from ..preparations import FORMULAS, as_given
 from ..register import Register
 from ..spectra import POSITION, Generator
-from .pair import Retraced, before_normalising, inner, quadratures, times
+from .pair import Retraced, before_normalising, quadratures, real_inner, times
 
 _STEP = 1e-4
 _STENCIL = {-2: 1 / 12, -1: -2 / 3, 1: 2 / 3, 2: -1 / 12}
@@ -35,7 +36,7 @@ def by_strength(
     moved = pair.state.data
     for order in range(1, gate.generator.power + 1):
         moved = times(q / order, moved)
-    return inner(pair.cotangent.data, 1j * moved) * (2 if pair.both.is_density else 1)
+    return real_inner(pair.cotangent.data, 1j * moved) * (2 if pair.both.is_density else 1)
 
 
 def by_turn(pair: Retraced, wires: tuple[int, ...], generator: Generator) -> np.ndarray:
@@ -80,7 +81,7 @@ def by_phase_noise(pair: Retraced, wire: int, deviation: np.ndarray) -> np.ndarr
     """By σ, from the factors exp(-σ²(n - m)²/2)."""
     photons = pair.both.photons(wire)
     gaps = np.square(photons[:, None] - photons)[..., None]
-    return -deviation * inner(pair.cotangent.data, gaps * pair.state.data)
+    return -deviation * real_inner(pair.cotangent.data, gaps * pair.state.data)
 
 
 def by_flow(pair: Retraced, wire: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -105,9 +106,9 @@ def by_flow(pair: Retraced, wire: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     unshifted = [-symmetrised(shift, cotangent) for shift in shifts]  # A shift's adjoint undoes it.
     weighted = [symmetrised(r, density) for r in (q, p)]
     shifted = [symmetrised(shift, density) for shift in shifts]
-    by_offset = np.array([inner(left, density) for left in unshifted])
-    by_drift = np.array([[inner(left, right) for right in weighted] for left in unshifted])
-    by_noise = np.array([[inner(left, right) / 2 for right in shifted] for left in unshifted])
+    by_offset = np.array([real_inner(left, density) for left in unshifted])
+    by_drift = np.array([[real_inner(left, right) for right in weighted] for left in unshifted])
+    by_noise = np.array([[real_inner(left, right) / 2 for right in shifted] for left in unshifted])
     return by_offset.T, by_drift.transpose(2, 0, 1), by_noise.transpose(2, 0, 1)
 
 
@@ -127,7 +128,7 @@ def by_formula(pair: Retraced, name: str, args: Sequence[np.ndarray], index: int
 
     raw = Register(pair.both.wires, np.arange(levels)[:, None], amplitudes(0))
     change = sum(weight * amplitudes(k * _STEP) for k, weight in _STENCIL.items()) / _STEP
-    return inner(_by_raw_state(pair, raw), np.asarray(change))
+    return real_inner(_by_raw_state(pair, raw), np.asarray(change))
 
 
 def by_array(pair: Retraced, name: str, tensors: np.ndarray) -> np.ndarray:
@@ -144,7 +145,5 @@ def _by_raw_state(pair: Retraced, raw: Register) -> np.ndarray:
     """By the entries of a prepared state before it was normalised."""
     trace = raw.populations().sum(axis=0)
     state = raw.normalised(trace)
-    state = replace(
-        state, data=np.broadcast_to(state.data, (*state.data.shape[:2], len(pair.scale)))
-    )
+    state = replace(state, data=spread(state.data, len(pair.scale)))
     return before_normalising(Retraced.of(state, pair.cotangent), trace).on(raw.basis).data

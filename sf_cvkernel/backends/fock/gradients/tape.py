@@ -167,9 +167,8 @@ class TapedRun(FockRun):
         result, vectors = register.compressed(self.budget)
 
         def undo(pair: Retraced, budget: ErrorBudget) -> list[Retraced]:
-            spread = rows_first(pair.both.data) @ np.tile(
-                vectors.conj().swapaxes(-1, -2), (2, 1, 1)
-            )
+            inverses = np.tile(vectors.conj().swapaxes(-1, -2), (2, 1, 1))
+            spread = rows_first(pair.both.data) @ inverses
             return [replace(pair, both=replace(pair.both, data=rows_last(spread)))]
 
         return self._record([register], result, undo)
@@ -181,9 +180,8 @@ class TapedRun(FockRun):
             state = result
             if state.is_density:  # The trace counts wherever the state's slopes can lie.
                 state = state.on(surroundings(state, self.reach)[0])
-            return [
-                Retraced.of(register, before_normalising(Retraced.of(state, pair.cotangent), trace))
-            ]
+            cotangent = before_normalising(Retraced.of(state, pair.cotangent), trace)
+            return [Retraced.of(register, cotangent)]
 
         return self._record([register], result, undo)
 

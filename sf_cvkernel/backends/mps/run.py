@@ -22,7 +22,7 @@ _ROOM = 4
 """Many rows together occupy about this many times the entries of one."""
 
 
-class Chain:
+class MatrixProductRun:
     """A batch of states that start in vacuum. Each truncation may drop the norm `amplitude`.
 
     Attributes
