@@ -74,6 +74,10 @@ def test_the_ket_of_two_strong_squeezers_keeps_its_digits_at_hundreds_of_photons
     assert state.fock_prob([150, 150]) == pytest.approx(chances[150, 150], rel=1e-9)
 
 
+def test_a_state_that_lies_wholly_past_the_cutoff_has_no_entry_below_it():
+    assert np.array_equal(state_of("Fock(5) | 0").dm(cutoff=3), np.zeros((3, 3)))
+
+
 def test_a_gaussian_photon_number_has_the_thermal_mean_and_variance(monkeypatch):
     monkeypatch.setattr(sf, "hbar", 0.5)
     state = state_of("Thermal(0.4) | 1")

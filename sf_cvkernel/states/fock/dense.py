@@ -21,15 +21,18 @@ def dense_ket(state: FockStates, levels: int) -> np.ndarray:
 
 def dense_matrix(state: FockStates, levels: int) -> np.ndarray:
     """The density matrix below so many levels. Each mode has its row's axis, then its column's."""
+    modes = state.populations()[0].shape[1]
+    matrix = np.zeros((levels,) * (2 * modes), complex)
     if not state.pure:
         state = state.mixed()
     fits = state.support.max(axis=1) < levels
+    if not fits.any():
+        return matrix
     state = replace(state, support=state.support[fits], values=state.values[:, fits])
     basis, (density,) = state.densities()
     places = []
     for photons in basis.T:
         places += [photons[:, None], photons]
-    matrix = np.zeros((levels,) * len(places), complex)
     matrix[*places] = density
     return matrix
 

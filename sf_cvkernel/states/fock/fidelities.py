@@ -4,12 +4,18 @@ With ρ = AA† and ρ′ = BB†, √F is the sum of the singular values of A�
 lossy photons and cats, F = ‖A†B‖² + 2 |det A†B|.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.linalg.lapack import zpstrf
 
 from ..base import Tile
 from .basis import shared_rows
-from .states import FockStates
+
+if TYPE_CHECKING:
+    from .states import FockStates
 
 _ROUNDING = 1e-14
 """A weight below this is taken for rounding, which a square root would raise to 1e-7."""

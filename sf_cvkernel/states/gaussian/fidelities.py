@@ -8,11 +8,17 @@ eigenvalue of -R S⁻¹ R′ S⁻¹. For one mode, w² - 1 = (det V - 1)(det V�
 Rounding wipes the squeezed variances out of S, so all is found from the roots L of V = LLᵀ.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ..base import Tile
 from ..packing import spread
-from .states import GaussianStates
+
+if TYPE_CHECKING:
+    from .states import GaussianStates
 
 _ROUNDING = 1e-14
 """Mixing below this is taken for rounding, which a square root would raise to 1e-7."""
