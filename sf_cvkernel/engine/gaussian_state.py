@@ -18,7 +18,10 @@ from .light import Light
 from .state import AveragedState, Modes
 
 _STOCK_CUTOFF = 10
+
 _UNCERTAINTY_SLACK = 1e-6
+"""How far below 0 rounding may take an eigenvalue of V + iΩ."""
+
 _IMPURITY = 1e-10
 """A purity this close to 1 is that of a pure state."""
 
@@ -33,8 +36,7 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
 
     @cached_property
     def is_pure(self) -> bool:
-        log_purity = -np.log(np.abs(self._light.gaussian().root[..., 0].diagonal())).sum()
-        return self._light.network.is_pure or bool(log_purity > -_IMPURITY)
+        return self._light.network.is_pure or _looks_pure(self._light.gaussian())
 
     def means(self) -> np.ndarray:
         return self._unit * self.data[0]
@@ -92,12 +94,14 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         """(tr √(√ρ σ √ρ))² between these modes and σ, given as (means, covariance) or a state."""
         light = self._of(mode)
         mean, covariance = self._moments_of(other_state, light.modes)
-        twist = np.kron([[0, 1j], [-1j, 0]], np.eye(light.modes))
-        if not np.linalg.eigvalsh(covariance + twist)[0] > -_UNCERTAINTY_SLACK:
+        i_omega = np.kron([[0, 1j], [-1j, 0]], np.eye(light.modes))
+        if not np.linalg.eigvalsh(covariance + i_omega)[0] > -_UNCERTAINTY_SLACK:
             raise SettingsError(f"other_state breaks the uncertainty relation at ħ = {self.hbar}.")
         order = np.arange(len(mean)).reshape(2, -1).T.ravel()
         other = GaussianStates.from_covariance(mean[None, order], covariance[order][None, :, order])
-        return float(fidelities(light.gaussian(), other, tol=0)(slice(0, 1), slice(0, 1))[0, 0])
+        # A covariance's rounding would pass for mixing, which the fidelity takes the root of.
+        compare = GaussianStates.overlaps if _looks_pure(other) else fidelities
+        return float(compare(light.gaussian(), other, 0)(slice(0, 1), slice(0, 1))[0, 0])
 
     def ket(self, **options: Any) -> np.ndarray | None:
         """The amplitudes below ``cutoff``, not normalised again. None for a mixed state."""
@@ -155,3 +159,8 @@ def _stock_moments(light: Light) -> tuple[np.ndarray, np.ndarray]:
     order = np.arange(2 * light.modes).reshape(-1, 2).T.ravel()
     root = state.root[order, :, 0]
     return state.mean[order, 0], root @ root.T
+
+
+def _looks_pure(state: GaussianStates) -> bool:
+    log_purity = -np.log(np.abs(state.root[..., 0].diagonal())).sum()
+    return bool(log_purity > -_IMPURITY)

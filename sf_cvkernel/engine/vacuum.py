@@ -85,18 +85,7 @@ def _of_result(result: Any) -> float:
     history = result.samples_dict or {}
     counts = {mode: runs[-1] for mode, runs in history.items() if runs[-1].dtype.kind in "biu"}
     if isinstance(result, AveragedResult):
-        last = {mode: line.operation for line in result.lines for mode in line.modes}
-        left = [mode for mode, op in last.items() if not (op.measures or op.kind == "deletion")]
-        if left or not history:
-            return _of_state(result.state_of(left or [0]))
-        # A herald's selected count says nothing of the state.
-        detectors = {
-            m: line for line in result.lines if line.operation.measures for m in line.modes
-        }
-        free = [column for mode, column in counts.items() if is_drawn(detectors[mode])]
-        if free:
-            return _of_counts(np.transpose(free))
-        raise DataError(f"The result has no unmeasured mode and no photon counts. {_BY_ANGLE}.")
+        return _of_our_result(result, counts)
     if any(run.dtype.kind not in "biu" for runs in history.values() for run in runs):
         raise DataError(
             "This result holds quadrature samples, so its state is conditional on one outcome, "
@@ -112,3 +101,17 @@ def _of_result(result: Any) -> float:
             "sf_cvkernel.Engine, whose state is the average over outcomes."
         )
     return _of_state(result.state)
+
+
+def _of_our_result(result: Any, counts: dict[int, np.ndarray]) -> float:
+    """From the modes that are left or, if there are none, from the counts that no herald fixed."""
+    last = {mode: line.operation for line in result.lines for mode in line.modes}
+    left = [mode for mode in last if not (last[mode].measures or last[mode].kind == "deletion")]
+    if left or not result.samples_dict:
+        return _of_state(result.state_of(left or [0]))
+    measurements = [line for line in result.lines if line.operation.measures]
+    is_free = {mode: is_drawn(line) for line in measurements for mode in line.modes}
+    free = [column for mode, column in counts.items() if is_free[mode]]
+    if not free:
+        raise DataError(f"The result has no unmeasured mode and no photon counts. {_BY_ANGLE}.")
+    return _of_counts(np.transpose(free))

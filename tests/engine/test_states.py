@@ -152,6 +152,11 @@ def test_squeezing_is_read_back_at_any_angle_and_strength(r, phi, monkeypatch):
     assert np.array_equal(state.cov(), before)
 
 
+def test_the_fidelity_with_a_pure_state_takes_no_root_of_its_rounding():
+    warm, pure = (state_of(f"Thermal({n}) | 0\nSgate(3.5, 1) | 0") for n in (1, 0))
+    assert warm.fidelity(pure, 0) == pytest.approx(1 / 2, abs=1e-9)
+
+
 def test_a_covariance_in_the_wrong_unit_has_no_fidelity():
     with pytest.raises(SettingsError, match="uncertainty relation"):
         state_of(JOINED).fidelity(([0, 0], np.eye(2) / 2), 0)
