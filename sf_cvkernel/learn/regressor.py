@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from ..checks import positive_number
+from ..checks import one_of, positive_number
 from ..errors import SettingsError
 from .data.inputs import checked_targets, checked_weights
 from .data.scaling import ColumnScaler
@@ -118,8 +118,7 @@ class CVKernelRegressor(RegressorMixin, KernelModel):
 
     def _checked_penalty(self) -> float | None:
         """alpha, from either of its spellings, once the settings are known to agree."""
-        if self.method not in ("ridge", "svr"):
-            raise SettingsError(f"method must be 'ridge' or 'svr', but is {self.method!r}.")
+        one_of(self.method, "method", _TARGET_SCALING)
         if self.epsilon not in (None, 0):
             positive_number(self.epsilon, "epsilon")
         if self.alpha is not None and self.C is not None:

@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from ...checks import as_data_errors
 from ...errors import DataError, SettingsError
 from ...limits import require_memory
-from .inputs import as_data_errors, check_columns, checked_weights, dense
+from .inputs import check_columns, checked_weights, dense
 from .scaling import quartiles
 
 _MOST_CATEGORIES = 100

@@ -1,8 +1,6 @@
 """Checks on the rows, labels, targets and weights that an estimator is given."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -15,7 +13,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
-from ...checks import as_rows, check_column_names
+from ...checks import as_data_errors, as_rows, check_column_names
 from ...errors import DataError
 from ...limits import require_memory
 
@@ -132,15 +130,6 @@ def checked_weights(sample_weight: Any, count: int) -> np.ndarray:
     if not weights.any():
         raise DataError("sample_weight is zero for every row.")
     return weights
-
-
-@contextmanager
-def as_data_errors() -> Iterator[None]:
-    """scikit-learn's complaints about data, in its own words, as our `DataError`."""
-    try:
-        yield
-    except ValueError as error:
-        raise DataError(str(error)) from None
 
 
 def _check_entries(values: Any, name: str, count: int) -> None:

@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ...errors import DataError, SettingsError, suggest
+from ...checks import one_of
+from ...errors import DataError, SettingsError
 from .inputs import checked_rows, checked_weights
 
 METHODS = ("standard", "robust", "common", "range")
@@ -59,10 +60,7 @@ class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Measure the columns. Rows of zero weight do not count."""
-        if self.method not in METHODS:
-            raise SettingsError(
-                f"There is no scaling {self.method!r}. {suggest(str(self.method), METHODS)}"
-            )
+        one_of(self.method, "scaling", METHODS)
         if np.shape(self.interval) != (2,) or not 0 < np.diff(self.interval)[0] < np.inf:
             raise SettingsError(f"interval must be (low, high), but is {self.interval!r}.")
         rows = checked_rows(self, X, reset=True)

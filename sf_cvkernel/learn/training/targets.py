@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...checks import as_rows
-from ...errors import DataError, SettingsError, suggest
+from ...checks import as_data_errors, as_rows, one_of
+from ...errors import DataError
 from ..data.inputs import checked_labels
 from ..data.training_set import TrainingSet
 
@@ -17,7 +17,8 @@ _MOST_CLASSES = 20
 
 def checked_length(y: Any, count: int) -> np.ndarray:
     """`y` as an array with an entry, or a row of them, for each of `count` rows."""
-    given = np.asanyarray(y)
+    with as_data_errors():
+        given = np.asanyarray(y)
     if given.ndim not in (1, 2) or len(given) != count or not given.size:
         raise DataError(f"y needs an entry for each of {count} rows, but has shape {given.shape}.")
     return given
@@ -25,10 +26,10 @@ def checked_length(y: Any, count: int) -> np.ndarray:
 
 def checked_y(y: Any, count: int, task: str | None) -> np.ndarray:
     """Class numbers (n,), or real targets (n, outputs) at unit variance."""
-    if task not in (None, *_TASKS):
-        raise SettingsError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
     table = checked_length(y, count).reshape(count, -1)
-    if (task or _task(table)) == "regression":
+    if task is None:
+        task = _task(table)
+    if one_of(task, "task", _TASKS) == "regression":
         return _unit_variance(as_rows(table, "y"))
     _, codes = checked_labels(table.squeeze(), count)
     return codes

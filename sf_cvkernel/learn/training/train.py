@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from ...checks import as_rows, check_column_names, whole_number
-from ...errors import DataError, SettingsError, suggest
+from ...checks import as_rows, check_column_names, one_of, whole_number
+from ...errors import DataError, SettingsError
 from ...kernels import CVKernel
 from ...kernels.base import BaseKernel
 from ...kernels.parameters.training_range import COLUMN_SCALES
@@ -232,9 +232,7 @@ def _start(kernel: BaseKernel, X: Any, scale: bool | str) -> Iterate:
 def _objective(given: Any, sample: TrainingSet, y: Any) -> Objective:
     if callable(given):
         return UserObjective(given, np.asarray(y)[sample.origins])
-    if given not in list(OBJECTIVES):
-        raise SettingsError(f"There is no objective {given!r}. {suggest(str(given), OBJECTIVES)}")
-    return OBJECTIVES[given](standardised(sample))
+    return OBJECTIVES[one_of(given, "objective", OBJECTIVES)](standardised(sample))
 
 
 def _result(trained: Iterate, ascent: Ascent, stage: str) -> Training:
