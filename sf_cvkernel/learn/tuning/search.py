@@ -13,11 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...kernels import CVKernel
-from ...parallel import thread_map
 from ..data.scaling import ColumnScaler, moments, scaled
 from ..data.training_set import TrainingSet
 from .leave_one_out import PenaltySearch
-from .validation import SMALL_SAMPLE, validation_sample
+from .validation import SMALL_SAMPLE, map_fits, validation_sample
 
 _CIRCUITS = ("squeezing_phase", "coherent")
 _SHARPNESS = range(-6, 17)
@@ -55,7 +54,8 @@ class CandidateSearch:
         """The first of those with the least score."""
         candidates = list(candidates)
         untried = list({self._default, *candidates} - self._losses.keys())
-        self._losses.update(zip(untried, thread_map(self._row_losses, untried), strict=True))
+        losses = map_fits(self._row_losses, untried, self._sample)
+        self._losses.update(zip(untried, losses, strict=True))
         return min(candidates, key=self._score)
 
     def refine(self, start: Candidate) -> Candidate:

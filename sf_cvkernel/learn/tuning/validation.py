@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.model_selection import StratifiedKFold
 
-from ...parallel import thread_map
+from ...parallel import Item, Result, thread_map
 from ..data.scaling import ColumnScaler, scaled
 from ..data.training_set import TrainingSet
 from ..solvers.nystroem import blocks
@@ -23,6 +23,8 @@ Solver = Callable[[np.ndarray, TrainingSet], Solution]
 SMALL_SAMPLE = 600
 _LARGE_SAMPLE = 1500
 _FOLDS = 5
+_THREADED_ROWS = 200
+"""A fit on fewer rows is mostly Python, which threads only hold up."""
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,15 @@ class Validation:
             return sample.take(np.arange(0)), np.empty((0, 1))
         with warnings.catch_warnings():  # A fold may well hold few rows of each class.
             warnings.filterwarnings("ignore", "The number of unique classes")
-            summaries = thread_map(predict, folds)
+            summaries = map_fits(predict, folds, sample)
         return sample.take(np.concatenate(folds)), np.concatenate(summaries)
+
+
+def map_fits(fit: Callable[[Item], Result], items: list[Item], sample: TrainingSet) -> list[Result]:
+    """Each item's fit on the sample, on all cores if that is quicker."""
+    if len(sample) < _THREADED_ROWS:
+        return list(map(fit, items))
+    return thread_map(fit, items)
 
 
 def validation_sample(training: TrainingSet, seed: int) -> TrainingSet:
