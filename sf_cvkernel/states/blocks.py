@@ -11,6 +11,7 @@ The way back is a singular value decomposition XΛY, which gives Θ′ = ΛY and
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -113,7 +114,9 @@ class Block:
         heights, rows = distinct_rows(self.support[:, :2])
         widths, columns = distinct_rows(self.support[:, 2:])
         _require_weak_entanglement(min(len(heights), len(widths)), _LARGEST_SIDE)
-        matrices = np.zeros((self.values.shape[1], len(heights), len(widths)), complex)
+        shape = self.values.shape[1], len(heights), len(widths)
+        require_memory(48 * math.prod(shape), "Splitting two modes", "Use weaker gates.")
+        matrices = np.zeros(shape, complex)
         matrices[:, rows, columns] = self.values.T
         coefficients, vectors = _right_singular(matrices, amplitude**2 / 4)
         beyond = np.cumsum(coefficients[:, ::-1] ** 2, axis=1).max(axis=0)

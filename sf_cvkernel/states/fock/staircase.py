@@ -111,6 +111,8 @@ class Staircase:
         tol: float,
     ) -> None:
         self._ladders, self._kets, self._transmissivities = ladders, kets, transmissivities
+        if not importance.any():  # Every overlap is 0. One entry will do to say so.
+            importance = np.eye(1, len(importance))[0]
         bands = _bands(ladders, importance)
         deepest = _deepest_step(np.bincount(bands, importance), tol)
         kept = np.flatnonzero(bands <= deepest - bands.min())
@@ -198,7 +200,7 @@ def _bands(ladders: Ladders, importance: np.ndarray) -> np.ndarray:
     ones = {mode: np.ones((tops[mode], tops[mode], 1)) for mode in ladders.lowered}
     inherited = ladders.thinned(importance[:, None].copy(), ones)[:, 0]
     with np.errstate(divide="ignore"):
-        depth = -np.log(inherited / max(inherited.max(), np.finfo(float).tiny))
+        depth = -np.log(inherited / inherited.max())
     return np.minimum(depth, _LAST_BAND).astype(np.int64)
 
 

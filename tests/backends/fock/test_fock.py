@@ -214,3 +214,16 @@ def test_phases_by_repeated_squaring_match_the_exponential(rng):
     expected = np.exp(1j * np.outer(counts, angles))
     np.testing.assert_allclose(multiples(counts, angles), expected, rtol=0, atol=1e-7)
     np.testing.assert_allclose(np.abs(multiples(counts, angles)), 1, rtol=0, atol=1e-14)
+
+
+def test_mixed_states_that_share_no_number_state_have_no_overlap():
+    text = """Fock(1) | 1
+        Coherent(1.5) | 0
+        Thermal(0.3) | 2
+        BSgate(0.4 + 0.1*{xj}, 0) | [0, 2]
+        CKgate({xj}) | [0, 1]
+        Dgate(-{xi}) | 0"""
+    gram, pullback = CVKernel(text, backend="fock").vjp([[0.1], [0.6]])
+    assert not gram.any()
+    assert not pullback(np.ones((2, 2))).X.any()
+    assert not CVKernel(text, backend="fock")([[0.1], [0.6]]).any()
