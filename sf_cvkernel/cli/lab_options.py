@@ -8,8 +8,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..errors import SettingsError
-from ..lab import ModeFunction, RecordFormat, load_measured
+from ..errors import DataError, SettingsError
+from ..lab import MeasuredPairs, ModeFunction, RecordFormat, load_measured
 from ..lab.records import read_mode
 from ..readouts import READOUTS, Readout
 from .options import gathered, options, set_option
@@ -48,8 +48,13 @@ def _record_format(
     return RecordFormat(output_column, ancilla_column, sample_rate, mode, time_column, angle_column)
 
 
-def _earlier_jobs(measured: str | None) -> Any:
-    return None if measured is None else load_measured(measured)
+def _earlier_jobs(measured: str | None) -> MeasuredPairs | None:
+    if measured is None:
+        return None
+    kernel = load_measured(measured)
+    if not isinstance(kernel, MeasuredPairs):
+        raise DataError(f"{measured} holds a gate's lattice, to which no jobs can be added.")
+    return kernel
 
 
 def refuse_unused(names: Collection[str], subject: str) -> None:

@@ -194,7 +194,7 @@ class MeasuredKernel(TabulatedKernel):
 def load_measured(path: PathLike) -> MeasuredKernel | MeasuredPairs:
     """Read what either's `save` wrote. Version 1 lacks only what has a default."""
     archive = read_archive(path, KIND, VERSION)
-    kind = MeasuredPairs if "pairs" in archive.arrays else MeasuredKernel
+    kind: Any = MeasuredPairs if "pairs" in archive.arrays else MeasuredKernel
     with interpreting(path, KIND):
         kernel = kind(**(archive.header | archive.arrays), source=str(path))
         kernel.arrays()
