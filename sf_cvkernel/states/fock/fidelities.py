@@ -17,6 +17,8 @@ from .basis import shared_rows
 if TYPE_CHECKING:
     from .states import FockStates
 
+_ENTRIES_AT_ONCE = 2**16
+
 _ROUNDING = 1e-14
 """A weight below this is taken for rounding, which a square root would raise to 1e-7."""
 
@@ -27,11 +29,12 @@ def fidelities(left: FockStates, right: FockStates, tol: float) -> Tile:
     if right is not left:
         their_basis, kets = _factors(right)
     mine, theirs = shared_rows(my_basis, their_basis)
-    bras, kets = bras[:, mine].conj().swapaxes(1, 2), kets[:, theirs].swapaxes(0, 1).copy()
+    bras, kets = bras[:, mine].conj(), kets[:, theirs]
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
-        part = kets[:, columns].copy()
-        return np.array([_squared_sums(np.tensordot(bra, part, 1)) for bra in bras[rows]])
+        step = max(1, _ENTRIES_AT_ONCE // (len(kets[columns]) * bras.shape[2] * kets.shape[2]))
+        blocks = np.split(bras[rows], range(step, rows.stop - rows.start, step))
+        return np.vstack([_from_factors(block, kets[columns]) for block in blocks])
 
     return tile
 
@@ -48,9 +51,11 @@ def _factors(states: FockStates) -> tuple[np.ndarray, np.ndarray]:
     return basis, densities[..., :rank]
 
 
-def _squared_sums(products: np.ndarray) -> np.ndarray:
-    """F for each A†B, where the pairs run along the middle axis."""
-    if products.shape[::2] != (2, 2):
-        return np.linalg.norm(products, "nuc", axis=(0, 2)) ** 2
-    (a, b), (c, d) = products.swapaxes(1, 2)
-    return np.sum(np.abs(products) ** 2, axis=(0, 2)) + 2 * np.abs(a * d - b * c)
+def _from_factors(bras: np.ndarray, kets: np.ndarray) -> np.ndarray:
+    """F as (n, m), from each Ā (n, D, rank) and each B (m, D, rank)."""
+    products = np.tensordot(bras, kets, axes=(1, 1)).transpose(1, 3, 0, 2)
+    if products.shape[:2] != (2, 2):
+        return np.linalg.norm(products, "nuc", axis=(0, 1)) ** 2
+    products = np.ascontiguousarray(products)
+    (a, b), (c, d) = products
+    return np.sum(products.real**2 + products.imag**2, axis=(0, 1)) + 2 * np.abs(a * d - b * c)
