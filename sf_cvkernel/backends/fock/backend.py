@@ -11,7 +11,7 @@ from ...circuit.batch import Batch
 from ...circuit.network import Network
 from ...circuit.primitives import Gate
 from ...errors import CircuitError, CutoffError, LimitError, UnsupportedError
-from ...states.fock import FockStates, LowRankStates
+from ...states.fock import FockStates
 from ..base import Accuracy, Backend, Side, Simulation
 from . import cost
 from .budget import ErrorBudget
@@ -21,6 +21,9 @@ from .run import NAMES, FockRun
 from .stages import FockChunk, stages
 
 _LARGEST_KEPT_START = 2**20
+
+_WORTH_THREADS = 5e-3
+"""Seconds. Quicker work is done in one chunk."""
 
 _RAREST_KET, _RAREST_DENSITY = 1e-16, 1e-10
 """Below these chances of a herald, the heralded state would be mostly rounding error."""
@@ -118,7 +121,9 @@ def _in_chunks(
 
     entries = 1.0
     if batch.size > FEW_ROWS and network.data:
-        entries = cost.size(network, batch, accuracy.tol).entries
+        size = cost.size(network, batch, accuracy.tol)
+        if size.seconds * batch.size > _WORTH_THREADS:
+            entries = size.entries
     return in_chunks(within_budget, batch, entries)
 
 
@@ -128,7 +133,7 @@ def _joined(
     """All the states, and the most levels that any needed."""
     if accuracy.cutoff is not None:
         _check_cutoff(chunks, accuracy.cutoff, accuracy.tol, batch)
-    states = LowRankStates.join([chunk.states for chunk in chunks])
+    states = FockStates.join([chunk.states for chunk in chunks])
     return states, max(chunk.run.levels for chunk in chunks)
 
 

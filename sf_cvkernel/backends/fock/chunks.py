@@ -16,7 +16,7 @@ from .budget import CHUNK_ENTRIES, ChunkTooLarge
 FEW_ROWS = 16
 """So many rows are enough to share the work of planning each gate."""
 
-_WORTH_THREADS, _GOOD_CHUNK = 2**17, 2**20
+_WORTH_THREADS, _GOOD_CHUNK = 2**15, 2**20
 """Entries of all the states together, and of one chunk's."""
 
 

@@ -37,12 +37,8 @@ class LowRankStates(FockStates):
     def take(self, index: slice | np.ndarray) -> LowRankStates:
         return LowRankStates(self.support, self.values[index], False, self.transmissivities[index])
 
-    @classmethod
-    def join(cls, batches: Sequence[FockStates]) -> FockStates:  # type: ignore[override]
-        """One batch after another, in the smallest form that all of them have."""
-        forms = [form for form in (batch.purification() for batch in batches) if form is not None]
-        if len(batches) == 1 or len(forms) < len(batches) or all(b.pure for b in batches):
-            return FockStates.join(batches)
+    def _joined_alike(self, batches: Sequence[FockStates]) -> FockStates:
+        forms = filter(None, (batch.purification() for batch in batches))
         all_kets, transmissivities = zip(*forms, strict=True)
         support, places = distinct_rows(np.concatenate([batch.support for batch in batches]))
         shape = sum(map(len, batches)), len(support), max(kets.shape[2] for kets in all_kets)

@@ -14,6 +14,7 @@ from ..hermite import wigner_on_grid
 from ..packing import inner
 from . import vectors
 from .basis import distinct_rows, find_rows, peak_weights, significant
+from .fidelities import fidelities
 from .moments import quadrature_moments
 from .staircase import Ladders, Staircase, row_blocks
 from .vectors import MEMORY_ADVICE, Vectors, join_vectors
@@ -65,12 +66,18 @@ class FockStates(States):
 
     @classmethod
     def join(cls, batches: Sequence[FockStates]) -> FockStates:
+        """One batch after another, in the smallest form that all of them have."""
         if len(batches) == 1:
             return batches[0]
-        if not all(batch.pure for batch in batches):
+        if any(batch.purification() is None for batch in batches):
             batches = [batch.mixed() for batch in batches]
+        most_general = next((batch for batch in batches if not batch.pure), batches[0])
+        return most_general._joined_alike(batches)
+
+    def _joined_alike(self, batches: Sequence[FockStates]) -> FockStates:
+        """Batches that can all take this one's form."""
         support, values = join_vectors([Vectors(b.support, b.values.T) for b in batches])
-        return FockStates(support, values.T, batches[0].pure)
+        return FockStates(support, values.T, self.pure)
 
     def purification(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Kets A (n, F, R) and transmissivities (n, M), if the states are AA† after that loss."""
@@ -153,6 +160,9 @@ class FockStates(States):
     def overlaps(self, other: FockStates, tol: float) -> Tile:
         (rows, _), (columns, _) = self._both_as_vectors(other, tol / 8, for_slopes=False)
         return vectors.overlaps(rows, columns, tol)
+
+    def fidelities(self, other: FockStates, tol: float) -> Tile:
+        return fidelities(self, other, tol)
 
     def overlap_pullback(self, other: FockStates, tol: float) -> TilePullback:
         both = self._both_as_vectors(other, tol * _FOR_SLOPES, for_slopes=True)

@@ -232,6 +232,20 @@ def test_the_loop_over_chains_matches_a_matrix_exponential(rng, name):
         assert_close(found[..., row], expm(half - half.conj().T) @ data[..., row], 1e-8)
 
 
+@pytest.mark.parametrize("name", ["displace", "squeeze", "split"])
+def test_a_gate_that_all_rows_share_acts_as_it_does_row_by_row(rng, name):
+    basis = np.array([[0, 0], [1, 0], [1, 2], [3, 0], [0, 4]])
+    register = Register((7, 9), basis, rng.normal(size=(5, 3, 400)).view(complex))
+    wires = (7, 9) if name == "split" else (7,)
+    shared, each = (
+        UNITARIES[name](np.full(rows, 0.2), np.full(rows, 0.7)).apply(
+            register, wires, ErrorBudget(1e-9)
+        )
+        for rows in (1, 200)
+    )
+    assert_close(shared.on(each.basis).data, each.data, 1e-12)
+
+
 def test_the_slopes_loop_matches_plain_numpy(rng):
     data, weights = rng.normal(size=(6, 2, 12)).view(complex), rng.normal(size=4)
     bras, kets = rng.integers(0, 6, (2, 4))

@@ -55,6 +55,21 @@ def test_any_two_forms_overlap_and_join(rng, first, second):
     np.testing.assert_allclose(gram(both, both), expected, atol=1e-14)
 
 
+def test_few_kets_stay_kets_whichever_batch_comes_first(rng):
+    (pure, _), (mixed, _) = random_states(rng, "ket"), random_states(rng, "low rank")
+    for batches in ([pure, mixed], [mixed, pure]):
+        assert isinstance(type(batches[0]).join(batches), LowRankStates)
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-7, 1e-10])
+def test_faint_amplitudes_in_single_precision_stay_under_tol(rng, tol):
+    kets = rng.normal(size=(400, 600)).view(complex) * 0.9 ** np.arange(300)
+    kets /= np.linalg.norm(kets, axis=1, keepdims=True)
+    states = FockStates(np.arange(300)[:, None], kets, True)
+    error = np.abs(gram(states, states, tol) - np.abs(kets.conj() @ kets.T) ** 2).max()
+    assert 1e-15 < error < tol
+
+
 @pytest.mark.parametrize("tol", [1e-2, 1e-5, 1e-8])
 def test_the_entries_left_out_of_an_overlap_stay_under_tol(rng, tol):
     (a, rho), (b, sigma) = (random_states(rng, "low rank", decay=0.1) for _ in range(2))
