@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,13 @@ def positive_number(value: Any, name: str, most: float = math.inf) -> float:
             span = f"in (0, {most:g}]"
         raise SettingsError(f"{name} must be {span}, but is {value!r}.")
     return float(value)
+
+
+def true_or_false(value: Any, name: str) -> bool:
+    """The argument, unless it is something else that merely counts as true or false."""
+    if not (isinstance(value, Integral | np.bool_) and value in (0, 1)):
+        raise SettingsError(f"{name} must be True or False, but is {value!r}.")
+    return bool(value)
 
 
 def one_of(value: Any, name: str, known: Collection[str]) -> str:

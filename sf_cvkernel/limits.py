@@ -54,7 +54,7 @@ OVERLAP_TERMS = 200_000_000
 """Terms in one exact overlap, after those too small to matter are dropped."""
 
 COUNT_TABLE = 2**26
-"""The product of (count + 1) over the joined Gaussian modes of one of `Engine`'s shots."""
+"""The product of (count + 1) over joined Gaussian modes, for one shot or one probability."""
 
 PATTERNS = 100_000
 """Patterns of counts or clicks that are listed: for features, readouts and imperfect photons."""

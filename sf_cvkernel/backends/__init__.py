@@ -2,7 +2,7 @@
 
 from .base import Accuracy, Backend, Side, Simulation
 from .cache import simulate
-from .selection import Choice, find_backend, first_that_works, rank, try_in_turn
+from .selection import Choice, find_backend, rank, try_in_turn
 
 __all__ = [
     "Accuracy",
@@ -11,7 +11,6 @@ __all__ = [
     "Side",
     "Simulation",
     "find_backend",
-    "first_that_works",
     "rank",
     "simulate",
     "try_in_turn",

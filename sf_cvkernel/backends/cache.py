@@ -7,8 +7,10 @@ states are never kept.
 
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -38,12 +40,24 @@ class _Entry:
     rows: dict[bytes, int]
     simulation: Simulation
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return self.simulation.states.nbytes + _INDEX_BYTES * len(self.rows)
 
+    def take(self, labels: list[bytes]) -> Simulation:
+        """The states of these settings."""
+        if labels == list(self.rows):
+            return self.simulation
+        rows = np.array([self.rows[label] for label in labels])
+        return replace(self.simulation, states=self.simulation.states.take(rows))
+
 
 _entries: OrderedDict[_Entry, int] = OrderedDict()
+"""Each entry's size, the least recently used first."""
+
+_homes: dict[_Key, dict[bytes, _Entry]] = {}
+"""The entry that holds each setting."""
+
 _lock = threading.Lock()
 
 
@@ -59,53 +73,33 @@ def simulate(
     keep = keep and backend.is_named
     key = backend.name, network, batch.settings_of(network), accuracy
     labels = _labels(network, batch)
-    # Each distinct setting, with the first row that has it.
-    missing = dict(zip(labels[::-1], range(batch.size - 1, -1, -1), strict=True))
-    parts: list[Simulation] = []
-    order: list[bytes] = []
+    first_rows = dict(zip(labels[::-1], range(batch.size - 1, -1, -1), strict=True))
+    homes = _homes.get(key, {}) if keep else {}
+    by_entry: dict[_Entry | None, list[bytes]] = defaultdict(list)
+    for label in dict.fromkeys(labels):
+        by_entry[homes.get(label)].append(label)
 
-    for entry in _entries_for(key, keep):
-        found = sorted(entry.rows.keys() & missing.keys(), key=entry.rows.__getitem__)
-        if found:
-            rows = np.array([entry.rows[label] for label in found])
-            parts.append(replace(entry.simulation, states=entry.simulation.states.take(rows)))
-            order += found
+    parts = []
+    for entry, own in by_entry.items():
+        is_worth_keeping = keep
+        if entry is None:
+            start = time.perf_counter()
+            new = batch.take(np.array([first_rows[label] for label in own]))
+            entry = _Entry(key, _positions(own), backend.simulate(network, new, accuracy))
+            affordable = max(_ALWAYS_KEPT, (time.perf_counter() - start) * _BYTES_PER_SECOND)
+            is_worth_keeping &= entry.simulation.states.nbytes <= affordable
+        if is_worth_keeping:
             _remember(entry)
-        for label in found:
-            del missing[label]
-
-    if missing:
-        new = np.sort(np.fromiter(missing.values(), int, len(missing)))
-        start = time.perf_counter()
-        fresh = backend.simulate(network, batch.take(new), accuracy)
-        affordable = max(_ALWAYS_KEPT, (time.perf_counter() - start) * _BYTES_PER_SECOND)
-        new_labels = [labels[row] for row in new]
-        if keep and fresh.states.nbytes <= affordable:
-            _remember(_Entry(key, _positions(new_labels), fresh))
-        parts.append(fresh)
-        order += new_labels
-
-    joined = Simulation.join(parts)
-    if order == labels:
-        return joined
-    positions = _positions(order)
-    rows = np.array([positions[label] for label in labels])
-    return replace(joined, states=joined.states.take(rows))
-
-
-def _entries_for(key: _Key, keep: bool) -> list[_Entry]:
-    with _lock:
-        return [entry for entry in _entries if keep and entry.key == key]
-
-
-def _positions(labels: list[bytes]) -> dict[bytes, int]:
-    return dict(zip(labels, range(len(labels)), strict=True))
+        parts.append(entry.take(own))
+    order = _positions(list(chain.from_iterable(by_entry.values())))
+    return _Entry(key, order, Simulation.join(parts)).take(labels)
 
 
 def clear() -> None:
     """Forget every state."""
     with _lock:
         _entries.clear()
+        _homes.clear()
 
 
 def _labels(network: Network, batch: Batch) -> list[bytes]:
@@ -116,12 +110,23 @@ def _labels(network: Network, batch: Batch) -> list[bytes]:
     return table.view(f"V{table[0].nbytes}").ravel().tolist()
 
 
+def _positions(labels: list[bytes]) -> dict[bytes, int]:
+    return dict(zip(labels, range(len(labels)), strict=True))
+
+
 def _remember(entry: _Entry) -> None:
-    size = entry.nbytes
-    if size > CAPACITY:
+    """Make this the most recently used entry, and drop those that no longer fit."""
+    if entry.nbytes > CAPACITY:
         return
     with _lock:
-        _entries[entry] = size
+        if entry not in _entries:
+            _entries[entry] = entry.nbytes
+            _homes.setdefault(entry.key, {}).update(dict.fromkeys(entry.rows, entry))
         _entries.move_to_end(entry)
         while len(_entries) > _MOST_BATCHES or sum(_entries.values()) > CAPACITY:
-            _entries.popitem(last=False)
+            oldest, _ = _entries.popitem(last=False)
+            homes = _homes.get(oldest.key, {})
+            for label in oldest.rows:
+                homes.pop(label, None)
+            if not homes:
+                _homes.pop(oldest.key, None)

@@ -175,14 +175,3 @@ def try_in_turn(choices: Sequence[Choice], work: Callable[[Choice], Result]) -> 
 
 def _quoted(name: str, refusal: CVKernelError) -> str:
     return f'"{name}" refused: {refusal}'
-
-
-def first_that_works(
-    requested: Backend | None,
-    sides: Sequence[Side],
-    pairs: int,
-    accuracy: Accuracy,
-    work: Callable[[Choice], Result],
-) -> Result:
-    """``work(choice)`` for the backend asked for, or for the cheapest that does not refuse it."""
-    return try_in_turn(rank(requested, sides, pairs, accuracy), work)

@@ -161,7 +161,7 @@ def parse_table(content: bytes, source: str, header: bool | None, integers: bool
 
 def _parse(content: bytes, source: str, header: bool | None, integers: bool) -> TextTable:
     separator, first_rows = find_separator(content)
-    layout = TableLayout(source, first_rows, separator)
+    layout = TableLayout(source, first_rows, separator, integers)
     if layout.width > TABLE_COLUMNS:
         raise LimitError(f"{source} is past the limit of {TABLE_COLUMNS} columns.")
     heading, start, has_units = layout.find(header)

@@ -30,8 +30,11 @@ class TableLayout:
         The columns of the sample that hold something, mostly numbers, and words that recur.
     """
 
-    def __init__(self, source: str, first_rows: Sequence[Row], separator: str) -> None:
+    def __init__(
+        self, source: str, first_rows: Sequence[Row], separator: str, integers: bool
+    ) -> None:
         self.source, self.rows, self.separator = source, first_rows, separator
+        self.may_have_decimals = not integers
         block = main_block(first_rows)
         self.sample = block[len(block) // 2 :]
         self.width = len(block[0])
@@ -137,7 +140,9 @@ class TableLayout:
         """Names directly above the data are a header that does not fit, rather than a title."""
         count = sum(map(bool, row.cells))
         are_names = count > 1 and " " not in row.text.strip()
-        could_be_decimals = self.separator == "," and len(self.filled) == 2
+        could_be_decimals = (
+            self.may_have_decimals and self.separator == "," and len(self.filled) == 2
+        )
         could_be_decimals &= all(is_integer(cell) for cells in self.sample for cell in cells)
         if are_names or (count == 1 and could_be_decimals):
             raise DataError(

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..backends import Accuracy, find_backend
-from ..checks import as_rows, positive_number, whole_number
+from ..checks import as_rows, positive_number, true_or_false, whole_number
 from ..circuit import Circuit, CircuitLike, load_circuit
 from ..circuit.template import Template, as_template
 from ..errors import CVKernelError, DataError, SettingsError
@@ -48,7 +48,8 @@ class CVKernel(BaseKernel):
         A file is read once, at first use.
     params
         Numbers or arrays for the circuit's hyperparameters; the others keep their defaults. In
-        ``set_params`` and in searches, each also goes by its own name, as in ``kernel__r``.
+        ``set_params`` and in searches, each also goes by its own name, as in ``kernel__r``,
+        unless one of these arguments has that name.
     backend
         "auto", "gaussian", "photons", "fock", "mps", "sf.gaussian", "sf.fock", "sf.bosonic", or
         a Strawberry Fields backend instance. None means "auto", unless the file's target is
@@ -235,6 +236,7 @@ class CVKernel(BaseKernel):
                 backend = circuit.target
             if cutoff is None and backend == "fock":
                 cutoff = dict(circuit.target_options).get("cutoff_dim")
+        true_or_false(self.normalize, "normalize")
         if cutoff is not None:
             cutoff = whole_number(cutoff, "cutoff")
         if not (isinstance(self.tol, Real) and TIGHTEST_TOL <= self.tol < 1):

@@ -94,6 +94,10 @@ class States(ABC):
         """
         return None
 
+    def fidelities(self, other: Self, tol: float) -> Tile:
+        """(tr √(√ρᵢ ρⱼ √ρᵢ))² for ρᵢ here and ρⱼ in `other`."""
+        raise self._unsupported("fidelities")
+
     def moments(self) -> Moments:
         """The mean and covariance of each state."""
         raise self._unsupported("moments")

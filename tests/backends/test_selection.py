@@ -53,6 +53,15 @@ def test_costly_states_are_simulated_once(rng, simulated):
     np.testing.assert_allclose(mixed[::-1][:20], first, atol=1e-12)
 
 
+def test_rows_from_several_cached_batches_come_back_in_their_order(rng, simulated):
+    X, order = rng.normal(size=(12, 1)), rng.integers(12, size=40)
+    CVKernel("kerr")(X[:4], X[4:8])
+    gram = CVKernel("kerr")(X[order])
+    assert simulated == [4, 4, len({*order} - {*range(8)})]
+    cache.clear()
+    np.testing.assert_allclose(gram, CVKernel("kerr")(X)[np.ix_(order, order)], atol=1e-6)
+
+
 def test_cached_states_never_serve_other_parameters_or_changed_data(rng, simulated):
     kernel, X = CVKernel("kerr"), rng.normal(size=(5, 1))
     first = kernel(X)

@@ -192,6 +192,7 @@ def test_labels_are_numbers_only_if_nothing_is_lost(read, cells, labels):
 
 def test_pairs_that_are_known_to_be_integers_are_no_decimals(read):
     assert read("0,3\n0,7\n", integers=True).numbers().tolist() == [[0, 3], [0, 7]]
+    assert read("Counts\n0,3\n0,7\n", integers=True).shape == (2, 2)
 
 
 def test_spaces_within_a_cell_do_not_separate(read):

@@ -124,6 +124,7 @@ def test_bad_data_are_named(X, Y, message):
         ({"circuit": "Sgate({r}, {x}) | 0"}, "no value for the parameter 'r'"),
         ({"cutoff": 0}, "cutoff must be"),
         ({"tol": 0}, "tol must be"),
+        ({"normalize": "no"}, "normalize must be True or False"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

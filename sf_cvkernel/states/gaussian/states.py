@@ -13,6 +13,7 @@ from ..base import Moments, Power, States, Tile, TilePullback, product, transpos
 from ..packing import spread, take_shared
 from . import counts, powers
 from .band import Band
+from .fidelities import fidelities
 from .overlaps import SAFE_CONDITION, Pair, Route, route
 from .slopes import log_pullback
 from .wavefunctions import WaveFunctions
@@ -167,6 +168,9 @@ class GaussianStates(States):
 
     def overlaps(self, other: GaussianStates, tol: float) -> Tile:
         return product(self.overlap_factors([(self, other)], 1, tol))
+
+    def fidelities(self, other: GaussianStates, tol: float) -> Tile:
+        return fidelities(self, other, tol)
 
     @classmethod
     def overlap_factors(
