@@ -57,9 +57,10 @@ class MatrixProductStates(States):
         the other state has as little there. So this is an estimate. Entries are added until that
         no longer changes a set of overlaps in which every state takes part.
         """
-        if not self._cuts >= other._cuts:
+        if not self._cuts >= other._cuts:  # Both sides must be cut into the same blocks.
             return self._cut_at(other._cuts, tol / 8).overlaps(other, tol)
-        if self._cuts != other._cuts or len(other) < len(self):  # The loop prefers long rows.
+        if self._cuts != other._cuts or len(other) < len(self):
+            # The other side is yet to be cut, or would leave the loop's lanes empty.
             return transposed(other.overlaps(self, tol))
         if len(self) * len(other) <= _FEW_PAIRS or tol == 0:
             return self._contraction(other, 0.0)
@@ -90,12 +91,13 @@ class MatrixProductStates(States):
         """The same states, with the blocks split that reach across these cuts."""
 
         def cut(start: int) -> MatrixProductStates:
-            blocks: list[Block] = []  # They are split from the left, so these count the modes.
+            blocks, site = [], 0
             for block in self.take(slice(start, start + _SPLIT_TOGETHER)).blocks:
-                if block.modes == 2 and sum(done.modes for done in blocks) + 1 in cuts:
-                    blocks += block.split(amplitude)
+                if block.modes == 2 and site + 1 in cuts:
+                    blocks += list(block.split(amplitude))
                 else:
                     blocks.append(block)
+                site += block.modes
             return MatrixProductStates(tuple(blocks))
 
         return self.join(thread_map(cut, range(0, len(self), _SPLIT_TOGETHER)))

@@ -21,6 +21,7 @@ _MOMENT_ROOM = 16
 """The lightest kets of a mixture hold the most photons, so they count for more in its moments."""
 
 _SLOPE_ROOM = 1e4
+"""For gradients, kets that are left out weigh at most this times what a projection drops."""
 
 
 class ChunkTooLarge(Exception):

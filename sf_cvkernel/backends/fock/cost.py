@@ -140,7 +140,7 @@ def _largest_eigenvalue(matrices: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Size:
+class StateSize:
     """The entries of one state and those that an overlap takes, and the seconds for each state."""
 
     entries: float
@@ -148,7 +148,7 @@ class Size:
     seconds: float
 
 
-def size(network: Network, batch: Batch, tol: float) -> Size:
+def size(network: Network, batch: Batch, tol: float) -> StateSize:
     """An estimate that holds for the largest state of the batch."""
     footprint, parts = Footprint(), stages(network)
     steps = parts.constant + parts.varying
@@ -167,11 +167,11 @@ def size(network: Network, batch: Batch, tol: float) -> Size:
     modes, outputs = len(wires), len(network.outputs)
     basis = simplex(top, modes)
     if top >= limits.FOCK_LEVELS or basis > 4 * limits.FOCK_BASIS:
-        return Size(limits.FOCK_ENTRIES, math.inf, math.inf)
+        return StateSize(limits.FOCK_ENTRIES, math.inf, math.inf)
     per_gate = _PER_ENTRY + _PER_PRODUCT * min(top, 500)
     if network.is_pure:
         compared = 2 * simplex(compared_top, outputs)
-        return Size(basis, compared, len(parts.varying) * basis * per_gate)
+        return StateSize(basis, compared, len(parts.varying) * basis * per_gate)
 
     mixing, heat = _largest(footprint.mixing), _largest(footprint.heat)
     exchanged = mixing + depth * (0.3 * _tail(mixing) + _tail(heat))
@@ -180,7 +180,7 @@ def size(network: Network, batch: Batch, tol: float) -> Size:
     entries = min(basis * min(rank * simplex(compared_top, traced), 2 * basis), limits.FOCK_ENTRIES)
     compared = simplex(1.15 * compared_top + spot.radius**2, 2 * outputs)
     per_compared = _PER_ENTRY + _PER_PRODUCT * (entries / basis + 4 * compared_top)
-    return Size(
+    return StateSize(
         entries, compared, len(parts.varying) * entries * per_gate + compared * per_compared
     )
 

@@ -34,9 +34,16 @@ SMALL_BASIS = 48
 """Up to this many states, a density matrix costs less than diagonalising for each row."""
 
 _FEW_KETS = 4
+"""So few kets are not worth compressing."""
+
 _MOST_COMPRESSION = 4e9
+"""The most products to spend on compressing one row's kets."""
+
 _NO_NOISE = 1e-14
+"""A smaller variance is rounding error in the normal form."""
+
 _NEVER = 1e-100
+"""Stands in for a chance of 0, so that the run can end and its herald be named."""
 
 
 def truncations(step: GateOrFold) -> int:
@@ -99,9 +106,11 @@ class FockRun:
             self.budget.steps -= truncations(step)
 
     def arguments(self, gate: Gate) -> list[np.ndarray]:
+        """The gate's arguments, each of shape (B, ...), where B is 1 if no data enter it."""
         return [np.atleast_1d(self.batch[arg]) for arg in gate.args]
 
     def gate(self, gate: Gate) -> None:
+        """Run one primitive."""
         if gate.name not in NAMES:
             self.fold(Fold.of(gate))
         elif gate.is_herald:
@@ -110,6 +119,7 @@ class FockRun:
             self.act(gate.name, gate.wires, self.arguments(gate))
 
     def fold(self, fold: Fold) -> None:
+        """Run a Gaussian stretch by its normal form, on the one wire that comes out of it."""
         actions = fold.actions(self.batch)
         if actions is None:
             self.unfold(fold)
@@ -172,6 +182,7 @@ class FockRun:
         return self.measure(register, wire, partial(channels.dephase, deviation=strength))
 
     def herald(self, gate: Gate) -> None:
+        """Keep one outcome, note its chance, and normalise what is left."""
         (wire,), args = gate.wires, self.arguments(gate)
         register = self.joint(gate.wires)
         self.registers.pop(wire, None)
@@ -209,10 +220,12 @@ class FockRun:
         return reduce(self.tensor, parts)
 
     def keep(self, register: Register) -> None:
+        """Make this the state of its wires."""
         self.registers.update(dict.fromkeys(register.wires, register))
         self.entries = max(self.entries, len(register.basis) * register.rank)
 
     def _watch(self, register: Register, wire: int) -> None:
+        """Note the levels that the wire has reached, and its tails if they are tracked."""
         photons = register.photons(wire)
         self.levels = max(self.levels, int(photons.max()) + 1)
         if self.track_tails:

@@ -97,7 +97,10 @@ class PhotonBackend(Backend):
             return None
         try:
             extents = [_extent(network, batch, accuracy) for network, batch in sides]
-            chosen = plan(extents[0], extents[-1])
+            rows = columns = extents[0]
+            if len(sides) == 2:
+                columns = extents[1]
+            chosen = plan(rows, columns)
             shares = [_share_kept(network, chosen, accuracy) for network, _ in sides]
             share = math.prod(shares) ** (1 / len(shares))
             chosen.check(chosen.terms * share)

@@ -35,7 +35,8 @@ class _Function:
         read: set[int] = set()
         for side in sides:
             if side != sides[0]:
-                wanted = sorted(step for step in read if self._is_computed(step, side))
+                computed = [step for step in read if formula.steps[step].operation != INPUT]
+                wanted = sorted(step for step in computed if self._side(step) == side)
             stage = self._stages[side] = Stage.of(formula, side, wanted)
             read.update(stage.scalars[1:], stage.lanes)
             given = sorted(s for s in read & formula.origins.keys() if self._side(s) == side)
@@ -48,9 +49,6 @@ class _Function:
 
     def _side(self, step: int) -> int:
         return self._formula.steps[step].side
-
-    def _is_computed(self, step: int, side: int) -> bool:
-        return self._side(step) == side and self._formula.steps[step].operation != INPUT
 
     def _read_places(self, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
         """Where a stage's scalars and lanes are among the values of their sides."""

@@ -22,11 +22,19 @@ _NUMBERS_AT_ONCE = 2**21
 
 
 class _Arrays:
-    """A batch's terms as arrays whose first axes are the family and the state."""
+    """A batch's terms as arrays whose first axes are the family and the state.
 
-    def __init__(self, states: GaussianSums, variables: slice) -> None:
-        term, entries = states.term, states.entries
-        kept = [*range(2 * term.variables)[variables], -1]
+    Only the variables of this `half` are kept: "kets", "bras" or "both".
+    """
+
+    def __init__(self, states: GaussianSums, half: str) -> None:
+        term, entries, count = states.term, states.entries, states.term.variables
+        variables = {
+            "kets": range(count),
+            "bras": range(count, 2 * count),
+            "both": range(2 * count),
+        }
+        kept = [*variables[half], -1]
         own = entries[:, :1, :1] if term.has_fixed_covariance else entries
         self.covariance = values(term.covariance, own).real.transpose(2, 3, 0, 1)
         self.columns = values(term.columns, entries)[kept].transpose(2, 3, 1, 0)
@@ -35,15 +43,14 @@ class _Arrays:
         amplitudes = values((term.amplitudes,), entries)[0]
         kets = [(order, c[0]) for (order, _), c in zip(term.polynomial, amplitudes, strict=True)]
         bras = [(order, c.conj()) for order, c in kets]
-        self.polynomial = [(a + b, c * d) for (a, c), (b, d) in product(kets, bras)]
-        if variables != slice(None):
-            self.polynomial = bras if variables.stop is None else kets
+        both = [(a + b, c * d) for (a, c), (b, d) in product(kets, bras)]
+        self.polynomial = {"kets": kets, "bras": bras, "both": both}[half]
 
 
 def wide_overlaps(left: GaussianSums, right: GaussianSums, is_pure: bool) -> Tile:
     """For states with no combs. Of pure ones it takes the left kets and the right bras alone."""
-    mine = _Arrays(left, slice(left.term.variables) if is_pure else slice(None))
-    theirs = _Arrays(right, slice(right.term.variables, None) if is_pure else slice(None))
+    my_half, their_half = ("kets", "bras") if is_pure else ("both", "both")
+    mine, theirs = _Arrays(left, my_half), _Arrays(right, their_half)
     step = max(1, _NUMBERS_AT_ONCE // theirs.covariance[0, 0].size)
     inverse = None
     if left.term.has_fixed_covariance and right.term.has_fixed_covariance:
