@@ -13,7 +13,7 @@ from ..base import Moments, Power, States, Tile, TilePullback
 from ..hermite import wigner_on_grid
 from ..packing import inner
 from . import vectors
-from .basis import distinct_rows, find_rows, peak_weights, significant
+from .basis import distinct_rows, find_rows, group_maxima, peak_weights, significant
 from .fidelities import fidelities
 from .moments import quadrature_moments
 from .staircase import Ladders, Staircase, row_blocks
@@ -191,6 +191,22 @@ class FockStates(States):
         mine = convert(self, other)
         return mine, mine if other is self else convert(other, self)
 
+    def _population_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Number states (D, M), and for each a u such that |ρ[a, b]|² ≤ u[a] u[b] in every state.
+
+        The largest populations would do. But stored entries may lack a faint population whose
+        row they keep, or have rounded it to 0, so each of them raises u as far as it needs.
+        """
+        if self.purification() is not None:
+            basis, populations = self.populations()
+            return basis, populations.max(axis=0)
+        basis, places = distinct_rows(np.concatenate(np.split(self.support, 2, axis=1)))
+        others = np.roll(places, len(self.support))  # Each entry counts for its row and its column.
+        sizes = np.tile(np.sqrt(peak_weights(self.values.T)), 2)
+        diagonal = group_maxima(sizes * (places == others), places, len(basis))
+        divisors = np.maximum(diagonal[others], sizes) + np.finfo(float).tiny
+        return basis, group_maxima(sizes**2 / divisors, places, len(basis))
+
     def _entries(
         self, partner: FockStates | None, tol: float, for_slopes: bool = False
     ) -> tuple[Vectors, EntriesPullback]:
@@ -205,9 +221,9 @@ class FockStates(States):
         ladders = Ladders(self.support, np.flatnonzero((seen_through < 1).any(axis=0)))
         peaks = importance = ladders.padded(inner(kets, kets).real.max(axis=0))
         if partner is not None:
-            basis, populations = partner.populations()
+            basis, bounds = partner._population_bounds()
             places = find_rows(basis, ladders.basis)
-            theirs = np.abs(populations).max(axis=0)[places] * (places >= 0)
+            theirs = bounds[places] * (places >= 0)
             if for_slopes:  # These states may be about to grow where only the partner is now.
                 peaks = np.maximum(peaks, theirs)
             importance = np.sqrt(peaks * ladders.most_seen(theirs, seen_through))

@@ -5,6 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from references import Dense
 
 from sf_cvkernel.states.fock import FockStates, LowRankStates
@@ -53,6 +55,18 @@ def test_any_two_forms_overlap_and_join(rng, first, second):
     both, densities = type(a).join([a, b]), np.concatenate([rho, sigma])
     expected = np.einsum("iab,jba->ij", densities, densities).real
     np.testing.assert_allclose(gram(both, both), expected, atol=1e-14)
+
+
+@given(st.integers(0, 2**32), st.sampled_from(FORMS[:2]), st.floats(-3, -0.3), st.floats(-9, -4))
+def test_a_bright_state_meets_the_coherences_of_a_faint_one(seed, form, log_decay, log_tol):
+    """A trimmed density matrix keeps entries of size √w in rows whose population w is gone."""
+    rng, tol = np.random.default_rng(seed), 10**log_tol
+    bright, rho = random_states(rng, form, decay=1)
+    _, sigma = random_states(rng, "ket", decay=10**log_decay)
+    faint = FockStates.from_densities(BASIS, sigma.transpose(1, 2, 0), tol / 2)
+    expected = np.einsum("iab,jba->ij", rho, sigma).real
+    np.testing.assert_allclose(gram(bright, faint, tol / 2), expected, rtol=0, atol=tol)
+    np.testing.assert_allclose(gram(faint, bright, tol / 2), expected.T, rtol=0, atol=tol)
 
 
 def test_few_kets_stay_kets_whichever_batch_comes_first(rng):
