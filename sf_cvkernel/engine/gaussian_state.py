@@ -12,7 +12,6 @@ import numpy as np
 from ..errors import SettingsError
 from ..states.gaussian import GaussianStates
 from ..states.gaussian.counts import number_basis
-from ..states.gaussian.fidelities import fidelities
 from ..strawberry import sf
 from .light import Light
 from .state import AveragedState, Modes
@@ -100,7 +99,7 @@ class AveragedGaussianState(AveragedState, sf.backends.BaseGaussianState):  # ty
         order = np.arange(len(mean)).reshape(2, -1).T.ravel()
         other = GaussianStates.from_covariance(mean[None, order], covariance[order][None, :, order])
         # A covariance's rounding would pass for mixing, which the fidelity takes the root of.
-        compare = GaussianStates.overlaps if _looks_pure(other) else fidelities
+        compare = GaussianStates.overlaps if _looks_pure(other) else GaussianStates.fidelities
         return float(compare(light.gaussian(), other, 0)(slice(0, 1), slice(0, 1))[0, 0])
 
     def ket(self, **options: Any) -> np.ndarray | None:

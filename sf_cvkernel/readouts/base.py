@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import limits
-from ..checks import positive_number, whole_number
+from ..checks import positive_number, true_or_false, whole_number
 from ..circuit.template import CLICK, Template
 from ..errors import LimitError, SettingsError
 from ..states import States
@@ -98,6 +98,5 @@ class Detector(Readout):
     def __post_init__(self) -> None:
         positive_number(self.efficiency, "efficiency", 1)
         for option in fields(self):
-            value = getattr(self, option.name)
-            if isinstance(option.default, bool) and value not in (True, False):
-                raise SettingsError(f"{option.name} must be True or False, but is {value!r}.")
+            if isinstance(option.default, bool):
+                true_or_false(getattr(self, option.name), option.name)

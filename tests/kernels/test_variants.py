@@ -225,6 +225,7 @@ def test_variants_work_in_tiles_and_searches(variant, rng):
         (PowerKernel(CVKernel(), 0), SettingsError, "power must be"),
         (PowerKernel(CVKernel(), 1.5), SettingsError, "power must be"),
         (PowerKernel("coherent"), SettingsError, "needs a kernel"),
+        (ProjectedKernel(CVKernel(), linear="no"), SettingsError, "True or False"),
         (ProjectedKernel(CVKernel(), -1), SettingsError, "gamma must be"),
         (ProjectedKernel(CVKernel(), modes=[1]), SettingsError, r"unmeasured ones \[0\]"),
         (ProjectedKernel(CVKernel(), modes=[(0, 0)]), SettingsError, "distinct"),

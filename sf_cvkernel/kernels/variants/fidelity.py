@@ -9,9 +9,7 @@ from dataclasses import dataclass, replace
 
 from ...circuit.structure import without_closing_constants
 from ...errors import UnsupportedError
-from ...states import FockStates, GaussianStates, Tile
-from ...states.fock.fidelities import fidelities as fock_fidelities
-from ...states.gaussian.fidelities import fidelities as gaussian_fidelities
+from ...states import Tile
 from ..evaluation.evaluator import Evaluator, Tables
 from ..evaluation.overlaps import Encoded, Overlaps
 from ..evaluation.routes import feature_map
@@ -70,9 +68,4 @@ class Fidelities(Overlaps):
         return self.entry_seconds + _PAIR_SECONDS
 
     def _tile(self, left: Encoded, right: Encoded, tol: float) -> Tile:
-        mine, theirs = left.states[0].states, right.states[0].states
-        if isinstance(mine, GaussianStates) and isinstance(theirs, GaussianStates):
-            return gaussian_fidelities(mine, theirs, tol)
-        if isinstance(mine, FockStates) and isinstance(theirs, FockStates):
-            return fock_fidelities(mine, theirs, tol)
-        raise UnsupportedError(f'{type(mine).__name__} give no fidelities. Use backend="auto".')
+        return left.states[0].states.fidelities(right.states[0].states, tol)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from ...checks import positive_number
+from ...checks import positive_number, true_or_false
 from ...circuit.network import Network
 from ...circuit.structure import without_closing_constants
 from ...circuit.template import Template
@@ -93,7 +93,8 @@ class ProjectedKernel(Variant):
         template, gamma = simulator.template, positive_number(self.gamma, "gamma")
         networks = _reduced(template.network, _subsystems(self.modes, template))
         terms = len(networks) * simulator.runs_per_row(tables.left)
-        if not self.linear:  # A squared distance is four overlaps, and γ magnifies their errors.
+        is_linear = true_or_false(self.linear, "linear")
+        if not is_linear:  # A squared distance is four overlaps, and γ magnifies their errors.
             simulator = simulator.shared(math.ceil(4 * gamma * terms))
 
         def column(part: Tables) -> Evaluator:
@@ -102,7 +103,7 @@ class ProjectedKernel(Variant):
             return WeightedSum(parts, [1.0] * len(parts))
 
         columns = by_column(template, tables, column)
-        if self.linear:
+        if is_linear:
             return WeightedSum(columns, [1 / terms] * len(columns))
         return Radial(WeightedSum(columns, [1.0] * len(columns)), gamma)
 

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ...checks import as_data_errors
-from ...errors import DataError, SettingsError
+from ...checks import as_data_errors, true_or_false
+from ...errors import DataError
 from ...limits import require_memory
 from .inputs import check_columns, checked_weights, dense
 from .scaling import quartiles
@@ -57,8 +57,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the categories and the medians. Rows of zero weight do not count."""
-        if not isinstance(self.impute, bool | np.bool_):
-            raise SettingsError(f"impute must be True or False, but is {self.impute!r}.")
+        true_or_false(self.impute, "impute")
         table = self._table(X, reset=True)
         weights = checked_weights(sample_weight, len(table))
         self.categories_: list[np.ndarray | None] = [None] * table.shape[1]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checks import as_rows, positive_number
+from ...checks import as_rows, positive_number, true_or_false
 from ...errors import SettingsError
 from ...states import FockStates
 from .calibration import Calibration
@@ -115,6 +115,7 @@ def tomography(
     """
     calibration = Calibration.of(hbar, vacuum)
     efficiency = positive_number(efficiency, "efficiency", most=1)
+    gaussian = true_or_false(gaussian, "gaussian")
     if efficiency <= 0.5 and not gaussian:
         raise SettingsError(
             f"An efficiency of {efficiency:g} cannot be undone for an unknown state: at ½ or less "
@@ -134,4 +135,4 @@ def tomography(
     if not -allowed < probability < 1 + allowed:
         raise measured.unphysical(f"give a vacuum probability of {probability:.3g} ± {error:.2g}")
     mean, covariance = measured.fit.mean.copy(), measured.fit.covariance.copy()
-    return Tomogram(mean, covariance, probability, error, bool(gaussian), measured, calibration)
+    return Tomogram(mean, covariance, probability, error, gaussian, measured, calibration)

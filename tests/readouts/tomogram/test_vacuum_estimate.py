@@ -82,6 +82,11 @@ def test_the_gaussian_fit_is_tighter_and_refuses_a_plain_photon(rng):
         tomography(Source(photon(), ANGLES).groups(rng, 6000), gaussian=True)
 
 
+def test_a_word_is_not_taken_for_gaussian_true(rng):
+    with pytest.raises(SettingsError, match="True or False"):
+        tomography({angle: rng.normal(size=50) for angle in ANGLES}, gaussian="no")
+
+
 def test_groups_and_an_angle_for_each_sample_give_the_same_in_any_unit(rng):
     groups = Source(photon(0.6), even(5)).groups(rng, 1000)
     values, angles = flat(groups)
