@@ -62,8 +62,9 @@ class CVKernel(BaseKernel):
         "exact", or the detector that estimates each entry: "counts", "clicks", "parity",
         "homodyne", or an object such as ``Clicks(efficiency=0.8)``.
     shots
-        Shots for each circuit setting: for each pair and column, and each homodyne angle.
-        A readout needs them; ``math.inf`` gives its expectation.
+        Shots for each circuit setting: for each pair and column, each homodyne angle, and each
+        order of a pair if the two can differ. A readout needs them; ``math.inf``
+        gives its expectation.
     random_state
         With an integer, a pair's estimate depends on nothing but that pair. With None or a
         NumPy generator, each call is a new run.

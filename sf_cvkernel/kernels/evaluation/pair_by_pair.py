@@ -110,8 +110,9 @@ class PairByPair(Evaluator):
         """The settings for the pairs (left[i], right[j]). The two indices broadcast together."""
         template = self.simulator.template
         values = np.empty((2, left.width, *np.broadcast(i, j).shape))
-        values[0], values[1] = left.values.T.take(i, axis=1), right.values.T.take(j, axis=1)
-        first, second = self._ordered(*values.reshape(2, left.width, -1))
+        mine, theirs = left.values.T.take(i, axis=1), right.values.T.take(j, axis=1)
+        values[0], values[1] = self._ordered(mine, theirs)
+        first, second = values.reshape(2, left.width, -1)
         data = dict(zip(template.placeholders("xi"), first, strict=True))
         data.update(zip(template.placeholders("xj"), second, strict=True))
 
@@ -122,7 +123,7 @@ class PairByPair(Evaluator):
         return template.batch_of(data, first.shape[1], describe)
 
     def _ordered(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values of xi and of xj, from those of each pair's rows. All are (columns, pairs)."""
+        """The values of xi and of xj, from those of each pair's rows. All are (columns, ...)."""
         if self.is_reversed:
             return right, left
         return left, right
@@ -155,7 +156,7 @@ class Observations(PairByPair):
         """Orders with one value may still give different states, so the rows' keys choose one."""
         if not self.is_symmetric:
             return left, right
-        is_ahead = row_keys(left.T) <= row_keys(right.T)
+        is_ahead = _keys(left) <= _keys(right)
         return np.where(is_ahead, left, right), np.where(is_ahead, right, left)
 
     def _values(self, batch: Batch, magnification: float) -> np.ndarray:
@@ -164,6 +165,11 @@ class Observations(PairByPair):
             return self.readout.observe(output.states)
 
         return try_in_turn(self.choices, observe)
+
+
+def _keys(values: np.ndarray) -> np.ndarray:
+    """The `row_keys` of values (columns, ...)."""
+    return row_keys(values.reshape(len(values), -1).T).reshape(values.shape[1:])
 
 
 _upper_pairs = lru_cache(maxsize=8)(np.triu_indices)

@@ -94,18 +94,19 @@ def column_readout(
 ) -> Measurement:
     """The readout of one of the `columns`, on top of whatever gives its experiment's truth."""
     if shots < math.inf and simulator.accuracy.cutoff is None:
-        # Truncation varies with the batch, and must stay far too small to change a count.
+        # Truncation varies with the batch, and must be far too small to matter to a count.
         simulator = simulator.shared(min(1e4, simulator.accuracy.tol / TIGHTEST_TOL))
     simulator = simulator.shared(columns)
     if not simulator.template.is_pair:
         check_rows(simulator, tables)
     statistics = experiment.statistics or readout
-    is_reversible = experiment.is_faithful and simulator.template.is_overlap
+    orders_agree = experiment.is_faithful and simulator.template.is_overlap
 
+    # Finite homodyne shots need the output state. Their limit needs only a probability.
     if experiment.observed and (shots < math.inf or not experiment.terms):
-        truth, is_symmetric = _observed(simulator, tables, experiment, statistics, is_reversible)
+        truth, is_symmetric = _observed(simulator, tables, experiment, statistics, orders_agree)
     else:
-        truth, is_symmetric = _summed(simulator, tables, experiment, is_reversible)
+        truth, is_symmetric = _summed(simulator, tables, experiment, orders_agree)
         if experiment.observed:  # Its terms give the expectation itself, as they do for counts.
             statistics = Counts()
     measurement = Measurement(truth, not is_symmetric, statistics, shots, salt)
@@ -120,11 +121,11 @@ def _observed(
     tables: Tables,
     experiment: Experiment,
     readout: Readout,
-    is_reversible: bool,
+    orders_agree: bool,
 ) -> tuple[Evaluator, bool]:
     """The truth from each pair's output state, and whether the two orders are the same."""
     assert experiment.observed is not None
-    is_symmetric = is_reversible or experiment.observed.is_symmetric
+    is_symmetric = orders_agree or experiment.observed.is_symmetric
     truth: Evaluator = Observations(
         simulator.running(experiment.observed), tables, is_symmetric, readout
     )
@@ -133,30 +134,30 @@ def _observed(
         if template.is_pair:  # Its orders must be those of the observations.
             mean = _pair_by_pair(simulator.running(template), tables, is_symmetric)
         else:
-            mean, _ = _probability(simulator, tables, is_reversible)
+            mean, _ = _probability(simulator, tables, orders_agree)
         truth = Stack([mean, truth])
     simulator.note_route("a pair circuit whose output state is simulated for each pair")
     return truth, is_symmetric
 
 
 def _summed(
-    simulator: Simulator, tables: Tables, experiment: Experiment, is_reversible: bool
+    simulator: Simulator, tables: Tables, experiment: Experiment, orders_agree: bool
 ) -> tuple[Evaluator, bool]:
     """The truth as the sum of the experiment's terms, and whether the two orders are the same."""
     weights, templates = zip(*experiment.terms, strict=True)
     if len(templates) == 1:
-        truth, is_symmetric = _probability(simulator.running(*templates), tables, is_reversible)
+        truth, is_symmetric = _probability(simulator.running(*templates), tables, orders_agree)
         if weights != (1,):
             truth = WeightedSum([truth], weights)
         return truth, is_symmetric
     share = simulator.shared(len(templates))
-    is_symmetric = is_reversible or all(template.is_symmetric for template in templates)
+    is_symmetric = orders_agree or all(template.is_symmetric for template in templates)
     parts = [_pair_by_pair(share.running(t), tables, is_symmetric) for t in templates]
     return WeightedSum(parts, weights), is_symmetric
 
 
 def _probability(
-    simulator: Simulator, tables: Tables, is_reversible: bool
+    simulator: Simulator, tables: Tables, orders_agree: bool
 ) -> tuple[Evaluator, bool]:
     """The cheapest way to a template's value in one order, and whether the other is the same."""
     template = simulator.template
@@ -167,11 +168,12 @@ def _probability(
 
     halves = template.halves or _halves_with_clicks(simulator)
     if halves is None:
-        is_symmetric = is_reversible or template.is_symmetric
+        is_symmetric = orders_agree or template.is_symmetric
         return _pair_by_pair(simulator, tables, is_symmetric), is_symmetric
 
     check_rows(simulator, tables)
     simulator.note_route("a pair circuit of {}, cut into a state and an effect for each row")
+    # Loss η runs backwards as an amplifier times the weight 1/η, which magnifies errors too.
     weight = template.constants()[halves.weight]
     truth = overlaps(simulator.shared(weight), halves.state, halves.effect, tables)
     if halves.weight == 1:
@@ -180,7 +182,7 @@ def _probability(
     truth = Product([truth, Constant(template, halves.weight)])
     if template.network.is_gaussian and _keeps_all_digits(simulator):
         return truth, False
-    # Loss runs backwards as an amplifier, whose states can be far larger than the circuit's.
+    # The amplifier's states can be far larger than the circuit's.
     direct = PatternProbabilities(simulator, tables, False, _state_takes_xj(template, halves))
     if 0 < direct.seconds < truth.seconds or not truth.seconds:
         simulator.note_route(_PAIR_BY_PAIR + "both orders")
