@@ -18,6 +18,9 @@ from .budget import ErrorBudget, reserve_basis
 
 _EIGENVALUE_ROUNDING = 1e-17
 
+_WORTH_TRIMMING = 0.98
+"""A state that would keep more than this share of its basis is not worth copying."""
+
 
 @dataclass(frozen=True, eq=False)
 class Register:
@@ -115,6 +118,8 @@ class Register:
         if budget.ceiling is not None:
             peaks = peaks * (budget.ceiling.headroom(self.wires, self.basis) >= 0).all(axis=1)
         kept, dropped = significant(peaks, budget.amplitude**2)
+        if len(kept) > _WORTH_TRIMMING * len(peaks) and budget.ceiling is None:
+            return self
         budget.project(dropped)
         return self.select(kept)
 

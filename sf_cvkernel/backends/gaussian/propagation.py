@@ -23,9 +23,11 @@ _FARTHEST = 1e150
 
 
 def propagate(
-    network: Network, batch: Batch, inputs: tuple[int, ...] = ()
+    network: Network, batch: Batch, inputs: tuple[int, ...] = (), is_coherent: bool = False
 ) -> tuple[GaussianStates, np.ndarray]:
     """Send vacuum through the network's Gaussian gates.
+
+    `is_coherent` promises that the covariance stays the vacuum's, which saves finding its root.
 
     Returns
     -------
@@ -41,10 +43,13 @@ def propagate(
     tape = record(network, inputs)
     constants, varying = _factors(tape, batch)
     if tape.is_shared:
-        mean, _, _ = _roots(tape, constants, varying, means_only=True)
-        _, root, response = _roots(tape, constants, np.ascontiguousarray(varying[:, :1]))
+        mean, _, _ = _roots(tape, constants, varying, tape.inputs[:0], with_root=False)
+        _, root, response = _roots(tape, constants, varying[:, :1].copy(), tape.inputs)
+    elif is_coherent:
+        mean, _, response = _roots(tape, constants, varying, tape.inputs, with_root=False)
+        root = np.eye(tape.rows)[..., None]
     else:
-        mean, root, response = _roots(tape, constants, varying)
+        mean, root, response = _roots(tape, constants, varying, tape.inputs)
     states = GaussianStates(mean, root)
     is_surely_safe = not heralded and modes > 1 and states.condition_bound <= _WORST_CONDITION
     is_safe = is_surely_safe or states.condition <= _WORST_CONDITION
@@ -75,19 +80,19 @@ def pull_back(
     batch: Batch,
     inputs: tuple[int, ...],
     mean: np.ndarray,
-    covariance: np.ndarray,
+    covariance: np.ndarray | None,
     response: np.ndarray,
 ) -> Slopes:
     """The reverse of `propagate`: from slopes by its results to those by the gates' entries.
 
     The slopes are by the mean (R, n), the symmetric covariance (R, R, n) and the response
     (2·inputs, R, n). What all the states share may have its whole slope at any one of them.
+    The covariance's is None if it was not used.
     """
     band = Band.full(len(mean))
+    by_entries = None if covariance is None else covariance[band.places]
     by_response = response.reshape(-1, batch.size)
-    return _reverse(
-        record(network, inputs), batch, band, mean, covariance[band.places], by_response
-    )
+    return _reverse(record(network, inputs), batch, band, mean, by_entries, by_response)
 
 
 def pull_back_band(
@@ -135,13 +140,17 @@ def _require_room(tape: Tape, count: int, entries: int, registers: int) -> None:
 
 
 def _roots(
-    tape: Tape, constants: np.ndarray, varying: np.ndarray, means_only: bool = False
+    tape: Tape,
+    constants: np.ndarray,
+    varying: np.ndarray,
+    inputs: np.ndarray,
+    with_root: bool = True,
 ) -> list[np.ndarray]:
     """The mean (R, n), the root (R, R, n) and the response (inputs, R, n)."""
     count, rows = varying.shape[1], tape.rows
-    deviations, inputs, root_rows = tape.deviations, tape.inputs, rows
-    if means_only:
-        deviations, inputs, root_rows = deviations[:0], inputs[:0], 0
+    deviations, root_rows = tape.deviations, rows
+    if not with_root:
+        deviations, root_rows = deviations[:0], 0
     heights = 1, root_rows, len(inputs)
     registers = tape.registers + rows * len(deviations)
     _require_room(tape, count, rows * sum(heights), registers)
@@ -157,7 +166,7 @@ def _weights(
     tape: Tape, batch: Batch, constants: np.ndarray, varying: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean, the table of weights and the noises' variances, padded to whole lanes."""
-    size = int((tape.reach[:, 1] - tape.reach[:, 0]).sum())
+    size = tape.table_size
     _require_room(tape, batch.size, size + len(tape.variances), 2 * tape.registers)
     mean, table = (np.empty((height, padded(batch.size))) for height in (tape.rows, size))
     memory = scratch(tape.registers)
@@ -184,17 +193,20 @@ def _reverse(
     batch: Batch,
     band: Band,
     by_mean: np.ndarray,
-    by_entries: np.ndarray,
+    by_entries: np.ndarray | None,
     by_response: np.ndarray,
 ) -> Slopes:
     constants, varying = _factors(tape, batch)
-    _, table, variances = _weights(tape, batch, constants, varying)
-    by_table, by_variances = np.empty(table.shape), np.zeros(variances.shape)
-    covariance_loops.reverse(
-        table, variances, tape.reach, band.starts, band.width,
-        zero_padded(by_entries), by_table, by_variances,
-    )  # fmt: skip
-    by_factors = np.empty((len(constants) + len(varying), table.shape[1]))
+    width = padded(batch.size)
+    by_table = np.zeros((tape.table_size, width))
+    by_variances = np.zeros((len(tape.variances), width))
+    if by_entries is not None:
+        _, table, variances = _weights(tape, batch, constants, varying)
+        covariance_loops.reverse(
+            table, variances, tape.reach, band.starts, band.width,
+            zero_padded(by_entries), by_table, by_variances,
+        )  # fmt: skip
+    by_factors = np.empty((len(constants) + len(varying), width))
     loop.reverse(
         constants, varying, tape.sums, tape.terms, scratch(2 * tape.registers),
         tape.mean, tape.weights, tape.reach, tape.inputs,

@@ -67,6 +67,11 @@ class Tape:
     is_shared: bool
 
     @property
+    def table_size(self) -> int:
+        """How many weights of noises can reach the rows, all told."""
+        return int((self.reach[:, 1] - self.reach[:, 0]).sum())
+
+    @property
     def registers(self) -> int:
         return 1 + self.rows + len(self.constants) + len(self.varying) + len(self.sums)
 

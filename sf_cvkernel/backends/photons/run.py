@@ -62,8 +62,10 @@ class ExactRun:
 
     def _propagated(self) -> tuple[np.ndarray, float]:
         """The outline's table (k, families · n), and by how many ε its entries may be off."""
-        outline, count = self._recipe.outline, self._batch.size
-        gaussian, response = propagate(self._recipe.gaussian, self._batch, self._recipe.inputs)
+        recipe, outline, count = self._recipe, self._recipe.outline, self._batch.size
+        gaussian, response = propagate(
+            recipe.gaussian, self._batch, recipe.inputs, outline.is_passive
+        )
         size = len(gaussian.mean)
         parts = []
         condition = 1.0
@@ -72,16 +74,13 @@ class ExactRun:
             condition = gaussian.condition
         if outline.is_displaced:
             parts.append(gaussian.mean)
-        parts += [
-            response.reshape(-1, response.shape[-1]),
-            self._evaluated(self._recipe.values),
-        ]
-
-        switches = np.array(list(product((0.0, 1.0), repeat=outline.clicks))).T
-        common = np.tile(pack(parts, count), switches.shape[1])
-        table = np.concatenate([common, np.repeat(switches, count, axis=1)])
+        parts += [response.reshape(-1, response.shape[-1]), self._evaluated(recipe.values)]
+        table = pack(parts, count)
+        if outline.clicks:
+            switches = np.array(list(product((0.0, 1.0), repeat=outline.clicks))).T
+            table = np.vstack([np.tile(table, switches.shape[1]), switches.repeat(count, axis=1)])
         # Each gate adds an error of its own, and these add in quadrature.
-        return table, math.sqrt(16 + len(self._recipe.gaussian.gates)) * condition
+        return table, math.sqrt(16 + len(recipe.gaussian.gates)) * condition
 
     def _normalised(self, states: GaussianSums, unit: float) -> GaussianSums:
         term = states.term
@@ -110,19 +109,16 @@ class ExactRun:
         by_table = by_table.reshape(-1, 2**outline.clicks, batch.size).sum(axis=1)
 
         size = outline.heralded + 2 * outline.modes
-        lower = np.tri(size, dtype=bool) & (not outline.is_passive)
-        heights = (
-            lower.sum(),
-            size * outline.is_displaced,
-            2 * outline.inputs * size,
-            len(recipe.values),
-        )
-        by_lower, by_mean, by_response, by_values, _ = np.split(by_table, np.cumsum(heights))
-        by_covariance = np.zeros((size, size, batch.size))
-        by_covariance[lower] = by_lower / 2
-        by_covariance += by_covariance.swapaxes(0, 1).copy()
-        if not outline.is_displaced:
-            by_mean = np.zeros((size, batch.size))
+        by_mean, by_covariance = np.zeros((size, batch.size)), None
+        if not outline.is_passive:
+            by_lower, by_table = np.split(by_table, [size * (size + 1) // 2])
+            by_covariance = np.zeros((size, size, batch.size))
+            by_covariance[np.tri(size, dtype=bool)] = by_lower / 2
+            by_covariance += by_covariance.swapaxes(0, 1).copy()
+        if outline.is_displaced:
+            by_mean, by_table = np.split(by_table, [size])
+        by_response, by_table = np.split(by_table, [2 * outline.inputs * size])
+        by_values = by_table[: len(recipe.values)]
 
         slopes = pull_back(
             recipe.gaussian, batch, recipe.inputs, by_mean, by_covariance, by_response

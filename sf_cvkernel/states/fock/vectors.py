@@ -40,10 +40,12 @@ def join_vectors(parts: Sequence[Vectors]) -> Vectors:
     edges = np.cumsum([0, *(part.values.shape[1] for part in parts)])
     count, kind = int(edges[-1]), parts[0].values.dtype
     require_memory(count * len(support) * kind.itemsize, f"Holding {count} states", MEMORY_ADVICE)
-    values = np.zeros((len(support), count), kind)
+    values = np.empty((len(support), count), kind)
 
     def copy(index: int) -> None:
-        values[own_places[index], edges[index] : edges[index + 1]] = parts[index].values
+        block = values[:, edges[index] : edges[index + 1]]
+        block[own_places[index]] = parts[index].values
+        block[np.delete(np.arange(len(support)), own_places[index])] = 0
 
     if values.nbytes > _WORTH_THREADS:
         thread_map(copy, range(len(parts)))
@@ -67,13 +69,13 @@ def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
         products = strong(rows, columns)
-        if faint:
-            products += weak(rows, columns)
+        faint_products = weak(rows, columns) if faint else np.empty((3, 0, 0), np.float32)
         if is_complex:
-            return _squared_modulus(products)
-        if are_kets:
-            return products[0] ** 2
-        return products[0]
+            return _squared_modulus(products, faint_products)
+        block = products[0]
+        if faint:
+            block += faint_products[0]
+        return block**2 if are_kets else block
 
     return tile
 
@@ -105,14 +107,18 @@ def _three_parts(values: np.ndarray, sign: float, parts: np.ndarray) -> None:
 
 
 @compiled
-def _squared_modulus(products: np.ndarray) -> np.ndarray:
-    """|(a - ib)(c + id)|² from those three products, in one pass."""
+def _squared_modulus(products: np.ndarray, faint: np.ndarray) -> np.ndarray:
+    """|(a - ib)(c + id)|² from those three products and their faint parts, if any, in one pass."""
     _, height, width = products.shape
     result = np.empty((height, width))
     for row in range(height):
+        ac, bd, both = products[0, row], products[1, row], products[2, row]
+        for column in range(faint.shape[2]):
+            ac[column] += faint[0, row, column]
+            bd[column] += faint[1, row, column]
+            both[column] += faint[2, row, column]
         for column in range(width):
-            ac, bd = products[0, row, column], products[1, row, column]
-            real, imaginary = ac + bd, products[2, row, column] - ac + bd
+            real, imaginary = ac[column] + bd[column], both[column] - ac[column] + bd[column]
             result[row, column] = real * real + imaginary * imaginary
     return result
 

@@ -251,3 +251,17 @@ def test_the_slopes_loop_matches_plain_numpy(rng):
     bras, kets = rng.integers(0, 6, (2, 4))
     expected = np.einsum("k,krb,krb->b", weights, data[bras, :, 3:].conj(), data[kets, :, :3])
     assert_close(bracket(data, bras, kets, weights), expected, 1e-13)
+
+
+def test_a_broad_ket_meets_the_faint_levels_of_a_barely_lossy_effect():
+    text = """Fock(1) | 0
+        Dgate(0.24*{xj1}, {xj0}) | 0
+        Sgate(1.0408, 0.0366) | 0
+        Kgate(0.1552) | 0
+        Rgate(0.7738*{xi0}) | 0
+        Pgate(0.1792*{xi0}) | 0
+        Dgate(-0.3*{xi1}, {xi0}) | 0
+        LossChannel(0.999) | 0
+        MeasureFock(select=1) | 0"""
+    X = np.array([[1.16, 0.22], [-0.12, 0.41], [-0.87, -1.14], [0.6, -0.58]])
+    assert_close(CVKernel(text)(X), CVKernel(text, tol=1e-11)(X))
