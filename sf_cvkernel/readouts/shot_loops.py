@@ -53,22 +53,26 @@ def tomograms(
     carry a known variance `noise`, which is taken off again. Lest chance make V + 1 singular,
     V is kept above -1/2.
     """
-    early, late = max(noise - 0.5, 0.0), min(noise, 0.5)
+    noise_before_clip, noise_after_clip = max(noise - 0.5, 0.0), min(noise, 0.5)
     for k in range(len(keys)):
-        q, p, vq, vp = axes[0, k], axes[1, k], axes[2, k], axes[3, k]
-        t = middle_slope(vq, vp)
-        vq, vp = vq + noise, vp + noise
-        between = vq + t * t * vp
+        # The true variances at the three angles.
+        t = middle_slope(axes[2, k], axes[3, k])
+        true_vq, true_vp = axes[2, k] + noise, axes[3, k] + noise
+        true_middle = true_vq + t * t * true_vp
+
+        # The errors of the samples' means, and the variances that the samples show.
         counter, q_error, q_ratio = normal_moments(scrambled(keys[k]), shots)
         counter, p_error, p_ratio = normal_moments(counter, shots)
-        counter, diagonal_error, diagonal_ratio = normal_moments(counter, shots)
-        q_error, p_error = q_error * math.sqrt(vq), p_error * math.sqrt(vp)
-        misfit = diagonal_error * math.sqrt(between) - (q_error + t * p_error)
+        counter, middle_error, middle_ratio = normal_moments(counter, shots)
+        q_error, p_error = q_error * math.sqrt(true_vq), p_error * math.sqrt(true_vp)
+        seen_vq, seen_vp = true_vq * q_ratio, true_vp * p_ratio
+        seen_middle = true_middle * middle_ratio
 
-        vq, vp, diagonal = vq * q_ratio, vp * p_ratio, between * diagonal_ratio
-        between = vq + t * t * vp
-        share = misfit / (diagonal + between)
-        q, p = q + q_error + share * vq, p + p_error + share * t * vp
-        vq, vp = max(vq - early, 0.0), max(vp - early, 0.0)
-        vqp = possible_covariance(vq, vp, (diagonal - between) / (2 * t))
-        result[k] = vacuum_overlap(q, p, vq - late, vp - late, vqp)
+        # Least squares shares out the misfit of the three means.
+        misfit = middle_error * math.sqrt(true_middle) - (q_error + t * p_error)
+        if_uncorrelated = seen_vq + t * t * seen_vp
+        share = misfit / (seen_middle + if_uncorrelated)
+        q, p = axes[0, k] + q_error + share * seen_vq, axes[1, k] + p_error + share * t * seen_vp
+        vq, vp = max(seen_vq - noise_before_clip, 0.0), max(seen_vp - noise_before_clip, 0.0)
+        vqp = possible_covariance(vq, vp, (seen_middle - if_uncorrelated) / (2 * t))
+        result[k] = vacuum_overlap(q, p, vq - noise_after_clip, vp - noise_after_clip, vqp)
