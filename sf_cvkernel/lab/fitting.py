@@ -3,16 +3,22 @@
 With J the residuals' slopes by the parameters, the covariance of the estimates is (JᵀJ)⁻¹. Where
 the data leave a combination of parameters open, JᵀJ is singular. Each parameter in such a
 combination is then named as undetermined, and the others keep their right errors.
+
+Overlaps that share a measured state have errors in common, so the residuals have correlations R.
+The covariance is then the sandwich (JᵀJ)⁻¹JᵀRJ(JᵀJ)⁻¹. χ² and its degrees of freedom are both
+divided by tr R²/tr R (Satterthwaite, Biometrics Bull. 2, 110 (1946)).
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.sparse import csr_array
 from scipy.stats import chi2
 from sklearn.base import clone
 
@@ -135,14 +141,17 @@ def _fit_pairs(measured: MeasuredPairs, model: CVKernel, free: Any) -> CircuitFi
     def residuals(trial: CVKernel, _: np.ndarray) -> np.ndarray:
         return (at_pairs(trial.expectation, points, pairs) - values) / errors
 
-    fit = fit_parameters(model, free, residuals)
+    common = measured.common_errors()
+    if common is not None:
+        common = csr_array(common[used].multiply(1 / errors[:, None]))
+    fit = fit_parameters(model, free, residuals, common=common)
     if model.readout == "exact" or not shots.all():
         return fit
     # A count that came out low has a small error bar too, and would pull the fit down. So the
     # second fit takes the errors that the first one predicts.
     one_shot = at_pairs(clone(fit.kernel).set_params(shots=1).standard_error, points, pairs)
     errors = np.maximum(one_shot / np.sqrt(shots), 1 / shots)
-    return fit_parameters(fit.kernel, free, residuals)
+    return fit_parameters(fit.kernel, free, residuals, common=common)
 
 
 def fit_parameters(
@@ -150,10 +159,12 @@ def fit_parameters(
     free: Any,
     residuals: Callable[[CVKernel, np.ndarray], np.ndarray],
     nuisances: int = 0,
+    common: csr_array | None = None,
 ) -> CircuitFit:
     """Minimise the squares of ``residuals(kernel, nuisance values)``.
 
     The nuisances are errors that all the data share. Each is known beforehand to be 0 ± 1.
+    `common` is F in R = FFᵀ, off the diagonal, for residuals that are correlated.
     """
     trial = clone(kernel).set_params(tol=min(kernel.tol, 1e-10))
     if free is not None:
@@ -183,6 +194,9 @@ def fit_parameters(
     all_residuals(best.x)
 
     covariance, is_determined, rank = _covariance(best.jac, is_parameter)
+    redundancy = 1.0
+    if common is not None:
+        covariance, redundancy = _with_correlations(covariance, best.jac, common)
     chosen = np.flatnonzero(is_determined[: len(names)])
     widths = (high - low)[chosen]
     covariance = covariance[np.ix_(chosen, chosen)] * np.outer(widths, widths)
@@ -193,8 +207,8 @@ def fit_parameters(
         dict(zip(determined, np.sqrt(covariance.diagonal()).tolist(), strict=True)),
         tuple(name for name in names if name not in determined),
         covariance,
-        2 * best.cost,
-        len(best.fun) - rank,
+        2 * best.cost / redundancy,
+        math.ceil((len(best.fun) - rank) / redundancy),
     )
 
 
@@ -210,6 +224,19 @@ def _covariance(slopes: np.ndarray, is_parameter: np.ndarray) -> tuple[np.ndarra
     )
     is_determined = (wide.diagonal() < 2 * narrow.diagonal()) & (wide.diagonal() < 0.25**2)
     return wide, is_determined, round(np.trace(wide @ information))
+
+
+def _with_correlations(
+    covariance: np.ndarray, slopes: np.ndarray, common: csr_array
+) -> tuple[np.ndarray, float]:
+    """The sandwich, and tr R²/tr R. What F leaves of a residual's variance is its own."""
+    shares = np.ravel(common.power(2).sum(axis=1))
+    own = np.maximum(1 - shares, 0)
+    responses = slopes @ covariance
+    through_common = common.T @ responses
+    sandwich = through_common.T @ through_common + responses.T @ (own[:, None] * responses)
+    squares = (common.T @ common).power(2).sum() + own @ (own + 2 * shares)
+    return sandwich, float(squares / (shares + own).sum())
 
 
 def _entry_names(kernel: CVKernel) -> list[str]:

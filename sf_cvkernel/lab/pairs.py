@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 from scipy.spatial import KDTree
 
 from ..checks import as_rows
@@ -42,6 +43,9 @@ class MeasuredPairs(TabulatedKernel):
         Each pair's estimate, its standard error, and the shots of each of its jobs.
     groups : (pairs,)
         Pairs with the same number share one measurement, and so one error.
+    point_errors, shared_errors : (pairs, 2k), (pairs, m)
+        Where values rest on the same records: how each moves with k independent errors of its
+        first point, k of its second, and m that all share. These are parts of `errors`.
     by_column
         Whether the circuit takes one column at a time. `points` then has one column, and the
         kernel is the product over the data's columns.
@@ -66,6 +70,8 @@ class MeasuredPairs(TabulatedKernel):
     _: KW_ONLY
     shots: Any = None
     groups: Any = None
+    point_errors: Any = None
+    shared_errors: Any = None
     by_column: bool = False
     column_scales: Any = None
     circuit_id: str = ""
@@ -97,6 +103,11 @@ class MeasuredPairs(TabulatedKernel):
             (arrays[name],) = as_rows([given], f"{self.source}: {name}")
             if len(arrays[name]) != count or (name != "values" and arrays[name].min() < 0):
                 raise DataError(f"{self.source}: {name} must be {count} numbers, none below 0.")
+        for name, multiple in ("point_errors", 2), ("shared_errors", 1):
+            if getattr(self, name) is not None:
+                arrays[name] = as_rows(getattr(self, name), f"{self.source}: {name}")
+                if len(arrays[name]) != count or arrays[name].shape[1] % multiple:
+                    raise DataError(f"{self.source}: {name} has the shape {arrays[name].shape}.")
         if self.column_scales is not None:
             (arrays["column_scales"],) = as_rows([self.column_scales], "column_scales")
         return arrays
@@ -110,6 +121,18 @@ class MeasuredPairs(TabulatedKernel):
     def known_rows(self) -> np.ndarray:
         arrays = self.arrays()
         return arrays["points"] / arrays.get("column_scales", 1)
+
+    def common_errors(self) -> csr_array | None:
+        """How each value moves with the independent errors that several share, (pairs, errors)."""
+        arrays, parts = self.arrays(), []
+        if "point_errors" in arrays:
+            slopes, count = arrays["point_errors"], arrays["point_errors"].shape[1] // 2
+            sources = count * arrays["pairs"][:, :, None] + np.arange(count)
+            rows = np.repeat(np.arange(len(slopes)), 2 * count)
+            parts.append(csr_array((slopes.ravel(), (rows, sources.ravel()))))
+        if "shared_errors" in arrays:
+            parts.append(csr_array(arrays["shared_errors"]))
+        return csr_array(hstack(parts)) if parts else None
 
     def lookup(self) -> PairLookup:
         """The table, ready to be searched."""

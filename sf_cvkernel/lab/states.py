@@ -17,7 +17,8 @@ import numpy as np
 from ..errors import CVKernelError, DataError, SettingsError
 from ..files import PathLike, Table
 from ..files.table import plain_name
-from ..readouts.tomogram import Tomogram, state_overlaps, tomography
+from ..readouts.tomogram import Tomogram, tomography
+from ..readouts.tomogram.overlaps import StatePairs, centres
 from .listing import Listing
 from .pairs import MeasuredPairs
 from .records import Record, RecordFiles, read_record
@@ -39,6 +40,8 @@ class MeasuredStates:
         The unbiased overlaps, and their standard errors with the calibration's included.
     files
         All that were read.
+    kernel
+        The overlaps as a kernel of the rows of `X`, to train on, to fit or to save.
     """
 
     X: np.ndarray
@@ -46,13 +49,7 @@ class MeasuredStates:
     gram: np.ndarray
     errors: np.ndarray
     files: list[Path]
-
-    @property
-    def kernel(self) -> MeasuredPairs:
-        """The overlaps as a kernel of the rows of `X`, to train on or to save."""
-        upper = np.triu_indices(len(self.X))
-        values, errors, source = self.gram[upper], self.errors[upper], str(self.files[0])
-        return MeasuredPairs(self.X, np.transpose(upper), values, errors, source=source)
+    kernel: MeasuredPairs
 
 
 def read_states(
@@ -112,8 +109,25 @@ def read_states(
             states.append(tomography(samples, angles=angles, efficiency=efficiency, **calibration))
         except CVKernelError as error:
             raise type(error)(f"{place}: {error}") from None
-    gram, errors = state_overlaps(states)
-    return MeasuredStates(np.array(list(places)), states, gram, errors, listing.files)
+    return _compared(np.array(list(places)), states, listing.files)
+
+
+def _compared(X: np.ndarray, states: list[Tomogram], files: list[Path]) -> MeasuredStates:
+    """The overlaps, and what their errors have in common: each state, and the calibration."""
+    pairs = StatePairs(states, states, centres(states), centres(states))
+    gram, errors, _ = pairs.estimate({1: 1.0})
+    noise, calibration = pairs.influences()
+    i, j = np.triu_indices(len(X))
+    kernel = MeasuredPairs(
+        X,
+        np.column_stack([i, j]),
+        gram[i, j],
+        errors[i, j],
+        point_errors=np.hstack([noise[i, j], noise[j, i]]),
+        shared_errors=calibration[i, j] + calibration[j, i],
+        source=str(files[0]),
+    )
+    return MeasuredStates(X, states, gram, errors, files, kernel)
 
 
 def _data(table: Table) -> list[tuple[float, ...]]:

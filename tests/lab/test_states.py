@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sf_cvkernel import CVKernelClassifier
+from sf_cvkernel import CVKernel, CVKernelClassifier
 from sf_cvkernel.errors import DataError, SettingsError
-from sf_cvkernel.lab import read_states
+from sf_cvkernel.lab import fit_kernel, load_measured, read_states
 
 ALPHAS = np.array([0.0, 0.5, 1.2])
 S = (ALPHAS[:, None] - ALPHAS) ** 2
@@ -78,3 +78,19 @@ def test_the_points_of_a_trace_are_never_taken_for_shots(tmp_path, rng):
 def test_a_vacuum_record_is_not_ignored_beside_hbar(table):
     with pytest.raises(SettingsError, match="Give only one"):
         read_states(table, vacuum=table.with_name("vacuum.npy"), hbar=2)
+
+
+def test_a_fit_to_overlaps_that_share_their_states_has_honest_error_bars(tmp_path, rng):
+    """Taken as independent, the 78 overlaps would give errors under half of these."""
+    xs, misses = np.linspace(0, 2, 12), []
+    pd.DataFrame({"x": xs, "record": [f"s{k}" for k in range(12)]}).to_csv(tmp_path / "t.csv")
+    for _ in range(10):
+        for k, x in enumerate(xs):
+            angles = rng.uniform(0, np.pi, 2000)
+            np.savez(tmp_path / f"s{k}", angle=angles, output=rng.normal(1.6 * x * np.cos(angles)))
+        np.save(tmp_path / "vacuum", rng.normal(size=10_000))
+        read_states(tmp_path / "t.csv").kernel.save(tmp_path / "measured.npz")
+        fit = fit_kernel(load_measured(tmp_path / "measured.npz"), CVKernel("coherent"))
+        assert fit.p_value > 1e-3
+        misses.append((fit.values["scale"] - 0.8) / fit.errors["scale"])
+    assert 0.5 < np.sqrt(np.mean(np.square(misses))) < 1.6

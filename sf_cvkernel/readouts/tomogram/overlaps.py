@@ -13,7 +13,7 @@ noise times noise, rules for nearly orthogonal states and for a lossy detector.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -28,6 +28,9 @@ from .state import Tomogram
 
 FREEDOM = BLOCKS / 2
 """About the degrees of freedom of an error bar, which is a difference of sums over the blocks."""
+
+_PARTS = 16
+"""Fewer than the blocks, to keep a measured kernel small."""
 
 _ROUGHEST_FIT = 0.3
 """The relative error of det V up to which error bars from a first-order expansion hold."""
@@ -154,16 +157,7 @@ class StatePairs:
             The weight, one number or (n, m), of the overlap with the states at their places
             (key 1), at the origin (0), or at the opposite places (-1).
         """
-        phases = {key: (self._row_phases**key, self._column_phases**key) for key in terms}
-
-        def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-            total = np.zeros(self._is_same.shape)
-            for key, (row_phases, column_phases) in phases.items():
-                moved = (left[self._rows] * row_phases).view(np.float32)
-                other = (right[self._columns] * column_phases).view(np.float32)
-                total += terms[key] * (moved @ other.T)
-            return total
-
+        product = self._product(terms)
         values = product(self._values, self._values)
         first_order, noise_alone = np.zeros((2, *values.shape))
         for block, deviation in enumerate(self._deviations):
@@ -187,6 +181,37 @@ class StatePairs:
             mine, theirs = product(drift, self._values), product(self._values, drift)
             variance += mine**2 + theirs**2 + 2 * mine * theirs * self._shares_calibration
         return values, np.sqrt(variance), np.sqrt(repeats * noise_alone)
+
+    def influences(self) -> tuple[np.ndarray, np.ndarray]:
+        """How independent errors of unit size in the row's state move each overlap, to first order.
+
+        Returns
+        -------
+        noise : (n, m, k)
+            For the noise in each of k parts of its samples.
+        calibration : (n, m, 2)
+            For the errors of its zero and its unit.
+        """
+        product = self._product({1: 1.0})
+        parts = [blocks.sum(axis=0) for blocks in np.split(self._deviations, _PARTS)]
+        noise = [
+            product(part, self._values) - product(part, part) * self._is_same for part in parts
+        ]
+        return np.dstack(noise), np.dstack([product(drift, self._values) for drift in self._drifts])
+
+    def _product(self, terms: Mapping[int, Any]) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """The weighted sum of scalar products, between a function of each row and each column."""
+        phases = {key: (self._row_phases**key, self._column_phases**key) for key in terms}
+
+        def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            total = np.zeros(self._is_same.shape)
+            for key, (row_phases, column_phases) in phases.items():
+                moved = (left[self._rows] * row_phases).view(np.float32)
+                other = (right[self._columns] * column_phases).view(np.float32)
+                total += terms[key] * (moved @ other.T)
+            return total
+
+        return product
 
 
 def _estimates(grid: PolarGrid, state: Tomogram) -> tuple[np.ndarray, ...]:
