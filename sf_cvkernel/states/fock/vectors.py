@@ -9,16 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiling import compiled
 from ...limits import require_memory
 from ...parallel import thread_map
 from ..base import Tile, TilePullback
+from ..loops.kets import squared_moduli, three_parts
+from ..loops.lanes import scratch
 from .basis import distinct_rows, peak_weights, shared_rows, significant
 
 MEMORY_ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
 
 _WORTH_THREADS = 2**22
 _SINGLE_ROUNDING = 2.0**-24
+
+_MOST_LOOPED = 200
+"""Entries beyond which BLAS, which makes better use of the cache, is quicker than our loop."""
 
 _SMALL_PRODUCT = 2e7
 """Multiplications that take about a millisecond: too few to give up any accuracy for."""
@@ -60,67 +64,69 @@ def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
     Most entries are so faint that single precision, which is twice as quick, is enough for them.
     """
     left, right, faint = _common_part(rows, columns, tol)
-    are_kets = np.iscomplexobj(left)
-    is_complex = are_kets and bool(left.imag.any() or right.imag.any())
     if 4 * faint < len(left):  # A second product would cost more than it saves.
         faint = 0
-    strong = _real_products(left[faint:], right[faint:], np.float64, is_complex)
-    weak = _real_products(left[:faint], right[:faint], np.float32, is_complex)
+    are_kets = np.iscomplexobj(left)
+    if are_kets and (left.imag.any() or right.imag.any()):
+        return _complex_overlaps(left, right, faint)
+    products = _by_blas(left, right, faint, is_complex=False)
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
-        products = strong(rows, columns)
-        faint_products = weak(rows, columns) if faint else np.empty((3, 0, 0), np.float32)
-        if is_complex:
-            return _squared_modulus(products, faint_products)
-        block = products[0]
-        if faint:
-            block += faint_products[0]
+        (block,) = products(rows, columns).astype(float, copy=False)
         return block**2 if are_kets else block
 
     return tile
 
 
-def _real_products(left: np.ndarray, right: np.ndarray, kind: type, is_complex: bool) -> Tile:
-    """The inner products of vectors (F, n), as one real block or as three.
+def _complex_overlaps(left: np.ndarray, right: np.ndarray, faint: int) -> Tile:
+    """|⟨left|right⟩|² for kets (F, n). The tuned loop takes the bright entries, if they are few."""
+    split = faint if len(left) - faint <= _MOST_LOOPED else len(left)
+    rest = _by_blas(left[:split], right[:split], faint, is_complex=True)
+    bras, kets = _real_parts(left[split:], right[split:], np.float64, is_complex=True)
+    bras, kets = bras.reshape(-1, bras.shape[2]).T.copy(), kets.reshape(-1, kets.shape[2])
 
-    By Gauss's trick, (a - ib)(c + id) follows from the three products ac, bd and (a - b)(c + d).
-    """
-    if is_complex:
-        bras: np.ndarray = np.empty((3, *left.shape), kind)
-        kets: np.ndarray = np.empty((3, *right.shape), kind)
-        _three_parts(left, -1.0, bras)
-        _three_parts(right, 1.0, kets)
-    else:
-        bras = np.ascontiguousarray(left.real[None], kind)
-        kets = bras if right is left else np.ascontiguousarray(right.real[None], kind)
-    return lambda rows, columns: bras[..., rows].swapaxes(1, 2) @ kets[..., columns]
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        block = np.empty((rows.stop - rows.start, columns.stop - columns.start))
+        products = rest(rows, columns) if split else np.empty((0, 0, 0), np.float32)
+        is_symmetric, memory = left is right and rows == columns, scratch(len(kets))
+        squared_moduli(bras[rows], kets, columns.start, products, is_symmetric, memory, block)
+        return block
 
-
-@compiled
-def _three_parts(values: np.ndarray, sign: float, parts: np.ndarray) -> None:
-    """The real part, the imaginary part, and their sum or difference, in one pass."""
-    for entry in range(values.shape[0]):
-        for state in range(values.shape[1]):
-            real, imaginary = values[entry, state].real, values[entry, state].imag
-            parts[0, entry, state], parts[1, entry, state] = real, imaginary
-            parts[2, entry, state] = real + sign * imaginary
+    return tile
 
 
-@compiled
-def _squared_modulus(products: np.ndarray, faint: np.ndarray) -> np.ndarray:
-    """|(a - ib)(c + id)|² from those three products and their faint parts, if any, in one pass."""
-    _, height, width = products.shape
-    result = np.empty((height, width))
-    for row in range(height):
-        ac, bd, both = products[0, row], products[1, row], products[2, row]
-        for column in range(faint.shape[2]):
-            ac[column] += faint[0, row, column]
-            bd[column] += faint[1, row, column]
-            both[column] += faint[2, row, column]
-        for column in range(width):
-            real, imaginary = ac[column] + bd[column], both[column] - ac[column] + bd[column]
-            result[row, column] = real * real + imaginary * imaginary
-    return result
+def _by_blas(left: np.ndarray, right: np.ndarray, faint: int, is_complex: bool) -> Tile:
+    """The products (parts, rows, columns) of `_real_parts`, the faint ones in single precision."""
+    bright = _real_parts(left[faint:], right[faint:], np.float64, is_complex)
+    weak = _real_parts(left[:faint], right[:faint], np.float32, is_complex)
+
+    def tile(rows: slice, columns: slice) -> np.ndarray:
+        def product(bras: np.ndarray, kets: np.ndarray) -> np.ndarray:
+            return bras[..., rows].swapaxes(1, 2) @ kets[..., columns]
+
+        if faint == len(left):
+            return product(*weak)
+        block = product(*bright)
+        if faint:
+            block += product(*weak)
+        return block
+
+    return tile
+
+
+def _real_parts(
+    left: np.ndarray, right: np.ndarray, kind: type, is_complex: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Vectors (F, n) as real factors (parts, F, n): one part, or three for Gauss's trick."""
+    if not is_complex:
+        return np.ascontiguousarray(left.real[None], kind), np.ascontiguousarray(
+            right.real[None], kind
+        )
+    bras: np.ndarray = np.empty((3, *left.shape), kind)
+    kets: np.ndarray = np.empty((3, *right.shape), kind)
+    three_parts(left, -1.0, bras)
+    three_parts(right, 1.0, kets)
+    return bras, kets
 
 
 def pullback(rows: Vectors, columns: Vectors, tol: float) -> TilePullback:

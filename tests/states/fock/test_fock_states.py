@@ -75,6 +75,15 @@ def test_few_kets_stay_kets_whichever_batch_comes_first(rng):
         assert isinstance(type(batches[0]).join(batches), LowRankStates)
 
 
+@pytest.mark.parametrize("entries", [1, 56, 250])
+def test_the_tuned_overlap_of_kets_matches_plain_numpy(rng, entries):
+    kets = rng.normal(size=(37, 2 * entries)).view(complex) / np.sqrt(2 * entries)
+    states, expected = FockStates(np.arange(entries)[:, None], kets, True), kets.conj() @ kets.T
+    for rows, columns in product([slice(0, 37), slice(3, 20), slice(36, 37)], repeat=2):
+        found = states.overlaps(states, 0)(rows, columns)
+        np.testing.assert_allclose(found, abs(expected[rows, columns]) ** 2, atol=1e-14)
+
+
 @pytest.mark.parametrize("tol", [1e-4, 1e-7, 1e-10])
 def test_faint_amplitudes_in_single_precision_stay_under_tol(rng, tol):
     kets = rng.normal(size=(400, 600)).view(complex) * 0.9 ** np.arange(300)
