@@ -1,15 +1,15 @@
 """Cross-validated accuracy beside that of RBF kernels, on the same folds."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 
 from ..learn import rbf_baseline
+from ..learn.tuning.validation import stratified_splits
 
 _FOLDS = 5
 
@@ -48,11 +48,7 @@ def cross_validated(
     model: Any, twin: Any, rows: np.ndarray, codes: np.ndarray, seed: int
 ) -> HeldOutAccuracy:
     """Score the circuit's `model`, and its `twin` with the nearest RBF kernel."""
-    largest = int(np.bincount(codes).max())
-    splitter = StratifiedKFold(min(_FOLDS, largest), shuffle=True, random_state=seed)
-    with warnings.catch_warnings():  # A rare class is simply missing from some folds.
-        warnings.filterwarnings("ignore", "The least populated class")
-        folds = list(splitter.split(rows, codes))
+    folds = stratified_splits(codes, _FOLDS, seed)
     predicted = cross_val_predict(model, rows, codes, cv=folds)
     mine = predicted == codes
     baseline = cross_val_predict(rbf_baseline(), rows, codes, cv=folds) == codes
@@ -65,7 +61,7 @@ def cross_validated(
         baseline=float(baseline.mean()),
         nearest_rbf=float(nearest.mean()),
         balanced=float(balanced_accuracy_score(codes, predicted)),
-        majority=largest / len(rows),
+        majority=float(np.bincount(codes).max() / len(rows)),
         p_value=float(binomtest(wins, max(disputed, 1)).pvalue),
         folds=len(folds),
     )

@@ -1,15 +1,14 @@
 """Which rows ``classify`` and ``regress`` hold out, and the scores that they print."""
 
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 
 import click
 import numpy as np
 from sklearn.metrics import mean_squared_error, r2_score
-from sklearn.model_selection import KFold, StratifiedKFold
 
 from ..errors import DataError
+from ..learn.tuning.validation import stratified_splits
 
 _FOLDS = 5
 _CROSS_VALIDATED_ROWS = 1000
@@ -23,18 +22,15 @@ def held_out(
     if regression:
         if len(y) < 2:
             raise DataError(f"{source} needs at least two rows, so that rows can be held out.")
-        splitter = KFold(min(_FOLDS, len(y)), shuffle=True, random_state=seed)
+        strata = np.zeros(len(y), int)
     else:
-        _, y, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        _, strata, sizes = np.unique(y, return_inverse=True, return_counts=True)
         if np.sum(sizes > 1) < 2:
             raise DataError(
                 f"{source} needs at least two classes with two rows each, so that rows can be "
                 "held out."
             )
-        splitter = StratifiedKFold(min(_FOLDS, sizes.max()), shuffle=True, random_state=seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        folds = list(splitter.split(y, y))
+    folds = stratified_splits(strata, _FOLDS, seed)
     return folds if len(y) <= _CROSS_VALIDATED_ROWS else folds[:1]
 
 

@@ -25,7 +25,7 @@ from ...circuit.template import Template
 
 
 def spoiling_parameters(template: Template) -> frozenset[str]:
-    """Their names. The template is an unspecialised one, so no value can change the answer."""
+    """Their names. The template is one for gradients, so no value can change the answer."""
     return _gains_and_offsets(template.circuit) | _unmirrored(template.network, template.pattern)
 
 

@@ -102,11 +102,19 @@ def validation_sample(training: TrainingSet, seed: int) -> TrainingSet:
 
 def stratified_folds(strata: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
     """The places of the rows in each of up to `count` folds. A class's only row is in none."""
-    sizes = np.bincount(strata)
-    spare = np.flatnonzero(sizes[strata] > 1)
+    spare = np.flatnonzero(np.bincount(strata)[strata] > 1)
     if not spare.size:
         return []
-    splitter = StratifiedKFold(min(count, sizes.max()), shuffle=True, random_state=seed)
-    # It warns of classes with fewer rows than folds, which do no harm here.
+    return [spare[held] for _, held in stratified_splits(strata[spare], count, seed)]
+
+
+def stratified_splits(
+    strata: np.ndarray, count: int, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each of up to `count` folds, the rows to fit and the rows to hold out."""
+    splitter = StratifiedKFold(
+        min(count, np.bincount(strata).max()), shuffle=True, random_state=seed
+    )
+    # It warns of classes with fewer rows than folds, which are simply missing from some.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return [spare[held] for _, held in splitter.split(spare, strata[spare])]
+        return list(splitter.split(strata, strata))
