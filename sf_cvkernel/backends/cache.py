@@ -21,7 +21,7 @@ from .base import Accuracy, Backend, Simulation
 CAPACITY = 256 * 2**20
 """Bytes. The least recently used batches make way."""
 
-_ALWAYS_KEPT = 4 * 2**20
+_ALWAYS_KEPT = 2**20
 _BYTES_PER_SECOND = 3e8
 """A larger batch that was simulated faster than this is as quick to simulate as to store."""
 
@@ -34,21 +34,25 @@ _Key = tuple[str, Network, tuple[complex, ...], Accuracy]
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    """A simulated batch, and the row that each setting has in it."""
+    """A simulated batch, and the label of each of its settings."""
 
     key: _Key
-    rows: dict[bytes, int]
+    labels: list[bytes]
     simulation: Simulation
 
     @cached_property
     def nbytes(self) -> int:
-        return self.simulation.states.nbytes + _INDEX_BYTES * len(self.rows)
+        return self.simulation.states.nbytes + _INDEX_BYTES * len(self.labels)
+
+    @cached_property
+    def _rows(self) -> dict[bytes, int]:
+        return _first_rows(self.labels)
 
     def take(self, labels: list[bytes]) -> Simulation:
         """The states of these settings."""
-        if labels == list(self.rows):
+        if labels == self.labels:
             return self.simulation
-        rows = np.array([self.rows[label] for label in labels])
+        rows = np.array([self._rows[label] for label in labels])
         return replace(self.simulation, states=self.simulation.states.take(rows))
 
 
@@ -73,7 +77,6 @@ def simulate(
     keep = keep and backend.is_named
     key = backend.name, network, batch.settings_of(network), accuracy
     labels = _labels(network, batch)
-    first_rows = dict(zip(labels[::-1], range(batch.size - 1, -1, -1), strict=True))
     homes = _homes.get(key, {}) if keep else {}
     by_entry: dict[_Entry | None, list[bytes]] = defaultdict(list)
     for label in dict.fromkeys(labels):
@@ -84,14 +87,16 @@ def simulate(
         is_worth_keeping = keep
         if entry is None:
             start = time.perf_counter()
-            new = batch.take(np.array([first_rows[label] for label in own]))
-            entry = _Entry(key, _positions(own), backend.simulate(network, new, accuracy))
+            new = batch
+            if own != labels:
+                new = batch.take(np.fromiter(map(_first_rows(labels).get, own), int))
+            entry = _Entry(key, own, backend.simulate(network, new, accuracy))
             affordable = max(_ALWAYS_KEPT, (time.perf_counter() - start) * _BYTES_PER_SECOND)
             is_worth_keeping &= entry.simulation.states.nbytes <= affordable
         if is_worth_keeping:
             _remember(entry)
         parts.append(entry.take(own))
-    order = _positions(list(chain.from_iterable(by_entry.values())))
+    order = list(chain.from_iterable(by_entry.values()))
     return _Entry(key, order, Simulation.join(parts)).take(labels)
 
 
@@ -110,8 +115,8 @@ def _labels(network: Network, batch: Batch) -> list[bytes]:
     return table.view(f"V{table[0].nbytes}").ravel().tolist()
 
 
-def _positions(labels: list[bytes]) -> dict[bytes, int]:
-    return dict(zip(labels, range(len(labels)), strict=True))
+def _first_rows(labels: list[bytes]) -> dict[bytes, int]:
+    return dict(zip(reversed(labels), reversed(range(len(labels))), strict=True))
 
 
 def _remember(entry: _Entry) -> None:
@@ -121,12 +126,12 @@ def _remember(entry: _Entry) -> None:
     with _lock:
         if entry not in _entries:
             _entries[entry] = entry.nbytes
-            _homes.setdefault(entry.key, {}).update(dict.fromkeys(entry.rows, entry))
+            _homes.setdefault(entry.key, {}).update(dict.fromkeys(entry.labels, entry))
         _entries.move_to_end(entry)
         while len(_entries) > _MOST_BATCHES or sum(_entries.values()) > CAPACITY:
             oldest, _ = _entries.popitem(last=False)
             homes = _homes.get(oldest.key, {})
-            for label in oldest.rows:
+            for label in oldest.labels:
                 homes.pop(label, None)
             if not homes:
                 _homes.pop(oldest.key, None)
