@@ -63,11 +63,6 @@ class Template(KernelForm):
         """The circuit's template with every hyperparameter a plain number."""
         return as_template(self.circuit, self.values, differentiable=())
 
-    @property
-    def unspecialised(self) -> Template:
-        """The circuit's template for gradients by every hyperparameter."""
-        return as_template(self.circuit, self.values, differentiable=self.values)
-
     @cached_property
     def halves(self) -> Halves | None:
         """A pair circuit cut into a state and an effect, if it can be."""

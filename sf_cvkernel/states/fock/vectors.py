@@ -13,7 +13,7 @@ from ...limits import require_memory
 from ...parallel import thread_map
 from ..base import Tile, TilePullback
 from ..loops.kets import squared_moduli, three_parts
-from ..loops.lanes import scratch
+from ..loops.lanes import WIDTH, padded, scratch
 from .basis import distinct_rows, peak_weights, shared_rows, significant
 
 MEMORY_ADVICE = "Use fewer rows at a time, weaker gates or fewer modes."
@@ -81,16 +81,21 @@ def overlaps(rows: Vectors, columns: Vectors, tol: float) -> Tile:
 def _complex_overlaps(left: np.ndarray, right: np.ndarray, faint: int) -> Tile:
     """|⟨left|right⟩|² for kets (F, n). The tuned loop takes the bright entries, if they are few."""
     split = faint if len(left) - faint <= _MOST_LOOPED else len(left)
-    rest = _by_blas(left[:split], right[:split], faint, is_complex=True)
+    spare = np.zeros((split, WIDTH), right.dtype)  # So that the loop may read whole lanes.
+    rest = _by_blas(left[:split], np.hstack([right[:split], spare]), faint, is_complex=True)
     bras, kets = _real_parts(left[split:], right[split:], np.float64, is_complex=True)
     bras, kets = bras.reshape(-1, bras.shape[2]).T.copy(), kets.reshape(-1, kets.shape[2])
 
     def tile(rows: slice, columns: slice) -> np.ndarray:
-        block = np.empty((rows.stop - rows.start, columns.stop - columns.start))
-        products = rest(rows, columns) if split else np.empty((0, 0, 0), np.float32)
+        width = columns.stop - columns.start
+        block = np.empty((rows.stop - rows.start, padded(width)))
+        products = np.empty((0, 0), np.float32)
+        if split:
+            products = rest(rows, slice(columns.start, columns.start + padded(width)))
+            products = products.reshape(-1, padded(width))
         is_symmetric, memory = left is right and rows == columns, scratch(len(kets))
         squared_moduli(bras[rows], kets, columns.start, products, is_symmetric, memory, block)
-        return block
+        return block[:, :width]
 
     return tile
 

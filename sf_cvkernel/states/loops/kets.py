@@ -7,7 +7,7 @@ would write each to memory, and for vectors of a few dozen entries that takes mu
 import numpy as np
 
 from ...compiling import compiled
-from .lanes import WIDTH, Registers, gather, registers, splat, store
+from .lanes import WIDTH, Lanes, Registers, gather, load, registers, splat, store
 
 
 @compiled
@@ -30,40 +30,40 @@ def squared_moduli(
     memory: np.ndarray,
     results: np.ndarray,
 ) -> None:
-    """Fill `results` (rows, columns) for the kets from column `start` on.
+    """Fill `results` (rows, columns) for the kets from column `start` on, padded to whole lanes.
 
     `bras` (rows, 3F) and `kets` (3F, n) hold the three parts in turn, and `memory` is for 3F
-    registers. Unless it is empty, `rest` (3, rows, columns) has the products of further entries.
+    registers. Unless it is empty, `rest` (3 · rows, columns) has the products of further entries.
     """
-    height, width = results.shape
-    lanes, products = registers(memory, 0), np.empty((6, WIDTH))
-    for column in range(0, width, WIDTH):
+    height, lanes = len(results), registers(memory, 0)
+    for column in range(0, results.shape[1], WIDTH):
         gather(lanes, kets, start + column)
-        count, first = min(WIDTH, width - column), np.uint64(column)  # No index can be negative.
-        for row in range(min(height, column + WIDTH) if is_symmetric else height):
-            own = 3 * (row % 2)
-            if own == 0:
-                _two_rows(bras, row, lanes, products)
-            for part in range(len(rest)):
-                for lane in range(np.uint64(count)):
-                    products[own + part, lane] += rest[part, row, first + lane]
-            for lane in range(np.uint64(count)):
-                ac, bd = products[own, lane], products[own + 1, lane]
-                real, imaginary = ac + bd, products[own + 2, lane] - ac + bd
-                results[row, first + lane] = real * real + imaginary * imaginary
+        for top in range(0, min(height, column + WIDTH) if is_symmetric else height, 2):
+            bottom = min(top + 1, height - 1)
+            ac = _two_rows(bras, top, bottom, 0, lanes)
+            bd = _two_rows(bras, top, bottom, 1, lanes)
+            third = _two_rows(bras, top, bottom, 2, lanes)
+            for k in range(2):
+                row = min(top + k, bottom)
+                real, imaginary = ac[k] + bd[k], third[k] - ac[k] + bd[k]
+                if len(rest):
+                    more_ac, more_bd = load(rest, row, column), load(rest, height + row, column)
+                    real += more_ac + more_bd
+                    imaginary += load(rest, 2 * height + row, column) - more_ac + more_bd
+                store(results, row, column, real * real + imaginary * imaginary)
     for row in range(height if is_symmetric else 0):
         for column in range(row):
             results[row, column] = results[column, row]
 
 
 @compiled
-def _two_rows(bras: np.ndarray, top: int, lanes: Registers, products: np.ndarray) -> None:
-    """The three products of each of two bras, which share the work of loading the kets."""
-    size, bottom = bras.shape[1] // 3, min(top + 1, len(bras) - 1)
-    for part in range(3):
-        first = second = splat(0.0)
-        for k in range(np.uint64(part * size), np.uint64((part + 1) * size)):
-            first += bras[top, k] * lanes[k]
-            second += bras[bottom, k] * lanes[k]
-        store(products, part, 0, first)
-        store(products, 3 + part, 0, second)
+def _two_rows(
+    bras: np.ndarray, top: int, bottom: int, part: int, lanes: Registers
+) -> tuple[Lanes, Lanes]:
+    """One of the three products, for two bras that share the work of loading the kets."""
+    size = bras.shape[1] // 3
+    first = second = splat(0.0)
+    for k in range(np.uint64(part * size), np.uint64((part + 1) * size)):
+        first += bras[top, k] * lanes[k]
+        second += bras[bottom, k] * lanes[k]
+    return first, second

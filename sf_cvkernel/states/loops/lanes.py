@@ -98,17 +98,21 @@ def splat(typing: Any, value: Any) -> Any:
 def _address(context: Any, builder: Any, kind: Any, args: Any) -> Any:
     array = context.make_array(kind)(context, builder, args[0])
     pointer = cgutils.get_item_pointer(context, builder, kind, array, args[1:3])
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+    return builder.bitcast(
+        pointer, ir.VectorType(context.get_data_type(kind.dtype), WIDTH).as_pointer()
+    )
 
 
 @intrinsic
 def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """``matrix[row, column : column + WIDTH]``. The caller keeps that within the row."""
+    """``matrix[row, column : column + WIDTH]``, of doubles or singles. It must lie in the row."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, matrix, args), align=8)
+        values = builder.load(_address(context, builder, matrix, args), align=4)
+        return builder.fpext(values, _VECTOR) if matrix.dtype == types.float32 else values
 
-    return (_LANES(matrix, types.intp, types.intp), generate) if matrix.layout == "C" else None
+    is_readable = matrix.layout == "C" and isinstance(matrix.dtype, types.Float)
+    return (_LANES(matrix, types.intp, types.intp), generate) if is_readable else None
 
 
 @intrinsic

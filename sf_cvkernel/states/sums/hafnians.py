@@ -96,7 +96,7 @@ def hafnian_terms(order: Order) -> float:
 def loop_hafnians(form: np.ndarray, orders: Sequence[Order]) -> np.ndarray:
     """H(k) as (orders, n), for symmetric matrices [[A, b], [bᵀ, ·]] of shape (m + 1, m + 1, n)."""
     lower = form[np.tri(len(form), dtype=bool)]
-    table = np.concatenate([lower.real, lower.imag])
+    table = np.concatenate([lower.real, lower.imag], dtype=float)
     function = _recorded(len(form), tuple(np.any(table != 0, axis=1).flat), tuple(orders))
     real, imaginary = np.split(function(table), 2)
     return real + 1j * imaginary

@@ -350,7 +350,7 @@ def test_slopes_match_differences(rng, circuit, has_gkp):
         names = ["GKP"]
     text = random_circuit(rng, names, *rest, scale="({a} + 0.1*{x1})")
     X, weights = rng.uniform(-1, 1, (3, 2)), rng.normal(size=(3, 3))
-    template = as_template(load_circuit(text), {"a": 1.0}).unspecialised
+    template = as_template(load_circuit(text), {"a": 1.0}, differentiable=["a"])
     batch = template.batch(X)
     run = PHOTONS.differentiate(template.network, batch, Accuracy(1e-9))
     pullback = run.states.overlap_pullback(run.states, 1e-8)
