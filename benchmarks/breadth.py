@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from harder_workloads import HARDER, kerr_chain
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
@@ -29,6 +30,7 @@ from sf_cvkernel import (
     train_kernel,
 )
 from sf_cvkernel.kernels import FidelityKernel, PowerKernel, ProjectedKernel, write_gram
+from sf_cvkernel.lab import read_jobs, simulate_jobs
 from sf_cvkernel.readouts import Counts, Parity, tomography
 
 EVERY = 10**9
@@ -60,6 +62,19 @@ def value_and_gradient(kernel, X):
 def density_matrix(X):
     rng, count = np.random.default_rng(0), 100 * len(X)
     return tomography(rng.normal(0, 1.3, count), angles=rng.uniform(0, np.pi, count)).density_matrix
+
+
+def lab_run(X):
+    """Rounding leaves 32 distinct values, and so 528 pairs at most."""
+    device, rounded = CVKernel("single_photon", readout="counts", shots=1000), X.round(1)
+    with tempfile.TemporaryDirectory() as folder:
+        return read_jobs(simulate_jobs(Path(folder, "run"), device, rounded))(rounded)
+
+
+def with_categories_and_gaps(X):
+    frame = pd.DataFrame(X).add_prefix("x").assign(side=pd.Categorical(X[:, 0] > 0))
+    frame.iloc[::7, 1] = np.nan
+    return CVKernelClassifier(impute=True).fit(frame, labels(X)).predict(frame)
 
 
 def python(*arguments):
@@ -117,7 +132,7 @@ def kernels():
             2,
             EVERY,
         )
-    yield "fidelity", FidelityKernel(CVKernel("displaced_squeezed", {"eta": 0.7})), 2, 300
+    yield "fidelity", FidelityKernel(CVKernel("displaced_squeezed", {"eta": 0.7})), 2, EVERY
     yield "fidelity, photons", FidelityKernel(CVKernel("displaced_photon", {"eta": 0.7})), 2, 300
     for name, columns in (("squeezing_phase", 10), ("entangled", 4), ("cat", 2), ("kerr", 2)):
         yield f"vjp {name}", partial(value_and_gradient, CVKernel(name)), columns, EVERY
@@ -128,6 +143,9 @@ def kernels():
             4,
             EVERY,
         )
+    sampled = CVFeatures("entangled", features="clicks", shots=1000)
+    yield "features clicks, with shots", sampled.fit_transform, 4, EVERY
+    yield "lab jobs, simulated and read", lab_run, 2, EVERY
     counted = re.sub(
         r"{x\d}", "0.5", gaussian(6, 0.8, 7).blackbird() + f"MeasureFock() | {[*range(6)]}"
     )
@@ -170,6 +188,7 @@ def routes():
     )
     for columns in (10, 100):
         yield "classifier, tuning", classify(CVKernelClassifier()), columns, EVERY, "SVC grid"
+    yield "classifier, categories and gaps", with_categories_and_gaps, 10, EVERY, "SVC grid"
     precomputed = CVKernelClassifier("precomputed", C=1)
     yield (
         "classifier, precomputed",
@@ -186,7 +205,7 @@ def routes():
         EVERY,
         "KernelRidge",
     )
-    yield "train_kernel", lambda X: train_kernel(kernel, X, labels(X)), 10, 300, "SVC grid"
+    yield "train_kernel", lambda X: train_kernel(kernel, X, labels(X)), 10, EVERY, "SVC grid"
     yield "spectrum", lambda X: analysis.spectrum(kernel(X)), 10, 300, "RBF spectrum"
     yield (
         "geometric_difference",
