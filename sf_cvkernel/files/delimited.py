@@ -222,17 +222,18 @@ def _read_body(
     """The rows from `start` on, which must reach the column `last`.
 
     pandas first gets the file as it is. A comment, a note, an empty row or a short one would leave
-    a gap in the last column, or text in a lone one. Only then do we go through the rows ourselves.
+    a gap in the last column, or text in the first. Only then do we go through the rows ourselves.
     """
     numbers = [cells[column] for cells in layout.sample for column in layout.numeric]
     has_commas = layout.separator != "," and decimal_mark(numbers, layout.separator) == ","
     first = layout.rows[start]
     body = Body(content, first.offset, layout.width, layout.separator, "," if has_commas else ".")
-    if len(first.cells) <= layout.width and not body.holds(b"#"):
+    if len(first.cells) <= layout.width:
         with suppress(pandas.errors.ParserError):
             classes = dict.fromkeys(layout.classes, "category")
             parsed = body.read(_large_file(layout.source, content), dtype=classes, **_GAPS)
-            if not parsed[last].hasnans and (last or _is_numeric(parsed[last])):
+            is_all_data = _is_numeric(parsed[0]) or (last and not body.holds(b"#"))
+            if is_all_data and not parsed[last].hasnans:
                 return body, parsed
     lines = _checked_lines(islice(rows(content, layout.separator), start, None), layout, last)
     body = replace(body, content="\n".join(lines).encode(), start=0)
