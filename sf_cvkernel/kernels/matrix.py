@@ -27,7 +27,7 @@ CACHED_SIDE = 192
 """The side of the largest tile whose working arrays stay in the processor's cache."""
 
 _SLOW_ENTRY, _SLOW_SIDE = 4e-8, 320
-"""Entries that take longer, in seconds, gain more from this side: Python does less for each."""
+"""Entries that take more seconds, in a large matrix, gain from this side: Python does less."""
 
 _SHORTEST_TILE, _LONGEST_TILE = 3e-3, 0.25
 """Seconds. A shorter tile is not worth a thread, and a longer one keeps Ctrl-C waiting."""
@@ -125,7 +125,9 @@ class TiledMatrix:
         """Tiles that suit the cost of an entry: several for each core, and none of them long."""
         seconds = max(self.seconds, 1e-12)
         entries = max(math.prod(self.shape) / 12, _SHORTEST_TILE / seconds, WIDTH**2)
-        largest_side = CACHED_SIDE if seconds < _SLOW_ENTRY else _SLOW_SIDE
+        largest_side = CACHED_SIDE
+        if seconds > _SLOW_ENTRY and min(self.shape) > 5 * _SLOW_SIDE:
+            largest_side = _SLOW_SIDE
         entries = min(entries, _LONGEST_TILE / seconds, largest_side**2)
         side = math.ceil(math.sqrt(entries))
         if side > WIDTH:
