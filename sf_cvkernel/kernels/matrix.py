@@ -12,11 +12,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..compiling import compiled
 from ..limits import require_memory
 from ..parallel import thread_map
 from ..states.base import Tile
 from ..states.loops.lanes import WIDTH
+from .placing import place
 
 Block: TypeAlias = tuple[slice, slice]
 """The rows and the columns of one tile."""
@@ -105,9 +105,9 @@ class TiledMatrix:
 
             def work(block: Block) -> None:
                 rows, columns = block
-                result[block] = self.tile(rows, columns)
-                if self.is_symmetric:
-                    _mirror(result, rows.start, rows.stop, columns.start, columns.stop)
+                values = np.asarray(self.tile(rows, columns), dtype=float)
+                assert values.shape == result[block].shape, "The tile has another shape."
+                place(result, values, rows.start, columns.start, self.is_symmetric)
                 count(1)
 
             if on_all_cores:
@@ -153,13 +153,3 @@ def blocks(shape: tuple[int, int], is_symmetric: bool, height: int, width: int) 
 def spans(count: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `count`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
-
-
-@compiled
-def _mirror(matrix: np.ndarray, top: int, bottom: int, left: int, right: int) -> None:
-    """Copy what lies above the diagonal in one tile to below it."""
-    for column in range(left, right):
-        end = min(bottom, column)
-        source, target = matrix[top:end, column], matrix[column, top:end]
-        for k in range(len(target)):
-            target[k] = source[k]
