@@ -44,5 +44,6 @@ _OPERATORS: dict[Any, Callable[..., Any]] = {
     np.multiply: operator.mul,
     np.divide: operator.truediv,
     np.negative: operator.neg,
+    np.power: operator.pow,  # It squares by multiplying, on NumPy 1 too.
 }
 """The same arithmetic, and on single numbers many times quicker."""

@@ -105,7 +105,8 @@ class TiledMatrix:
 
             def work(block: Block) -> None:
                 rows, columns = block
-                values = np.asarray(self.tile(rows, columns), dtype=float)
+                # One layout for all tiles, so that no new size compiles the loop again.
+                values = np.ascontiguousarray(self.tile(rows, columns), dtype=float)
                 assert values.shape == result[block].shape, "The tile has another shape."
                 place(result, values, rows.start, columns.start, self.is_symmetric)
                 count(1)
