@@ -189,8 +189,10 @@ def _parse(content: bytes, source: str, header: bool | None, integers: bool) -> 
         if parsed[column].notna().any():
             fields.add(column)
     preamble = tuple(row.cells for row in layout.rows[:start])
-    table = TextTable(source, None, parsed, sorted(fields), body, content, preamble=preamble)
-    table = replace(table, empty_columns=layout.width - len(fields))
+    empty = layout.width - len(fields)
+    table = TextTable(
+        source, None, parsed, sorted(fields), body, content, preamble=preamble, empty_columns=empty
+    )
     return table if names is None else _with_header(table, names, has_units)
 
 

@@ -1,8 +1,8 @@
 """The tuned loop that copies a tile into its matrix.
 
 An ordinary store first fetches the memory that it overwrites. These stores do not, which saves a
-third of the time that it takes to fill a large matrix. Other threads see them once the writer has
-taken a lock, as it does on its return to Python.
+third of the copying's time in a large matrix. Other threads see them once the writer has taken a
+lock, as it does on its return to Python.
 """
 
 from typing import Any
